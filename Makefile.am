@@ -7,7 +7,10 @@ AM_CXXFLAGS = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNI
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy LICENSE autogen.sh dev docs scripts
+DISTCLEANFILES = open-mpi/opal_config.h
+EXTRA_DIST = .clang-format .clang-tidy test/.clang-tidy
+EXTRA_DIST += LICENSE autogen.sh config/opal_config_common.h dev docs scripts
+EXTRA_DIST += debian/changelog debian/control debian/copyright debian/postinst debian/rules debian/source/format
 LONG_TESTS = test/unit/algorithms/algorithms_test
 TESTS =
 bin_PROGRAMS =
@@ -32,13 +35,27 @@ include tools/Makefile.inc
 include bench/Makefile.inc
 include examples/Makefile.inc
 include test/Makefile.inc
+include config/install.inc
 
-.PHONY: built-sources check-long test-programs
+.PHONY: built-sources check-long check-mpi mpi-test-programs test-programs
 
 built-sources: $(BUILT_SOURCES)
 
 # All that "make check" builds, so that it can be compiled in parallel and then run serially.
 test-programs: all-am $(check_LTLIBRARIES) $(check_PROGRAMS)
+
+# The tests that involve Open MPI, and only the programs that they need.
+MPI_TESTS = $(filter test/mpi/% test/cli/%,$(TESTS))
+only_for_mpi_tests = \
+	check_LTLIBRARIES='$(filter test/mpi/% test/cli/%,$(check_LTLIBRARIES))' \
+	check_PROGRAMS='$(filter test/mpi/%,$(check_PROGRAMS))' \
+	noinst_LTLIBRARIES= noinst_PROGRAMS='$(filter examples/% bench/lifecycle,$(noinst_PROGRAMS))'
+
+mpi-test-programs: built-sources
+	$(MAKE) $(AM_MAKEFLAGS) test-programs $(only_for_mpi_tests)
+
+check-mpi:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(MPI_TESTS)' $(only_for_mpi_tests)
 
 check-long:
 	GPU_TUNED_SWEEP=full $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LONG_TESTS)'

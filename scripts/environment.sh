@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Makes a build tree usable without installing it. Shared by ./dev and the tests.
 
+# configured_component_path SYSCONFDIR
 # Prints the component path from Open MPI's parameter files, which the environment would hide.
 # Asking ompi_info would cost more time than starting a small job.
 configured_component_path() {
     local file line setting='^[[:space:]]*mca_base_component_path[[:space:]]*=[[:space:]]*(.*[^[:space:]])'
-    for file in "${HOME-}/.openmpi/mca-params.conf" /etc/openmpi/openmpi-mca-params.conf; do
+    for file in "${HOME-}/.openmpi/mca-params.conf" "$1/openmpi-mca-params.conf"; do
         [[ -r $file ]] || continue
         while IFS= read -r line || [[ $line ]]; do
             if [[ $line =~ $setting ]]; then
@@ -18,8 +19,10 @@ configured_component_path() {
 
 # use_component BUILD
 use_component() {
-    local wanted directory path=
-    IFS=: read -ra wanted <<<"$1/components:${OMPI_MCA_mca_base_component_path:-$(configured_component_path)}"
+    local wanted directory path='' ompi_version ompi_mpirun ompi_sysconfdir
+    # shellcheck source=scripts/open-mpi.sh.in
+    source "$1/open-mpi.sh"
+    IFS=: read -ra wanted <<<"$1/components:${OMPI_MCA_mca_base_component_path:-$(configured_component_path "$ompi_sysconfdir")}"
     # Open MPI ends its search at the first directory that does not exist.
     for directory in "${wanted[@]}"; do
         if [[ -d $directory ]]; then
@@ -28,6 +31,14 @@ use_component() {
     done
     # Setting the path replaces the default, whose two parts Open MPI knows by these names.
     export OMPI_MCA_mca_base_component_path=${path}SYSTEM_DEFAULT:USER_DEFAULT
+    # Open MPI 5's mpirun would give that path to PMIx too, which objects to every file on it.
+    # An empty value would crash mpirun as it starts another node.
+    if [[ $ompi_version == 5.* ]]; then
+        export PMIX_MCA_mca_base_component_path=${PMIX_MCA_mca_base_component_path:-:}
+    fi
+    if [[ $ompi_mpirun && ! $(command -v mpirun) -ef $ompi_mpirun ]]; then
+        PATH=${ompi_mpirun%/*}:$PATH
+    fi
     export PATH=$1/tools:$PATH
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 }

@@ -1,10 +1,10 @@
 #include <iostream>
 
 #include "command.hpp"
+#include "common/stable_order.hpp"
+#include "common/text.hpp"
 #include "decision/offline/audit.hpp"
 #include "decision/rule_file.hpp"
-#include "decision/stable_order.hpp"
-#include "decision/text.hpp"
 #include "output.hpp"
 
 namespace gpu_tuned::tools {

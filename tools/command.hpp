@@ -14,6 +14,7 @@ enum ExitCode : int {
     exit_failure = 1,  // the command ran, and found something wrong
     exit_usage = 2,
     exit_cannot_run = 3,  // a job lacks the component or a GPU
+    exit_interrupted = 130,
 };
 
 class UsageError : public std::runtime_error {
@@ -22,13 +23,13 @@ public:
 };
 
 struct Option {
-    std::string name;        // "--name", or "NAME" for a positional one
+    std::string name;        // "--name", "-n,--name", or "NAME" for a positional one
     std::string value_name;  // empty for a flag
     std::string help;
     bool required = false;
 };
 
-// The options that were given, by name. A flag's value is empty.
+// The options that were given, by their long names. A flag's value is empty.
 using Arguments = std::map<std::string, std::string, std::less<>>;
 
 inline std::string value_of(const Arguments& arguments, std::string_view name,
@@ -45,9 +46,13 @@ struct Command {
     ExitCode (*run)(const Arguments&);
 };
 
+Command bench_command();
 Command check_command();
 Command convert_command();
+Command doctor_command();
 Command explain_command();
 Command selftest_command();
+Command topo_command();
+Command tune_command();
 
 }  // namespace gpu_tuned::tools

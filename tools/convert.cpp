@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "command.hpp"
+#include "common/text.hpp"
 #include "decision/rule_file.hpp"
-#include "decision/text.hpp"
 #include "output.hpp"
 
 namespace gpu_tuned::tools {

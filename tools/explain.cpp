@@ -2,42 +2,14 @@
 #include <iostream>
 #include <set>
 
-#include "command.hpp"
-#include "decision/formats/values.hpp"
+#include "call_options.hpp"
+#include "common/text.hpp"
 #include "decision/in_kernel.hpp"
 #include "decision/offline/size_table.hpp"
-#include "job_environment.hpp"
 #include "output.hpp"
 
 namespace gpu_tuned::tools {
 namespace {
-
-Query query_of(const Arguments& arguments) try {
-    const auto count = [&](std::string_view name, const char* otherwise, int min, int max) {
-        const int value = parse_count(name, value_of(arguments, name, otherwise));
-        if (value < min || value > max) {
-            throw UsageError(concat(name, " must be from ", min, " to ", max, ", not ", value));
-        }
-        return value;
-    };
-    constexpr int most = std::numeric_limits<int>::max();
-    const auto collective = find_collective(arguments.at("--coll"));
-    if (!collective) {
-        throw UsageError("--coll: unknown collective " + in_quotes(arguments.at("--coll")));
-    }
-    const std::uint64_t bytes = parse_size("--bytes", value_of(arguments, "--bytes", "0"));
-    const int ranks = count("--ranks", "", 1, most);
-    return {.collective = *collective,
-            .bytes = has_size(*collective) ? bytes : 0,
-            .element_bytes = static_cast<std::uint64_t>(count("--element-bytes", "4", 1, most)),
-            .circumstances = {.ranks = ranks,
-                              .nodes = count("--nodes", "1", 1, ranks),
-                              .root = count("--root", "0", 0, ranks - 1),
-                              .commutative = !arguments.contains("--non-commutative")},
-            .persistent = arguments.contains("--persistent")};
-} catch (const BadValue& bad) {
-    throw UsageError(bad.cause);
-}
 
 // What becomes of a stated protocol on device buffers.
 struct DeviceUse {
@@ -187,10 +159,10 @@ private:
 };
 
 ExitCode explain(const Arguments& arguments) {
-    const Query query = query_of(arguments);
+    const int ranks = count_of(arguments, "--ranks", 0, 1, std::numeric_limits<int>::max());
+    const Query query = query_of(arguments, ranks, count_of(arguments, "--nodes", 1, 1, ranks));
     const bool has_gpus = !arguments.contains("--no-gpu");
-    const JobSettings settings = settings_from_environment(
-        {value_of(arguments, "--rules", ""), value_of(arguments, "--arch", ""), has_gpus});
+    const JobSettings settings = settings_of(arguments, has_gpus);
     const Explainer explainer(settings, query, has_gpus);
     const bool is_one_call = arguments.contains("--bytes");
     if (arguments.contains("--json")) {
@@ -211,20 +183,14 @@ ExitCode explain(const Arguments& arguments) {
 }  // namespace
 
 Command explain_command() {
+    std::vector<Option> options{
+        {"--coll", "NAME", "Collective, such as allreduce", true},
+        {"--bytes", "SIZE", "The call's size, such as 1M; without it, a table over all sizes"},
+        {"--ranks", "N", "Ranks in the communicator", true},
+        {"--nodes", "N", "Nodes that they are on (default: 1)"}};
+    add_call_options(options);
     return {
-        "explain",
-        "Show what a call would run, and what each tier offered",
-        {{"--rules", "FILE", "Rule file (default: the one that a job would name or find)"},
-         {"--coll", "NAME", "Collective, such as allreduce", true},
-         {"--bytes", "SIZE", "The call's size, such as 1M; without it, a table over all sizes"},
-         {"--ranks", "N", "Ranks in the communicator", true},
-         {"--nodes", "N", "Nodes that they are on (default: 1)"},
-         {"--root", "RANK", "Root of the call (default: 0)"},
-         {"--element-bytes", "N", "Size of the datatype, for scan and exscan (default: 4)"},
-         {"--non-commutative", "", "The op is not commutative"},
-         {"--persistent", "", "The call is a persistent one"},
-         {"--arch", "GFX", "GPU architecture for finding a rule file, such as gfx942"},
-         {"--no-gpu", "", "The job has no GPU runtime, so it uses a named rule file only"}},
+        "explain", "Show what a call would run, and what each tier offered", options,
         "OMPI_MCA_coll_gpu_tuned_* variables count as they do in a job.\n"
         "Exit status: 0, or 1 if the rules or parameters have errors, 2 for a wrong command line.",
         explain};

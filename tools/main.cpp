@@ -5,6 +5,8 @@
 #include <iostream>
 
 #include "command.hpp"
+#include "doctor/probe.hpp"
+#include "manual/manual.hpp"
 
 namespace gpu_tuned::tools {
 namespace {
@@ -26,22 +28,51 @@ void declare(CLI::App& app, const Command& command) {
 Arguments arguments_of(const CLI::App& subcommand, const Command& command) {
     Arguments arguments;
     for (const Option& option : command.options) {
-        if (const auto& values = subcommand.get_option(option.name)->results(); !values.empty()) {
-            arguments[option.name] = option.value_name.empty() ? "" : values.back();
+        const std::string name = option.name.substr(option.name.find(',') + 1);
+        if (const auto& values = subcommand.get_option(name)->results(); !values.empty()) {
+            arguments[name] = option.value_name.empty() ? "" : values.back();
         }
     }
     return arguments;
 }
 
+std::vector<Command> all_commands() {
+    std::vector commands{doctor_command(), check_command(),    explain_command(), convert_command(),
+                         topo_command(),   selftest_command(), bench_command(),   tune_command()};
+    for (Command& command : commands) {
+        command.options.push_back({"--json", "", "Print the result as JSON"});
+    }
+    return commands;
+}
+
+// What the build, the shell and doctor ask of this program. False if `words` is none of that.
+bool serve_another_program(std::span<const Command> commands, std::span<const std::string> words) {
+    const std::string flag = words.empty() ? "" : words.front();
+    if (flag == "--man-page") {
+        std::cout << manual_of(commands);
+    } else if (flag == "--complete") {
+        for (const std::string& word : completions(commands, words.subspan(1))) {
+            std::cout << word << '\n';
+        }
+    } else if (flag == doctor::probe_flag && words.size() > 1) {
+        doctor::run_probe(std::stoul(words[1]), words.size() > 2 ? words[2] : "");
+    } else {
+        return false;
+    }
+    return true;
+}
+
 int run(int argc, char** argv) {
-    std::vector commands{check_command(), explain_command(), convert_command(), selftest_command()};
+    const std::vector<Command> commands = all_commands();
+    if (serve_another_program(commands, std::vector<std::string>(argv + 1, argv + argc))) {
+        return exit_success;
+    }
 
     CLI::App app("Tools for coll/gpu_tuned, the Open MPI component for GPU and host collectives.",
                  "gpu-tuned");
     app.set_version_flag("--version", "gpu-tuned " PACKAGE_VERSION);
     app.require_subcommand(0, 1);
-    for (Command& command : commands) {
-        command.options.push_back({"--json", "", "Print the result as JSON"});
+    for (const Command& command : commands) {
         declare(app, command);
     }
     try {
@@ -70,7 +101,7 @@ int main(int argc, char** argv) {
         }
         return code;
     } catch (const std::exception& error) {
-        std::cerr << "gpu-tuned: " << error.what() << '\n';
+        std::cerr << "gpu-tuned: " + std::string(error.what()) + "\n";
         return dynamic_cast<const UsageError*>(&error) != nullptr ? exit_usage : exit_failure;
     }
 }

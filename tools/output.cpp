@@ -3,6 +3,8 @@
 #include <rapidjson/ostreamwrapper.h>
 #include <rapidjson/prettywriter.h>
 
+#include <array>
+#include <cstdio>
 #include <iostream>
 #include <sstream>
 
@@ -46,6 +48,13 @@ void JsonOutput::text(std::string_view key, std::string_view value) {
 void JsonOutput::boolean(std::string_view key, bool value) {
     put_key(key);
     state_->writer.Bool(value);
+}
+
+void JsonOutput::real(std::string_view key, double value) {
+    put_key(key);
+    std::array<char, 32> digits{};
+    const int length = std::snprintf(digits.data(), digits.size(), "%.6g", value);
+    state_->writer.RawValue(digits.data(), length, rapidjson::kNumberType);
 }
 
 void JsonOutput::null(std::string_view key) {

@@ -21,6 +21,7 @@ public:
 
     void text(std::string_view key, std::string_view value);
     void boolean(std::string_view key, bool value);
+    void real(std::string_view key, double value);  // finite; to six digits
     void null(std::string_view key);
     template <class Integer>
     void number(std::string_view key, Integer value) {

@@ -1,15 +1,15 @@
 #include <mpi.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <iostream>
 
 #include "command.hpp"
+#include "common/text.hpp"
 #include "decision/formats/values.hpp"
-#include "decision/text.hpp"
 #include "job/failure.hpp"
 #include "job/gpu_job.hpp"
 #include "job/session.hpp"
+#include "job/tool_interface.hpp"
 #include "selftest/parts.hpp"
 #include "selftest/report.hpp"
 
@@ -87,28 +87,6 @@ Request request_of(const Arguments& arguments) try {
     throw UsageError(bad.cause);
 }
 
-// A rule beats a forced algorithm, protocol or channel count, and no counter shows the last two.
-// The environment beats Open MPI's parameter files. It is read in MPI_Init.
-void switch_rule_files_off() {
-    setenv("OMPI_MCA_coll_gpu_tuned_dynamic_rules_filename", "", 1);
-    setenv("OMPI_MCA_coll_gpu_tuned_use_dynamic_rules", "1", 1);  // at 0, nothing can be forced
-    setenv("NCCL_TUNER_PLUGIN", "none", 1);
-}
-
-bool has_named_rule_file() {
-    int index = 0;
-    int length = 0;
-    MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-    job::expect(
-        MPI_T_cvar_get_index("coll_gpu_tuned_dynamic_rules_filename", &index) == MPI_SUCCESS &&
-            MPI_T_cvar_handle_alloc(index, nullptr, &handle, &length) == MPI_SUCCESS,
-        "cannot read coll_gpu_tuned_dynamic_rules_filename");
-    std::string path(length, '\0');
-    MPI_T_cvar_read(handle, path.data());
-    MPI_T_cvar_handle_free(&handle);
-    return path.front() != '\0';
-}
-
 // Collective. Returns what stands in the way, or "".
 std::string start(const Request& request, const std::string& runtime) {
     if (job::world().size() == 1) {
@@ -116,7 +94,7 @@ std::string start(const Request& request, const std::string& runtime) {
     }
     std::string obstacle = job::start_gpu_job(runtime);
     if (obstacle.empty() && !request.settings.uses_rule_files &&
-        !job::holds_on_all_ranks(!has_named_rule_file())) {
+        !job::holds_on_all_ranks(!job::has_named_rule_file())) {
         obstacle =
             "openmpi-mca-params-override.conf names a rule file, which would beat the forced cases";
     }
@@ -154,9 +132,13 @@ ExitCode examine(const Request& request, bool as_json) {
 ExitCode run_selftest(const Arguments& arguments) {
     const Request request = request_of(arguments);
     if (!request.settings.uses_rule_files) {
-        switch_rule_files_off();
+        job::switch_rule_files_off();
     }
+    const std::string warning = job::restore_component_path();
     const job::Session session(MPI_THREAD_SINGLE, request.timeout);
+    if (!warning.empty() && job::world_rank() == 0) {
+        std::cerr << "gpu-tuned: " + warning + "\n";
+    }
     const std::string obstacle = start(request, value_of(arguments, "--runtime", ""));
     if (obstacle.empty()) {
         return examine(request, arguments.contains("--json"));

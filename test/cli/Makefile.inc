@@ -6,6 +6,17 @@ EXTRA_DIST += \
 	test/fixtures/rules/converted.json \
 	test/fixtures/rules/source.json
 
+TESTS += %D%/topo_test.py
+EXTRA_DIST += \
+	%D%/topo_test.py \
+	test/fixtures/machines/mi250x.xml \
+	test/fixtures/machines/mi300x.xml \
+	test/fixtures/machines/nvswitch.xml \
+	test/fixtures/machines/pcie.xml
+
+TESTS += %D%/doctor.tap %D%/manual.tap
+EXTRA_DIST += %D%/doctor.tap %D%/manual.tap
+
 TESTS += %D%/selftest.tap
 LONG_TESTS += %D%/selftest.tap
 EXTRA_DIST += %D%/selftest.tap
@@ -16,3 +27,12 @@ check_LTLIBRARIES += %D%/sabotage.la
 %C%_sabotage_la_CPPFLAGS = $(OMPI_CPPFLAGS)
 %C%_sabotage_la_LIBADD = $(OMPI_LIBS)
 %C%_sabotage_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+TESTS += %D%/bench.tap %D%/tune.tap
+EXTRA_DIST += %D%/bench.tap %D%/job_command.sh %D%/tune.tap test/fixtures/rules/tuned.csv
+
+check_LTLIBRARIES += %D%/mock_nccl.la
+%C%_mock_nccl_la_SOURCES = %D%/mock_nccl.c
+%C%_mock_nccl_la_CPPFLAGS = $(OMPI_CPPFLAGS)
+%C%_mock_nccl_la_LIBADD = $(OMPI_LIBS)
+%C%_mock_nccl_la_LDFLAGS = $(%C%_sabotage_la_LDFLAGS)

@@ -115,6 +115,7 @@ class Commands(unittest.TestCase):
     def test_explain_describes_the_call(self) -> None:
         self.env[MCA + "dynamic_rules_filename"] = "site.csv"
         self.assertIn("source=fixed", self.decision("--bytes", "1M", "--non-commutative"))
+        self.assertIn("algorithm=rabenseifner", self.decision("--bytes", "1M", "--reproducible"))
         self.assertIn("source=fixed", self.decision("--bytes", "2M"))
         self.assertIn("source=file:site.csv:3", self.decision("--bytes", "2M", "--persistent"))
         self.env[MCA + "reduce_algorithm"] = "5"

@@ -1,4 +1,4 @@
-/* Preloaded into a job, it spoils calls in the way that SABOTAGE names, for selftest to notice. */
+/* Preloaded into a job, it spoils calls in the way that SABOTAGE names, for a command to notice. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -22,6 +22,9 @@ static bool is_last_rank(MPI_Comm comm) {
 
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype type, MPI_Op op,
                   MPI_Comm comm) {
+    while (wanted("hanging-sums")) {
+        pause();
+    }
     const bool spoils = wanted("float-sums") && type == MPI_FLOAT && op == MPI_SUM;
     return PMPI_Allreduce(sendbuf, recvbuf, count, type, spoils ? MPI_MAX : op, comm);
 }

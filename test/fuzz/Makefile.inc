@@ -7,7 +7,7 @@ FUZZ_FLAGS = -std=c++20 -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitiz
 fuzzer_names = csv classic json any_file
 fuzzer_programs = $(fuzzer_names:%=test/fuzz/%_fuzzer)
 fuzzed_sources = $(libdecision_la_SOURCES) $(libdecision_offline_la_SOURCES) \
-	test/unit/decision/probes.cpp test/fuzz/exercise.cpp test/fuzz/exercise.hpp
+	ompi/mca/coll/gpu_tuned/common/text.cpp test/unit/decision/probes.cpp test/fuzz/exercise.cpp test/fuzz/exercise.hpp
 fuzzed_objects = $(patsubst %.cpp,test/fuzz/objects/%.o,$(filter %.cpp,$(fuzzed_sources)))
 unfuzzed_libraries = libalgorithms.la libtopology.la libschedule.la libcommon.la
 

@@ -98,7 +98,7 @@ HIPSIM_API Error hipExtGetLinkTypeAndHopCount(int first, int second, std::uint32
         constexpr std::uint32_t xgmi = 4;
         require(runtime.gpu(first).physical != runtime.gpu(second).physical);
         output(type) = xgmi;
-        output(hops) = 1;
+        output(hops) = runtime.settings.are_linked(runtime.gpu(first), runtime.gpu(second)) ? 1 : 2;
     });
 }
 

@@ -13,7 +13,9 @@ namespace {
 void print(const char* format, va_list arguments) {
     std::array<char, 1024> text{};
     std::vsnprintf(text.data(), text.size(), format, arguments);
-    std::fprintf(stderr, "hipsim: %s [pid %d]\n", text.data(), getpid());
+    std::array<char, text.size() + 32> line{};
+    std::snprintf(line.data(), line.size(), "hipsim: %s [pid %d]\n", text.data(), getpid());
+    std::fputs(line.data(), stderr);
 }
 
 }  // namespace

@@ -10,7 +10,8 @@
 namespace hipsim {
 namespace {
 
-constexpr std::size_t arena_bytes = std::size_t{1} << 40;
+constexpr std::size_t arena_bytes = std::size_t{1}
+                                    << 38;  // ThreadSanitizer leaves no room for more
 
 // New memory is not zero on a GPU. Filling all of it would make large allocations dear.
 constexpr std::size_t junk_bytes = std::size_t{16} << 10;
@@ -51,7 +52,7 @@ Memory::Memory(const Settings& settings)
       arena_(map_anonymous(arena_bytes, PROT_NONE)),
       lowest_usable_(address_of(arena_.get()) + footprint(0)) {
     if (!arena_) {
-        fault("cannot reserve 1 TiB of addresses for device memory; is ulimit -v set?");
+        fault("cannot reserve 256 GiB of addresses for device memory; is ulimit -v set?");
     }
 }
 

@@ -78,6 +78,24 @@ std::vector<Gpu> visible_gpus() {
     return gpus;
 }
 
+decltype(Settings::links) direct_links() {
+    if (std::getenv("HIPSIM_LINKS") == nullptr) {
+        return std::nullopt;
+    }
+    std::set<std::pair<int, int>> links;
+    for (const std::string& item : list("HIPSIM_LINKS")) {
+        const std::size_t dash = item.find('-');
+        const std::optional<int> one = parse(item.substr(0, dash));
+        const std::optional<int> other =
+            dash == item.npos ? std::nullopt : parse(item.substr(dash + 1));
+        if (!one || !other) {
+            fault("HIPSIM_LINKS: expected GPU-GPU, not %s", item.c_str());
+        }
+        links.insert(std::minmax(*one, *other));
+    }
+    return links;
+}
+
 decltype(Settings::failures) injected_failures() {
     const int rank = number("OMPI_COMM_WORLD_RANK", 0, 0, INT_MAX);
     decltype(Settings::failures) failures;
@@ -103,6 +121,7 @@ Settings Settings::from_environment() {
     return {
         .personality = personality_of(major),
         .gpus = visible_gpus(),
+        .links = direct_links(),
         .capacity = static_cast<std::size_t>(number("HIPSIM_MEMORY_MIB", 65536, 0, INT_MAX)) << 20,
         .seed = static_cast<unsigned>(number("HIPSIM_SEED", 1, 0, INT_MAX)),
         .reuse_addresses = number("HIPSIM_REUSE_ADDRESSES", 1, 0, 1) == 1,
@@ -112,6 +131,10 @@ Settings Settings::from_environment() {
         .gpu_lock_file = text_of("HIPSIM_GPU_LOCK"),
         .failures = injected_failures(),
     };
+}
+
+bool Settings::are_linked(const Gpu& one, const Gpu& other) const {
+    return !links || links->contains(std::minmax(one.physical, other.physical));
 }
 
 void check_function_name(const char* name) {

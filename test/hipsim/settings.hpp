@@ -4,6 +4,8 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,8 +29,12 @@ struct Settings {
     // Faults on a value that makes no sense.
     static Settings from_environment();
 
+    // Whether a direct link joins two different GPUs.
+    [[nodiscard]] bool are_linked(const Gpu& one, const Gpu& other) const;
+
     Personality personality;
-    std::vector<Gpu> gpus;  // the visible ones, by ordinal
+    std::vector<Gpu> gpus;                               // the visible ones, by ordinal
+    std::optional<std::set<std::pair<int, int>>> links;  // physical, lower first; else all pairs
     std::size_t capacity;
     unsigned seed;
     bool reuse_addresses;

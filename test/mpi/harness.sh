@@ -16,9 +16,15 @@ skip_status=77
 # shellcheck source=scripts/environment.sh
 source "$mpi_tests/../../scripts/environment.sh"
 use_component "$build"
+# shellcheck source=scripts/open-mpi.sh.in
+source "$build/open-mpi.sh"
 export MPIRUN=${MPIRUN:-mpirun}
 # Start-up is quicker without the search for network hardware.
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct
+# Open MPI 5 complains of interfaces that cannot reach each other. Pretend nodes undo this.
+export OMPI_MCA_btl_tcp_if_include=lo
+# With Debian 13's file, mpirun crashes on a job of several programs.
+[[ $ompi_version != 5.* ]] || export PMIX_MCA_mca_base_param_files=none
 export HIPSIM_STRICT=1
 # A symbol that nothing defines then fails every job, not just those that come to call it.
 export LD_BIND_NOW=1
@@ -68,6 +74,8 @@ fails() {
 
 needs_gpus() { use_simulator "$build" "${GPU_TUNED_TEST_RUNTIME-}" || exit "$skip_status"; }
 
+needs_open_mpi_5() { [[ $ompi_version == 5.* ]] || skip "needs Open MPI 5, and this is $ompi_version"; }
+
 needs_memory_gib() {
     local available
     available=$(awk '$1 == "MemAvailable:" { print int($2 / 1048576) }' /proc/meminfo)
@@ -91,6 +99,7 @@ launch() {
     fi
     echo "${launcher[*]} $*"
     timeout --kill-after=10 "$job_seconds" "${launcher[@]}" "$@" >"$output" 2>&1 </dev/null || status=$?
+    sed -i 's/\x00//g' "$output" # Open MPI 5 ends its help messages with one
     if ((status == 124)); then
         echo "the job did not end in $job_seconds s"
         return 124

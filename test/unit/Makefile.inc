@@ -15,4 +15,7 @@ include test/unit/flags/Makefile.inc
 include test/unit/topology/Makefile.inc
 include test/unit/algorithms/Makefile.inc
 include test/unit/decision/Makefile.inc
+include test/unit/dispatch/Makefile.inc
+include test/unit/scaling/Makefile.inc
+include test/unit/tune/Makefile.inc
 endif

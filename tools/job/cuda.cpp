@@ -104,13 +104,15 @@ public:
         finish();
     }
 
+    [[nodiscard]] void* stream() const override { return stream_; }
+    void finish() override { library().require("cuStreamSynchronize", stream_); }
+
 private:
     [[nodiscard]] int device(int gpu) const {
         int handle = 0;
         library().require("cuDeviceGet", &handle, gpu);
         return handle;
     }
-    void finish() { library().require("cuStreamSynchronize", stream_); }
 
     int device_ = 0;
     void* context_ = nullptr;

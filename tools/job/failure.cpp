@@ -60,7 +60,8 @@ void now_testing(const std::string& description) {
 }
 
 void fail(const std::string& reason) {
-    std::fprintf(stderr, "FAILED %s    %s\n", current_case.data(), reason.c_str());
+    std::fputs(("FAILED " + std::string(current_case.data()) + "    " + reason + "\n").c_str(),
+               stderr);
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     std::_Exit(EXIT_FAILURE);
 }

@@ -2,6 +2,9 @@
 
 #include <mpi.h>
 
+#include <cstdlib>
+#include <string_view>
+
 #include "job/gpu_runtime.hpp"
 #include "job/session.hpp"
 #include "job/tool_interface.hpp"
@@ -26,17 +29,22 @@ std::string component_obstacle() {
                               "collectives; raise coll_gpu_tuned_priority";
 }
 
-std::string first_of_any_rank(const std::string& obstacle) {
-    const std::vector<std::string> all = texts_of_all_ranks(obstacle);
-    for (std::size_t rank = 0; rank < all.size(); ++rank) {
-        if (!all[rank].empty()) {
-            return all[rank] == all.front() ? all[rank] : text("on rank ", rank, ", ", all[rank]);
-        }
-    }
-    return {};
-}
-
 }  // namespace
+
+std::string restore_component_path() {
+    constexpr const char* variable = "OMPI_MCA_mca_base_component_path";
+    const char* const path = std::getenv(variable);
+    if (path == nullptr || !std::string_view(path).ends_with("/pmix") ||
+        std::string_view(path).find(':') != std::string_view::npos) {
+        return {};
+    }
+    std::string warning = text(
+        "mpirun has set mca_base_component_path to PMIx's directory ", path,
+        ", which hides coll/gpu_tuned from every program but this one. Remove that setting from "
+        "pmix-mca-params.conf, or export PMIX_MCA_mca_base_param_files=none before mpirun");
+    unsetenv(variable);
+    return warning;
+}
 
 std::string start_gpu_job(const std::string& wanted) {
     // The runtime comes first: a communicator looks for a site's rule file only if there is one at
@@ -46,9 +54,11 @@ std::string start_gpu_job(const std::string& wanted) {
         first_of_any_rank(reasons.empty() ? "" : "no GPU runtime works: " + reasons);
     if (obstacle.empty()) {
         gpu_runtime().select(rank_on_node() % gpu_runtime().gpu_count());
-        obstacle = first_of_any_rank(component_obstacle());
+        obstacle = start_host_job();
     }
     return obstacle;
 }
+
+std::string start_host_job() { return first_of_any_rank(component_obstacle()); }
 
 }  // namespace gpu_tuned::job

@@ -5,9 +5,15 @@
 
 namespace gpu_tuned::job {
 
+// Before MPI_Init. Open MPI 5's mpirun mistakes the component path in PMIx's parameter file, which
+// Debian 13 has, for Open MPI's. Undoes that for this process, and returns a warning or "".
+std::string restore_component_path();
+
 // Checks that gpu_tuned serves the collectives, loads the runtime that load_gpu_runtime() finds
 // for `wanted`, and selects a GPU by the rank's place on its node. Collective. Returns what stands
 // in the way on any rank, the same on all, or "".
 std::string start_gpu_job(const std::string& wanted);
+// The same for a job that loads no runtime.
+std::string start_host_job();
 
 }  // namespace gpu_tuned::job

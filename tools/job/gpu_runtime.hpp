@@ -43,6 +43,10 @@ public:
     // Complete on return. It waits for no other stream, so that it cannot hide unfinished work.
     virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
 
+    // The stream of those copies, for other libraries' work, and a wait for all that is on it.
+    [[nodiscard]] virtual void* stream() const = 0;
+    virtual void finish() = 0;
+
 protected:
     explicit GpuRuntime(SharedLibrary library) : library_(library) {}
 

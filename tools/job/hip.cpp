@@ -23,7 +23,11 @@ public:
 
     [[nodiscard]] int gpu_count() const override {
         int count = 0;
-        return library().call("hipGetDeviceCount", &count) == 0 ? count : 0;
+        if (library().call("hipGetDeviceCount", &count) != 0) {
+            (void)library().call("hipGetLastError");  // or it would stay pending
+            return 0;
+        }
+        return count;
     }
 
     // The layout of the properties varies, but the name comes first and the target begins "gfx".
@@ -87,9 +91,10 @@ public:
         finish();
     }
 
-private:
-    void finish() { library().require("hipStreamSynchronize", stream_); }
+    [[nodiscard]] void* stream() const override { return stream_; }
+    void finish() override { library().require("hipStreamSynchronize", stream_); }
 
+private:
     void* stream_ = nullptr;
 };
 

@@ -79,6 +79,16 @@ bool holds_on_all_ranks(bool holds) {
     return std::ranges::min(values_of_all_ranks(holds ? 1 : 0)) == 1;
 }
 
+std::string first_of_any_rank(const std::string& mine) {
+    const std::vector<std::string> all = texts_of_all_ranks(mine);
+    for (std::size_t rank = 0; rank < all.size(); ++rank) {
+        if (!all[rank].empty()) {
+            return all[rank] == all.front() ? all[rank] : text("on rank ", rank, ", ", all[rank]);
+        }
+    }
+    return {};
+}
+
 int rank_on_node() {
     const std::vector<std::string> nodes = texts_of_all_ranks(node_name());
     return static_cast<int>(std::count(nodes.begin(), nodes.begin() + world_rank(), node_name()));

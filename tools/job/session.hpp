@@ -23,6 +23,8 @@ std::string node_name();
 std::vector<std::uint64_t> values_of_all_ranks(std::uint64_t value);
 std::vector<std::string> texts_of_all_ranks(const std::string& mine);
 bool holds_on_all_ranks(bool holds);
+// The first text that is not empty, with its rank unless that is 0; or "".
+std::string first_of_any_rank(const std::string& mine);
 
 // Collective.
 int rank_on_node();

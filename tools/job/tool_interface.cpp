@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "job/failure.hpp"
 
@@ -10,6 +11,11 @@ namespace gpu_tuned::job {
 namespace {
 
 MPI_T_pvar_session session;
+
+auto& counter_handles() {
+    static std::map<std::string, MPI_T_pvar_handle> by_name;
+    return by_name;
+}
 
 std::string full_name(Collective collective, std::string_view name) {
     return text("coll_gpu_tuned_", name_of(collective), "_", name);
@@ -44,6 +50,7 @@ void open_tool_interface(int thread_level) {
 }
 
 void close_tool_interface() {
+    counter_handles().clear();
     MPI_T_pvar_session_free(&session);
     MPI_T_finalize();
 }
@@ -53,9 +60,8 @@ unsigned long long read_counter(Collective collective, std::string_view name) {
 }
 
 unsigned long long read_counter(std::string_view name) {
-    static std::map<std::string, MPI_T_pvar_handle> handles;
     const std::string variable = text("coll_gpu_tuned_", name);
-    const auto [entry, is_new] = handles.try_emplace(variable);
+    const auto [entry, is_new] = counter_handles().try_emplace(variable);
     if (is_new) {
         const int kind =
             name.ends_with("last_algorithm") ? MPI_T_PVAR_CLASS_GENERIC : MPI_T_PVAR_CLASS_COUNTER;
@@ -74,6 +80,12 @@ bool has_counter(std::string_view name) {
     int index = 0;
     return MPI_T_pvar_get_index(text("coll_gpu_tuned_", name).c_str(), MPI_T_PVAR_CLASS_COUNTER,
                                 &index) == MPI_SUCCESS;
+}
+
+int read_parameter(Collective collective, std::string_view name) {
+    int value = 0;
+    access_parameter(full_name(collective, name), MPI_T_cvar_read, &value);
+    return value;
 }
 
 void write_parameter(Collective collective, std::string_view name, int value) {
@@ -104,6 +116,25 @@ std::size_t read_size_parameter(std::string_view name) {
     std::size_t value = 0;
     access_parameter(text("coll_gpu_tuned_", name), MPI_T_cvar_read, &value);
     return value;
+}
+
+void switch_rule_files_off() {
+    setenv("OMPI_MCA_coll_gpu_tuned_dynamic_rules_filename", "", 1);
+    setenv("OMPI_MCA_coll_gpu_tuned_use_dynamic_rules", "1", 1);  // at 0, nothing can be forced
+    setenv("NCCL_TUNER_PLUGIN", "none", 1);
+}
+
+bool has_named_rule_file() {
+    int index = 0;
+    int length = 0;
+    MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+    expect(MPI_T_cvar_get_index("coll_gpu_tuned_dynamic_rules_filename", &index) == MPI_SUCCESS &&
+               MPI_T_cvar_handle_alloc(index, nullptr, &handle, &length) == MPI_SUCCESS,
+           "cannot read coll_gpu_tuned_dynamic_rules_filename");
+    std::string path(length, '\0');
+    MPI_T_cvar_read(handle, path.data());
+    MPI_T_cvar_handle_free(&handle);
+    return path.front() != '\0';
 }
 
 // Open MPI takes a boolean for an int or for a bool, by release. A little-endian int serves both.

@@ -18,6 +18,7 @@ unsigned long long read_counter(Collective collective, std::string_view name);
 unsigned long long read_counter(std::string_view name);
 bool has_counter(std::string_view name);
 
+int read_parameter(Collective collective, std::string_view name);
 void write_parameter(Collective collective, std::string_view name, int value);
 
 // The names that an enumerated parameter accepts, with their numbers.
@@ -25,6 +26,12 @@ std::map<std::string, int> choices_of(Collective collective, std::string_view na
 
 // These are named by what follows "coll_gpu_tuned_".
 std::size_t read_size_parameter(std::string_view name);
+
+// Before MPI_Init. A rule beats a forced algorithm, protocol or channel count, and no counter shows
+// the last two.
+void switch_rule_files_off();
+// True after that only if openmpi-mca-params-override.conf names one.
+bool has_named_rule_file();
 
 // Holds a boolean parameter at `value` for the communicators that are created in its lifetime.
 class Switch {

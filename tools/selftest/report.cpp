@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "decision/text.hpp"
+#include "common/text.hpp"
 #include "job/session.hpp"
 #include "output.hpp"
 

@@ -1,14 +1,7 @@
 #include "trial/arguments.hpp"
 
-#include <mpi-ext.h>
-
 #include "job/failure.hpp"
-
-#if OMPI_MAJOR_VERSION >= 5
-#define FORMS(Name, name) MPI_##Name, MPI_I##name, MPI_##Name##_init
-#else
-#define FORMS(Name, name) MPI_##Name, MPI_I##name, MPIX_##Name##_init
-#endif
+#include "trial/forms.hpp"
 
 namespace gpu_tuned::job {
 namespace {
@@ -66,17 +59,17 @@ void issue(const Call& call, const Arguments& send, const Arguments& receive,
                            : call.form == Form::nonblocking
                                ? nonblocking(arguments..., comm, request)
                                : persistent(arguments..., comm, MPI_INFO_NULL, request);
-        expect(status == MPI_SUCCESS, "the call returned ", status);
+        expect(status == MPI_SUCCESS || call.may_fail, "the call returned ", status);
     };
     const Arguments& s = send;
     const Arguments& r = receive;
     const bool scatters = call.collective == scatter || call.collective == scatterv;
-    const void* const in = s.buffer || scatters ? s.address : MPI_IN_PLACE;
-    void* const out = r.buffer || !scatters ? r.address : MPI_IN_PLACE;
+    const void* const in = s.is_given() || scatters ? s.address : MPI_IN_PLACE;
+    void* const out = r.is_given() || !scatters ? r.address : MPI_IN_PLACE;
     const int root = call.root;
     // Of a reduction.
     const auto count = static_cast<int>(call.count);
-    MPI_Datatype type = s.buffer ? s.type : r.type;
+    MPI_Datatype type = s.is_given() ? s.type : r.type;
     MPI_Op op = *call.operation.handle;
 
     switch (call.collective) {

@@ -27,10 +27,8 @@ std::size_t Call::count_of(int from, int to) const {
 }
 
 std::string Call::describe() const {
-    constexpr std::array form_names{"blocking", "non-blocking", "persistent"};
-    return text(form_names[static_cast<std::size_t>(form)], " ", name_of(collective),
-                in_place ? " in place" : "", " of ", count, " x ", operation.type->name,
-                reduces(collective) ? " by " + operation.name : "",
+    return text(name_of(form), " ", name_of(collective), in_place ? " in place" : "", " of ", count,
+                " x ", operation.type->name, reduces(collective) ? " by " + operation.name : "",
                 has_root(collective) ? text(", root ", root) : "", ", from ", describe_side(send),
                 " to ", describe_side(receive));
 }
@@ -57,10 +55,6 @@ std::vector<Collective> all_collectives() {
 bool reduces(Collective collective) {
     return is_among(collective, {allreduce, reduce, reduce_scatter, reduce_scatter_block, scan,
                                  exscan, reduce_local});
-}
-
-bool has_root(Collective collective) {
-    return is_among(collective, {bcast, reduce, gather, gatherv, scatter, scatterv});
 }
 
 bool has_displacements(Collective collective) {

@@ -17,6 +17,11 @@ enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
 inline constexpr std::array all_forms{Form::blocking, Form::nonblocking, Form::persistent};
 
+constexpr std::string_view name_of(Form form) {
+    constexpr std::array names{"blocking", "non-blocking", "persistent"};
+    return names[static_cast<std::size_t>(form)];
+}
+
 // How this rank presents one of its buffers. Ranks need not agree.
 struct Side {
     Memory memory = Memory::host;
@@ -41,6 +46,7 @@ struct Call {
     Side receive = {};
     // Open MPI may start collectives of its own meanwhile, which the counters include.
     bool among_internal_calls = false;
+    bool may_fail = false;  // the caller learns of it from an error handler
 
     [[nodiscard]] std::size_t count_of(int from, int to) const;
     [[nodiscard]] std::string describe() const;
@@ -57,7 +63,6 @@ std::function<std::size_t(int, int)> random_counts(std::uint64_t seed, std::size
 
 std::vector<Collective> all_collectives();
 bool reduces(Collective collective);
-bool has_root(Collective collective);
 bool has_displacements(Collective collective);
 
 }  // namespace gpu_tuned::job

@@ -7,10 +7,6 @@ namespace {
 
 using enum Collective;
 
-// Data repeats after this many items, which makes long messages cheap. It is a prime, so no
-// misplaced segment or block of the sizes in use lands on its own values.
-constexpr std::size_t period = 2039;
-
 class Oracle {
 public:
     Oracle(const Call& call, int rank, int ranks, std::uint64_t seed)
@@ -26,7 +22,7 @@ private:
     // As much of one period as a message of `count` elements uses.
     [[nodiscard]] Bytes pattern(int from, int to, std::size_t count) const {
         Random random{seed_, static_cast<std::uint64_t>(from), static_cast<std::uint64_t>(to)};
-        Bytes items(std::min(items_in(count), period) * operation_.item_bytes);
+        Bytes items(std::min(items_in(count), data_period) * operation_.item_bytes);
         for (std::size_t offset = 0; offset < items.size(); offset += operation_.item_bytes) {
             operation_.generate(random, &items[offset]);
         }

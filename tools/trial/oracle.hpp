@@ -9,6 +9,10 @@
 
 namespace gpu_tuned::job {
 
+// Data repeats after this many items, which makes long messages cheap. It is a prime, so no
+// misplaced segment or block of the sizes in use lands on its own values.
+inline constexpr std::size_t data_period = 2039;
+
 // Packed bytes, one entry for each block. A buffer that the rank does not pass has no entries.
 struct Contents {
     std::vector<Bytes> sent;

@@ -80,6 +80,17 @@ HIPSIM_API Error cuDeviceGetAttribute(int* value, int attribute, int device) {
     });
 }
 
+HIPSIM_API Error cuDeviceGetP2PAttribute(int* value, int attribute, int device, int peer) {
+    return answer([&](Runtime& runtime, Driver& /*driver*/) {
+        constexpr int native_atomics = 3;
+        if (attribute != native_atomics) {
+            fault("cuDeviceGetP2PAttribute: attribute %d is not simulated", attribute);
+        }
+        require(device != peer, Error::invalid_device);
+        output(value) = runtime.settings.are_linked(runtime.gpu(device), runtime.gpu(peer)) ? 1 : 0;
+    });
+}
+
 HIPSIM_API Error cuDeviceGetName(char* name, int length, int device) {
     return answer([&](Runtime& runtime, Driver& /*driver*/) {
         runtime.require_device(device);

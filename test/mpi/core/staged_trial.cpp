@@ -1,11 +1,10 @@
 #include "core/staged_trial.hpp"
 
-#include <mpi-ext.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "core/job.hpp"
+#include "trial/forms.hpp"
 
 namespace gpu_tuned::test {
 namespace {
@@ -176,22 +175,25 @@ void StagedTrial::issue_call() {
         }
         expect(status == MPI_SUCCESS, "the call returned ", status);
     };
-#define FORMS(name) MPI_Neighbor_##name, MPI_Ineighbor_##name, MPIX_Neighbor_##name##_init
     const Arguments& s = send_;
     const Arguments& r = receive_;
     if (call_.collective == allgather) {
-        mpi(FORMS(allgather), s.address, s.count, s.type, r.address, r.count, r.type);
+        mpi(FORMS(Neighbor_allgather, neighbor_allgather), s.address, s.count, s.type, r.address,
+            r.count, r.type);
     } else if (call_.collective == allgatherv) {
-        mpi(FORMS(allgatherv), s.address, s.count, s.type, r.address, r.counts.data(),
-            r.displacements.data(), r.type);
-    } else if (call_.collective == alltoall) {
-        mpi(FORMS(alltoall), s.address, s.count, s.type, r.address, r.count, r.type);
-    } else if (call_.collective == alltoallv) {
-        mpi(FORMS(alltoallv), s.address, s.counts.data(), s.displacements.data(), s.type, r.address,
+        mpi(FORMS(Neighbor_allgatherv, neighbor_allgatherv), s.address, s.count, s.type, r.address,
             r.counts.data(), r.displacements.data(), r.type);
+    } else if (call_.collective == alltoall) {
+        mpi(FORMS(Neighbor_alltoall, neighbor_alltoall), s.address, s.count, s.type, r.address,
+            r.count, r.type);
+    } else if (call_.collective == alltoallv) {
+        mpi(FORMS(Neighbor_alltoallv, neighbor_alltoallv), s.address, s.counts.data(),
+            s.displacements.data(), s.type, r.address, r.counts.data(), r.displacements.data(),
+            r.type);
     } else {
-        mpi(FORMS(alltoallw), s.address, s.counts.data(), send_offsets_.data(), s.types.data(),
-            r.address, r.counts.data(), receive_offsets_.data(), r.types.data());
+        mpi(FORMS(Neighbor_alltoallw, neighbor_alltoallw), s.address, s.counts.data(),
+            send_offsets_.data(), s.types.data(), r.address, r.counts.data(),
+            receive_offsets_.data(), r.types.data());
     }
 }
 

@@ -1,5 +1,7 @@
-// mpi_gpu_tuned.h, on 2 ranks. Only the last scenario needs the component.
+// mpi_gpu_tuned.h, on 2 ranks. Only the last two scenarios need the component.
 #include <mpi_gpu_tuned.h>
+// It needs mpi.h first.
+#include <mpi-ext.h>
 
 #include <algorithm>
 #include <array>
@@ -247,6 +249,24 @@ SCENARIO(half_reductions_stay_on_the_gpus) {
         }
     }
 }
+
+#ifdef MPIX_SHORT_FLOAT
+SCENARIO(short_float_is_reduced_on_the_gpus) {
+    const Reference reference(GPU_TUNED_FLOAT16);
+    const auto operands = operands_of_both_ranks(reference);
+    const std::array ops{MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX};
+    for (std::size_t op = 0; op < ops.size(); ++op) {
+        Numbers wanted(operands[0].size());
+        std::ranges::transform(operands[0], operands[1], wanted.begin(), [&](auto a, auto b) {
+            return static_cast<std::uint16_t>(reference.apply(op, a, b));
+        });
+        std::array<std::uint64_t, 2> traffic{};
+        expect(allreduce(operands, MPIX_SHORT_FLOAT, ops[op], Memory::device, &traffic) == wanted,
+               "op ", op, " gives other bits");
+        expect(traffic[1] == 0, traffic[1], " bytes went through host memory");
+    }
+}
+#endif
 
 }  // namespace
 }  // namespace gpu_tuned::test

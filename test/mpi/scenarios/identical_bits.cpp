@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdio>
 #include <string_view>
 
 #include "core/trial.hpp"
@@ -64,6 +65,11 @@ void expect_the_same_bits(const Communicator& comm, int count, int repeats) {
     }
     for (const std::uint64_t hash : values_of_all_ranks(first_hash)) {
         expect(hash == first_hash, "ranks got different bits");
+    }
+    if (comm.rank() == 0) {  // for the script that compares two jobs
+        std::puts(text("bits of ", count, " doubles; ", comm.describe(Collective::allreduce), ": ",
+                       first_hash)
+                      .c_str());
     }
 }
 

@@ -1,7 +1,9 @@
 // A rank that waits in a collective has to keep the rest of MPI moving.
+#include <sched.h>
 #include <unistd.h>
 
-#include "core/trial.hpp"
+#include "core/sums.hpp"
+#include "core/yields.hpp"
 
 namespace gpu_tuned::test {
 namespace {
@@ -32,12 +34,29 @@ SCENARIO(a_send_outlasts_the_entry) {
     }
 }
 
-SCENARIO(a_thousand_barriers) {
-    expect_served(Collective::barrier, 1000, [] {
-        for (int round = 0; round < 1000; ++round) {
+void keep_to_two_cores() {
+    cpu_set_t cores;
+    expect(sched_getaffinity(0, sizeof cores, &cores) == 0, "sched_getaffinity failed");
+    for (int core = CPU_SETSIZE - 1; CPU_COUNT(&cores) > 2; --core) {
+        CPU_CLR(core, &cores);
+    }
+    expect(sched_setaffinity(0, sizeof cores, &cores) == 0, "sched_setaffinity failed");
+}
+
+// In each barrier, all ranks but two have to leave their core. Those that do not yield it use up
+// their time slices.
+SCENARIO(a_thousand_barriers_on_two_cores) {
+    constexpr int barriers = 1000;
+    keep_to_two_cores();
+    MPI_Barrier(MPI_COMM_WORLD);
+    const std::uint64_t before = yields();
+    expect_served(Collective::barrier, barriers, [] {
+        for (int round = 0; round < barriers; ++round) {
             MPI_Barrier(MPI_COMM_WORLD);
         }
     });
+    const std::uint64_t total = total_of_all_ranks(yields() - before);
+    expect(total >= barriers, "the ranks gave up their cores only ", total, " times");
 }
 
 // The late rank tells all others when it is about to enter, so nobody may leave before the news

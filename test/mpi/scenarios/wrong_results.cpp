@@ -24,21 +24,40 @@ SCENARIO(in_place) {
     }
 }
 
+void run_misaligned(Collective collective, std::size_t count) {
+    for (const Memory memory : host_and_device()) {
+        Call call{collective, count};
+        call.send.misalignment = call.receive.misalignment = sizeof(int);
+        run(world(), call.on(memory));
+    }
+}
+
+// Every slot, segment and threshold is a power of two, of the vector or of a rank's share.
+constexpr std::size_t largest_boundary = 1 << 18;
+
 SCENARIO(uneven_sizes) {
     const std::size_t ranks = world().size();
     std::vector<std::size_t> counts{1, ranks - 1, 33, 1000003};
-    // Every slot, segment and threshold is a power of two, of the vector or of a rank's share.
-    for (std::size_t boundary = 16; boundary <= 1 << 18; boundary *= options().full ? 2 : 4) {
+    for (std::size_t boundary = 16; boundary <= largest_boundary; boundary *= 4) {
         counts.insert(counts.end(), {boundary - 1, boundary + 1});
     }
-    for (const Memory memory : host_and_device()) {
-        for (const Collective collective : {allreduce, reduce_scatter_block}) {
-            for (const std::size_t count : counts) {
-                Call call{collective, count};
-                call.send.misalignment = call.receive.misalignment = sizeof(int);
-                run(world(), call.on(memory));
-            }
+    for (const std::size_t count : counts) {
+        run_misaligned(allreduce, count);
+        run_misaligned(reduce_scatter_block, count);
+    }
+}
+
+SCENARIO(the_other_chunk_boundaries) {
+    const std::size_t ranks = world().size();
+    for (std::size_t boundary = 32; boundary <= largest_boundary; boundary *= 4) {
+        for (const std::size_t count : {boundary - 1, boundary + 1}) {
+            run_misaligned(allreduce, count);
+            run_misaligned(reduce_scatter_block, count);
         }
+    }
+    for (std::size_t share = 16; share <= largest_boundary; share *= 2) {
+        run_misaligned(allreduce, ranks * share - 1);
+        run_misaligned(allreduce, ranks * share + 1);
     }
 }
 

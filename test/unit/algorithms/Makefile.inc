@@ -3,6 +3,7 @@ TESTS += %D%/algorithms_test
 %C%_algorithms_test_SOURCES = \
 	%D%/call.cpp \
 	%D%/call.hpp \
+	%D%/hierarchy_test.cpp \
 	%D%/mutant.cpp \
 	%D%/mutant.hpp \
 	%D%/mutation_test.cpp \

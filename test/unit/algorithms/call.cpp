@@ -24,14 +24,15 @@ bool Call::allows(const Trial& trial, bool commutative) {
 }
 
 bool Call::build(const Trial& trial, std::size_t limit) {
-    commutative = !allows(trial, false);
+    commutative = trial.commutative || !allows(trial, false);
     work = 0;
     shapes.resize(static_cast<std::size_t>(trial.ranks));
     schedules.resize(shapes.size());
     for (Topology& topology : topologies(trial)) {
         const auto index = static_cast<std::size_t>(topology.rank());
         shapes[index] = trial.shape(topology.rank());
-        build_schedule(*trial.algorithm, {topology, shapes[index], topology.rank(), trial.tuning},
+        build_schedule(*trial.algorithm,
+                       {topology, shapes[index], topology.rank(), trial.tuning, commutative},
                        schedules[index]);
         work += work_of(schedules[index]);
         if (work > limit) {
@@ -46,11 +47,11 @@ std::deque<Topology>& Call::topologies(const Trial& trial) {
         ranks_ = trial.ranks;
         topologies_.clear();
     }
-    std::deque<Topology>& all = topologies_[trial.placement];
+    std::deque<Topology>& all = topologies_[{trial.placement, trial.on_machines}];
     if (all.empty()) {
-        const std::vector<int> node_of_rank = trial.node_of_rank();
+        const Topology of_rank_0(0, trial.node_of_rank(), trial.standings());
         for (int rank = 0; rank < trial.ranks; ++rank) {
-            all.emplace_back(rank, node_of_rank);
+            all.emplace_back(of_rank_0).view_from(rank);
         }
     }
     return all;

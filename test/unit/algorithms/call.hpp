@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schedule/checker/checker.hpp"
+#include "topology/topology.hpp"
 #include "trial.hpp"
 
 namespace gpu_tuned::test {
@@ -25,15 +26,14 @@ public:
 
     std::vector<Shape> shapes;
     std::vector<Schedule> schedules;
-    // A schedule does not depend on the op, so this is false wherever the algorithm allows it.
-    bool commutative = true;
-    std::size_t work = 0;  // endpoints that would run; the time to check follows it
+    bool commutative = true;  // if the trial says so, or the algorithm needs it
+    std::size_t work = 0;     // endpoints that would run; the time to check follows it
 
 private:
     std::deque<Topology>& topologies(const Trial& trial);
 
     int ranks_ = 0;
-    std::map<Placement, std::deque<Topology>> topologies_;
+    std::map<std::pair<Placement, bool>, std::deque<Topology>> topologies_;
 };
 
 }  // namespace gpu_tuned::test

@@ -56,6 +56,8 @@ Trial Sweep::vary(Trial trial) {
                                      40 * mebibyte / element + random_() % 1000,
                                      four_gibibytes / element + 1 + random_() % 1000});
     trial.tuning = any_tuning(element);
+    trial.commutative = pick({false, true});
+    trial.on_machines = pick({false, true, true});
     return trial;
 }
 

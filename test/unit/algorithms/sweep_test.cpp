@@ -37,9 +37,10 @@ void sweep_rank_count(Sweep& sweep, Trial trial) {
 }
 
 // A drawn root, nodes of eight (one node where the algorithm needs it), three elements and sparse
-// blocks; first with default tuning, then in place with drawn tuning. That is little work unless
-// every rank deals with every other whatever the counts (one-shot allreduce, equal blocks). Such
-// trials take gigabytes from 500 to 2,000 ranks on, so they are left out there; the log says so.
+// blocks; first with default tuning, then in place by level with drawn tuning. That is little work
+// unless every rank deals with every other whatever the counts (one-shot allreduce, equal blocks).
+// Such trials take gigabytes from 500 to 2,000 ranks on, so they are left out there; the log says
+// so.
 void sample_rank_count(Sweep& sweep, const Algorithm* algorithm, int ranks) {
     constexpr std::size_t limit = 5'000'000;
     constexpr int ranks_always_checked = 256;
@@ -55,6 +56,8 @@ void sample_rank_count(Sweep& sweep, const Algorithm* algorithm, int ranks) {
     }
     Trial tuned = trial;
     tuned.in_place = InPlace::everywhere;
+    tuned.commutative = true;
+    tuned.on_machines = ranks <= 1024;  // each rank has a copy of all the standings
     tuned.tuning = sweep.any_tuning(tuned.element_bytes);
     if (sweep.check(trial, limit) && sweep.check(tuned, limit)) {
         return;

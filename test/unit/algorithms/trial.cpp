@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schedule/checker/text.hpp"
+#include "topology/topology.hpp"
 
 namespace gpu_tuned::test {
 namespace {
@@ -78,15 +79,6 @@ void set_exchange(const Trial& trial, int rank, Shape& shape) {
 
 }  // namespace
 
-bool has_root(Collective collective) {
-    return is_one_of(collective, {bcast, gather, gatherv, reduce, scatter, scatterv});
-}
-
-bool has_op(Collective collective) {
-    return is_one_of(collective, {allreduce, exscan, reduce, reduce_local, reduce_scatter,
-                                  reduce_scatter_block, scan});
-}
-
 std::vector<int> Trial::node_of_rank() const {
     std::vector<int> nodes(static_cast<std::size_t>(ranks));
     for (int rank = 0; int& node : nodes) {
@@ -97,6 +89,33 @@ std::vector<int> Trial::node_of_rank() const {
         ++rank;
     }
     return nodes;
+}
+
+std::vector<Standing> Trial::standings() const {
+    if (!on_machines) {
+        return {};
+    }
+    const Topology nodes(0, node_of_rank());
+    std::vector<Standing> all(static_cast<std::size_t>(ranks));
+    for (int node = 0; node < nodes.nodes(); ++node) {
+        std::vector order(nodes.ranks_of(node).begin(), nodes.ranks_of(node).end());
+        for (int draw = 0; draw <= ring_count; ++draw) {
+            std::ranges::sort(order, {}, [&](int rank) { return scramble(rank, ranks + draw); });
+            for (std::uint16_t place = 0; const int rank : order) {
+                (draw == ring_count ? all[rank].seat : all[rank].ring_places.at(draw)) = place++;
+            }
+        }
+        for (const int rank : order) {
+            all[rank].gateways =
+                static_cast<std::uint16_t>(1 + scramble(node, ranks) % order.size());
+            for (int level = 0; level < level_count; ++level) {
+                const std::size_t groups = 1 + scramble(node + ranks, level) % 3;
+                all[rank].groups.at(level) =
+                    static_cast<std::int16_t>(scramble(rank, level) % groups);
+            }
+        }
+    }
+    return all;
 }
 
 Shape Trial::shape(int rank) const {
@@ -125,12 +144,12 @@ std::string Trial::describe() const {
     constexpr std::array spread_names{"equal", "uneven", "gapped", "sparse"};
     return checker::text(
         "{} {}: ranks={} root={} placement={} in_place={} element_bytes={} count={} spread={} "
-        "channels={} segment_bytes={} fanout={} max_requests={}",
+        "channels={} segment_bytes={} fanout={} max_requests={} commutative={} on_machines={}",
         name_of(algorithm->collective), algorithm->name, ranks, root,
         placement_names.at(static_cast<std::size_t>(placement)),
         in_place_names.at(static_cast<std::size_t>(in_place)), shape(0).element_bytes, count,
         spread_names.at(static_cast<std::size_t>(spread)), tuning.channels, tuning.segment_bytes,
-        tuning.fanout, tuning.max_requests);
+        tuning.fanout, tuning.max_requests, int{commutative}, int{on_machines});
 }
 
 }  // namespace gpu_tuned::test

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "algorithms/registry.hpp"
+#include "topology/standing.hpp"
 
 namespace gpu_tuned::test {
 
@@ -42,13 +43,13 @@ struct Trial {
     std::size_t count = 1;          // elements in the buffer, or in a block where there are blocks
     Spread spread = Spread::uneven;
     Tuning tuning{};
+    bool commutative = false;  // even where the algorithm does not need it
+    bool on_machines = false;  // with arbitrary seats, groups and rings
 
     [[nodiscard]] std::vector<int> node_of_rank() const;
+    [[nodiscard]] std::vector<Standing> standings() const;
     [[nodiscard]] Shape shape(int rank) const;
     [[nodiscard]] std::string describe() const;
 };
-
-[[nodiscard]] bool has_root(Collective collective);
-[[nodiscard]] bool has_op(Collective collective);
 
 }  // namespace gpu_tuned::test

@@ -3,6 +3,7 @@ TESTS += %D%/decision_test
 %C%_decision_test_SOURCES = \
 	%D%/audit_test.cpp \
 	%D%/classic_test.cpp \
+	%D%/cluster_rows_test.cpp \
 	%D%/convert_test.cpp \
 	%D%/csv_test.cpp \
 	%D%/discovery_test.cpp \

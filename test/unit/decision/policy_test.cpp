@@ -112,7 +112,7 @@ TEST(policy, a_setting_without_effect_says_why) {
 
     const Policy wide = policy_of("allreduce,0,-1,ring,ll,1000,-1,-1\n");
     ck_assert_int_eq(wide.decide(allreduce(8)).choice.tuning.channels, max_lanes);
-    ck_assert_int_eq(wide.max_channels(), max_lanes);
+    ck_assert_int_eq(wide.max_channels(1), max_lanes);
     expect_warnings(wide, allreduce(8),
                     concat("f:1: channels=1000 is above the limit; using ", max_lanes, "\n"));
 
@@ -180,7 +180,7 @@ TEST(fixed_table, every_row_resolves_and_each_last_row_serves_everything) {
     }
     for (const FixedRow* row : last) {
         ck_assert(row != nullptr && row->where == FixedRow::Where::anywhere &&
-                  row->max_ranks == unbounded && row->max_message_bytes == unbounded &&
+                  row->max_members == unbounded && row->max_bytes == unbounded &&
                   algorithm_of(*row)->obstacle == nullptr);
     }
 }

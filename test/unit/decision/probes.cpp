@@ -3,10 +3,10 @@
 #include <climits>
 #include <random>
 
+#include "common/text.hpp"
 #include "decision/offline/convert.hpp"
 #include "decision/policy.hpp"
 #include "decision/rule_file.hpp"
-#include "decision/text.hpp"
 
 namespace gpu_tuned::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "common/text.hpp"
 #include "decision/policy.hpp"
 #include "decision/rule_file.hpp"
 #include "decision/rule_set.hpp"
-#include "decision/text.hpp"
 #include "harness.hpp"
 
 namespace gpu_tuned::test {

@@ -232,6 +232,29 @@ SIMULATED_TEST(packing, keeps_tables_bounded_and_intact_under_queued_work) {
     ck_assert_uint_lt(count("live_pinned_bytes"), mib);
 }
 
+// They are more than the arena holds, and each is used twice, out of the order of their making.
+SIMULATED_TEST(packing, allocates_nothing_for_new_layouts) {
+    constexpr std::size_t layouts = 5000;
+    const Bytes source = random_bytes(2 * layouts, 1);
+    std::byte* buffer = device_copy_of(source);
+    device::Gpu& gpu = gpu_number(0);
+    const device::Lease staging = gpu.lease_pinned(layouts);
+    std::vector<Layout> made;
+    made.reserve(layouts);
+    for (std::size_t index = 0; index < layouts; ++index) {
+        made.push_back(ragged(2, static_cast<std::ptrdiff_t>(index)));
+    }
+    gpu.pack(made.front(), {staging.data(), 1}, buffer, 0);
+    const std::size_t before = heap_allocations();
+    for (std::size_t step = 0; step < 2 * layouts; ++step) {
+        const std::size_t index = step / 2 * 7 % layouts;
+        gpu.pack(made[index], {staging.data() + index, 1}, buffer, 0);
+    }
+    ck_assert_uint_eq(heap_allocations(), before);
+    finish(gpu);
+    ck_assert_mem_eq(staging.data(), source.data(), layouts);
+}
+
 SIMULATED_TEST(kernels, many_copies_are_one_operation) {
     for (const std::size_t copies : {1, 2, 7, 8, 64}) {
         for (const int channels : {0, 1, 3}) {

@@ -47,7 +47,11 @@ SIMULATED_TEST(fences, are_reached_when_their_work_is_done) {
     device::Gpu& gpu = gpu_number(0);
     const device::Lease staging = gpu.lease_pinned(64);
     ck_assert(device::Fence().reached());
-    static_cast<void>(gpu.fence());  // Its event is used again without having been reached.
+    static_cast<void>(gpu.fence());
+    const std::uint64_t events = count("live_events");
+    for (std::uint64_t dropped = 0; dropped < events; ++dropped) {
+        static_cast<void>(gpu.fence());  // Its event is used again without having been reached.
+    }
     gpu.copy(staging.data(), buffer, 64);
     device::Fence fence = gpu.fence();
     ck_assert_uint_gt(count("queued"), 0);
@@ -55,7 +59,7 @@ SIMULATED_TEST(fences, are_reached_when_their_work_is_done) {
         ck_assert_int_eq(hip("hipPeekAtLastError"), 0);
     }
     ck_assert_mem_eq(staging.data(), contents.data(), 64);
-    ck_assert_uint_eq(count("live_events"), 1);
+    ck_assert_uint_eq(count("live_events"), events);
     reset_counts();
     ck_assert(fence.reached() && count("calls") == 0);
 }

@@ -143,6 +143,22 @@ SIMULATED_TEST(pools, more_than_the_pinned_cap_is_lent_alone) {
     ck_assert_uint_eq(count("live_pinned_bytes"), 0);
 }
 
+SIMULATED_TEST(pools, kept_leases_leave_room_and_are_never_waited_for) {
+    device::set_limits({.pinned_pool_bytes = mib});
+    device::Gpu& gpu = gpu_number(0);
+    std::vector<Lease> kept;
+    while (Lease lease = gpu.lease_pinned_to_keep(256 * kib)) {
+        kept.push_back(std::move(lease));
+    }
+    ck_assert_uint_eq(kept.size(), 3);
+    ck_assert(gpu.lease_pinned(256 * kib).data() != nullptr);
+    ck_assert_uint_eq(count("live_pinned_bytes"), mib);
+    ck_assert(gpu.lease_pinned(mib).data() != nullptr);
+    ck_assert_uint_le(count("live_pinned_bytes"), mib);
+    kept.pop_back();
+    ck_assert(gpu.lease_pinned_to_keep(256 * kib).data() != nullptr);
+}
+
 SIMULATED_TEST(pools, a_cap_between_size_classes_never_lends_too_little) {
     device::set_limits({.pinned_pool_bytes = 1000 * kib});
     device::Gpu& gpu = gpu_number(0);

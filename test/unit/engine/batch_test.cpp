@@ -14,6 +14,7 @@ namespace {
 class Recorder final : public device::Gpu {
 public:
     std::string log;
+    int drains = 0;
 
     void copy_all(std::span<const device::Copy> copies, int /*channels*/) override {
         log += "copy " + std::to_string(copies.size()) + ", ";
@@ -22,6 +23,7 @@ public:
         log += "fence. ";
         return {};
     }
+    void drain() noexcept override { ++drains; }
 
 private:
     [[noreturn]] static void unused() { throw std::logic_error("a batch has no use for this"); }
@@ -42,6 +44,7 @@ private:
     }
     device::Lease lease_device(std::size_t) override { unused(); }
     device::Lease lease_pinned(std::size_t) override { unused(); }
+    device::Lease lease_pinned_to_keep(std::size_t) override { unused(); }
     device::Lease pin(std::span<std::byte>) override { unused(); }
     std::optional<device::SharedAllocation> share(const std::byte*) override { unused(); }
     device::Lease map(const device::SharedAllocation&) override { unused(); }
@@ -90,7 +93,8 @@ TEST(batch, after_a_failure_it_launches_no_more_and_waits_for_the_rest) {
     const Batch::Ticket ticket = batch.ticket();
     batch.abandon();
     ck_assert(batch.is_done(ticket));
-    ck_assert_str_eq(gpu.log.c_str(), "copy 1, fence. ");
+    ck_assert_str_eq(gpu.log.c_str(), "copy 1, ");
+    ck_assert_int_eq(gpu.drains, 1);
 }
 
 }  // namespace gpu_tuned::test

@@ -3,10 +3,12 @@
 
 #include <deque>
 #include <numeric>
+#include <optional>
 #include <random>
 
 #include "algorithms/registry.hpp"
 #include "harness.hpp"
+#include "topology/topology.hpp"
 #include "transport/fake_network.hpp"
 #include "transport/shared_segment.hpp"
 
@@ -25,6 +27,7 @@ struct Rank {
     std::vector<std::uint32_t> output;
     Operands operands;
     Schedule schedule;
+    ShortCall short_call;
     Executor executor;
 };
 
@@ -54,7 +57,22 @@ public:
             fill(rank, in_place);
             Topology topology(index, std::vector<int>(ranks_.size()));
             build_schedule(algorithm, {topology, shape, index, tuning}, rank.schedule);
-            rank.executor.start(rank.schedule, protocol, rank.operands, rank.links);
+            const Protocol own = index == 0 ? protocol_of_rank_0.value_or(protocol) : protocol;
+            rank.short_call.bind(rank.schedule, own, rank.links);
+            const bool is_short = always_short || random() % 2 == 0;
+            rank.executor.start(rank.schedule, own, rank.operands, rank.links, {},
+                                is_short ? &rank.short_call : nullptr);
+        }
+    }
+
+    // With other values, at other addresses.
+    void repeat() {
+        expected.assign(expected.size(), 0);
+        for (Rank& rank : ranks_) {
+            const auto former = std::pair(std::move(rank.input), std::move(rank.output));
+            fill(rank, false);
+            ck_assert(rank.executor.can_repeat());
+            rank.executor.repeat();
         }
     }
 
@@ -87,10 +105,12 @@ public:
 
     std::mt19937 random{7};  // NOLINT(bugprone-random-generator-seed)
     std::vector<std::uint32_t> expected;
+    bool always_short = false;
+    std::optional<Protocol> protocol_of_rank_0;
 
 private:
     void fill(Rank& rank, bool in_place) {
-        rank.input.resize(expected.size());
+        rank.input = std::vector<std::uint32_t>(expected.size());
         for (std::size_t i = 0; i < expected.size(); ++i) {
             expected[i] += rank.input[i] = random();
         }
@@ -125,6 +145,61 @@ TEST(executor, is_right_in_any_interleaving_and_over_any_mix_of_links) {
                           job.random() % 2 == 0);
                 job.finish_and_check();
             }
+        }
+    }
+}
+
+TEST(executor, repeats_a_short_call_on_other_buffers) {
+    Allreduce job(5, 5);
+    job.always_short = true;
+    for (const char* name : {"one_shot", "two_shot", "recursive_doubling", "tree"}) {
+        for (const std::size_t count : {1, 15, 1001}) {
+            job.start(*find_algorithm(Collective::allreduce, name), Protocol::simple, {}, count,
+                      false);
+            job.finish_and_check();
+            for (int lap = 0; lap < 140; ++lap) {  // more than a mailbox has cells
+                job.repeat();
+                job.finish_and_check();
+            }
+        }
+    }
+}
+
+// With `ll`, rank 0 sends in several packets what the others expect in one.
+TEST(executor, a_short_call_goes_on_streaming_if_a_peer_does) {
+    for (const char* name : {"one_shot", "two_shot", "recursive_doubling"}) {
+        for (int draw = 0; draw < 20; ++draw) {
+            Allreduce job(4, 4);
+            job.random.seed(draw);
+            job.always_short = true;
+            job.protocol_of_rank_0 = Protocol::ll;
+            job.start(*find_algorithm(Collective::allreduce, name), Protocol::simple, {}, 4000,
+                      draw % 2 == 0);
+            const Executor& peer = job.ranks()[2].executor;
+            ck_assert(peer.can_repeat());
+            job.finish_and_check();
+            ck_assert(!peer.can_repeat());
+        }
+    }
+}
+
+TEST(executor, no_call_that_uses_the_network_is_short) {
+    Allreduce job(3, 2);
+    job.start(*find_algorithm(Collective::allreduce, "one_shot"), Protocol::simple, {}, 1, false);
+    ck_assert(!job.ranks().front().short_call.is_bound());
+    job.finish_and_check();
+}
+
+TEST(executor, copies_exactly_the_bytes_asked_for) {
+    alignas(4096) static std::array<std::byte, 8192> to;
+    std::array<std::byte, 2048> from{};
+    std::ranges::generate(from, [value = 0]() mutable { return std::byte(value++ % 251 + 1); });
+    for (const std::size_t offset : {4096, 4093}) {
+        for (std::size_t bytes = 0; bytes < 1100; ++bytes) {
+            to = {};
+            copy_host_bytes(&to.at(offset), &from[1], bytes);
+            ck_assert_mem_eq(&to.at(offset), &from[1], bytes);
+            ck_assert_uint_eq(std::ranges::count(to, std::byte{}), to.size() - bytes);
         }
     }
 }

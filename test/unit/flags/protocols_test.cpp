@@ -6,6 +6,7 @@
 #include "grids.hpp"
 #include "harness.hpp"
 #include "kernels/flags/variants.hpp"
+#include "topology/topology.hpp"
 
 namespace gpu_tuned::test {
 namespace {
@@ -51,7 +52,7 @@ public:
             const int index = static_cast<int>(peers.size());
             shape.in_place = random_() % 2 == 0;
             fill(rank, shape.in_place);
-            Topology topology(index, std::vector<int>(ranks.size()));
+            Topology topology(index, std::vector<int>(ranks.size()), standings);
             build_schedule(*find_algorithm(shape.collective, algorithm),
                            {topology, shape, index, tuning}, rank.schedule);
             ck_assert(rank.program.compile(rank.schedule,
@@ -59,7 +60,8 @@ public:
             ck_assert_uint_le(rank.program.outline().mailboxes(), most_mailboxes);
             ck_assert_uint_eq(rank.program.reach(Endpoint::Kind::output), shape.bytes);
             flags_ = std::max(flags_, rank.program.outline().flags);
-            peers.push_back({&rank.program.outline(), address_of(rank.mailboxes.data())});
+            peers.push_back({&rank.program.outline(), address_of(rank.mailboxes.data()),
+                             most_mailboxes * mailbox::bytes});
         }
         for (int index = 0; index < shape.ranks; ++index) {
             connect_links(ranks[index].arguments, index, peers);
@@ -113,6 +115,7 @@ public:
     }
 
     std::deque<Rank> ranks;
+    std::vector<Standing> standings;
     Grids grids;
     unsigned first_flag = 1;
     unsigned spin_limit = 1'000'000;
@@ -148,6 +151,22 @@ TEST(flag_protocols, take_turns_on_the_same_mailboxes) {
                 }
             }
         }
+    }
+}
+
+TEST(flag_protocols, different_rings_take_one_mailbox_for_each_channel) {
+    Node node(5);
+    for (std::uint16_t rank = 0; rank < 5; ++rank) {
+        Standing& standing = node.standings.emplace_back(Standing{.seat = rank});
+        for (int stride = 0; std::uint16_t& place : standing.ring_places) {
+            place = static_cast<std::uint16_t>(rank * (1 + stride++ % 4) % 5);
+        }
+    }
+    for (const Protocol protocol : all_protocols) {
+        node.prepare("ring", protocol, 2203, {.channels = 8, .segment_bytes = 48});
+        ck_assert_uint_eq(node.ranks[0].program.outline().inlets.count, 4);
+        ck_assert_uint_eq(node.ranks[0].program.outline().mailboxes(), 8);
+        ck_assert(node.run());
     }
 }
 

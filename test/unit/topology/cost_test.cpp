@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "described.hpp"
 #include "harness.hpp"
 #include "plan.hpp"
 
@@ -41,6 +42,20 @@ TEST(cost, a_warm_build_allocates_nothing) {
         };
         ck_assert_uint_gt(allocations_of_build(), 0);
         ck_assert_msg(allocations_of_build() == 0, "%s", plan.name().c_str());
+    });
+}
+
+TEST(cost, a_warm_build_on_a_machine_allocates_nothing) {
+    Topology topology = topology_of(described("mi250x"), on_gpus({3, 1, 4, 0, 5, 2, 6, 7}, 3));
+    for_each_algorithm([&](const Algorithm& algorithm) {
+        const Plan plan{algorithm, 24, 1'000'003, {max_lanes}, 2, true};
+        const Shape shape = plan.shape(0);
+        Schedule schedule;
+        build_schedule(algorithm, {topology, shape, 0, plan.tuning, true}, schedule);
+        const std::size_t before = allocations;
+        build_schedule(algorithm, {topology, shape, 0, plan.tuning, true}, schedule);
+        const std::size_t made = allocations - before;
+        ck_assert_msg(made == 0, "%s", plan.name().c_str());
     });
 }
 
@@ -117,7 +132,9 @@ TEST(cost, bandwidth_algorithms_send_the_least_possible) {
     }
     for (const Collective collective : {allgather, reduce_scatter}) {
         for (const Algorithm& algorithm : algorithms_of(collective)) {
-            ck_assert_uint_eq(sent(algorithm, 1), mebibyte * (ranks - 1));
+            // That one is for latency, and sends the whole vector in each of three rounds.
+            const bool exchanges = algorithm.name == "hierarchical_exchange";
+            ck_assert_uint_eq(sent(algorithm, 1), mebibyte * (exchanges ? 3 * ranks : ranks - 1));
         }
     }
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "algorithms/registry.hpp"
+#include "topology/topology.hpp"
 
 namespace gpu_tuned::test {
 

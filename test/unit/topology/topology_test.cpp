@@ -40,7 +40,7 @@ TEST(topology, ring_visits_each_node_once) {
         ck_assert_int_eq(topology.along_ring(-1), previous);
         ck_assert_int_eq(topology.along_ring(-6), topology.rank());
 
-        const TreeNode& node = topology.place_in({TreeShape::ring, 0, 1});
+        const TreeNode& node = topology.place_in_ring(1, 0);
         ck_assert_int_eq(node.parent, topology.rank() == 1 ? no_rank : previous);
         ck_assert_int_eq(node.children.empty() ? 1 : node.children.front().head, next);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <map>
 #include <memory>
@@ -24,7 +25,7 @@ public:
         std::deque<Transfer*> receives;
     };
 
-    Wire& between(int sender, int receiver, int track) { return wires_[{sender, receiver, track}]; }
+    Wire& between(int sender, int receiver, int tag) { return wires_[{sender, receiver, tag}]; }
 
     void deliver() {
         for (auto& [ends, wire] : wires_) {
@@ -35,7 +36,7 @@ public:
                 if (send.memory.size() > receive.memory.size()) {
                     throw std::runtime_error("truncated");
                 }
-                std::ranges::copy(send.memory, receive.memory.begin());
+                copy(receive.memory.data(), send.memory.data(), send.memory.size());
                 send.length = receive.length = send.memory.size();
             }
         }
@@ -48,6 +49,9 @@ public:
         });
     }
 
+    void (*copy)(void*, const void*, std::size_t) =
+        [](void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); };
+
 private:
     std::map<std::tuple<int, int, int>, Wire> wires_;
 };
@@ -56,12 +60,12 @@ class FakeNetwork final : public Network {
 public:
     FakeNetwork(Wires& wires, int rank) : wires_(wires), rank_(rank) {}
 
-    Request send(std::span<const std::byte> bytes, int peer, int track) override {
-        return post(wires_.between(rank_, peer, track).sends,
+    Request send(std::span<const std::byte> bytes, int peer, int tag) override {
+        return post(wires_.between(rank_, peer, tag).sends,
                     {const_cast<std::byte*>(bytes.data()), bytes.size()});
     }
-    Request receive(std::span<std::byte> room, int peer, int track) override {
-        return post(wires_.between(peer, rank_, track).receives, room);
+    Request receive(std::span<std::byte> room, int peer, int tag) override {
+        return post(wires_.between(peer, rank_, tag).receives, room);
     }
     std::optional<std::size_t> test(Request request) override {
         const auto length = static_cast<Wires::Transfer*>(request)->length;
@@ -73,6 +77,7 @@ public:
         return length;
     }
     void abandon(Request /*request*/) noexcept override {}
+    bool withdraw(Request /*request*/) noexcept override { return true; }
 
 private:
     Request post(std::deque<Wires::Transfer*>& queue, std::span<std::byte> memory) {

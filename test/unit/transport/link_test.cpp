@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cstring>
 #include <random>
 #include <thread>
@@ -5,6 +7,7 @@
 
 #include "harness.hpp"
 #include "transport/fake_network.hpp"
+#include "transport/links.hpp"
 #include "transport/network_link.hpp"
 #include "transport/node_link.hpp"
 #include "transport/shared_segment.hpp"
@@ -20,6 +23,16 @@ struct SharedLink {
     Mailbox& mailbox = *reinterpret_cast<Mailbox*>(segment.bytes().data());
     NodeOutlet outlet{mailbox, geometry, 0};
     NodeInlet inlet{mailbox, geometry};
+};
+
+struct NetworkLink {
+    Wires wires;
+    FakeNetwork sender{wires, 0};
+    FakeNetwork receiver{wires, 1};
+    NetworkOutlet outlet{sender, 1, 0};
+    NetworkInlet inlet{receiver, 0, 0};
+    Wires::Wire& cells = wires.between(0, 1, 0);
+    Wires::Wire& rests_of_cells = wires.between(0, 1, 1);
 };
 
 Message message_of(std::size_t bytes, Protocol protocol, std::size_t granule = 1) {
@@ -163,8 +176,8 @@ TEST(node_link, refuses_a_header_that_points_beyond_the_mailbox) {
     for (const auto encoding : {lines, words, slot}) {
         SharedLink link;
         link.inlet.open(message_of(SIZE_MAX, Protocol::simple));
-        link.mailbox.cell(0).header = std::bit_cast<std::uint64_t>(
-            PacketHeader{.lap = Mailbox::cell_flag(0), .encoding = encoding, .bytes = 1 << 30});
+        link.mailbox.cell(0).header = std::bit_cast<std::uint64_t>(PacketHeader{
+            .lap = Mailbox::cell_flag(0), .encoding = encoding, .kind = {}, .bytes = 1 << 18});
         ck_assert(throws([&] { return link.inlet.peek(); }));
     }
 }
@@ -180,16 +193,91 @@ TEST(node_link, refuses_a_message_of_another_length) {
 }
 
 TEST(network_link, carries_short_pieces_and_leaves_no_receive_posted) {
-    Wires wires;
-    FakeNetwork sender(wires, 0);
-    FakeNetwork receiver(wires, 1);
-    NetworkOutlet outlet(sender, 1, 0);
-    NetworkInlet inlet(receiver, 0, 0);
+    NetworkLink link;
     std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
     for (int i = 0; i < 1000; ++i) {
-        stream(outlet, inlet, random_message(random), random);
-        ck_assert(wires.quiet());
+        stream(link.outlet, link.inlet, random_message(random), random);
+        ck_assert(link.wires.quiet());
     }
+}
+
+// Another step may still have to read the bytes of the home that have not arrived.
+TEST(network_link, posts_several_receives_into_the_home_and_fills_it_in_order) {
+    NetworkLink link;
+    const Bytes sent(1000, std::byte{7});
+    Bytes received(sent.size());
+    Message message = message_of(sent.size(), Protocol::simple);
+    message.segment = 100;
+    link.outlet.open(message);
+    message.home = {received.data(), received.size()};
+    link.inlet.open(message);
+    ck_assert_uint_eq(link.cells.receives.size(), NetworkWindow::cells);
+
+    for (std::size_t written = 0, read = 0; read < sent.size();) {
+        if (written < sent.size()) {
+            written += put(link.outlet, std::span(sent).subspan(written), 30);
+        } else {
+            (void)link.outlet.drained();
+        }
+        ck_assert(std::ranges::count(std::span(received).subspan(written), std::byte{7}) == 0);
+        if (const Chunk arrived = link.inlet.peek(); arrived.size > 0) {
+            ck_assert_ptr_eq(arrived.data, &received[read]);
+            link.inlet.consume(arrived.size);
+            read += arrived.size;
+        }
+    }
+    ck_assert(sent == received);
+}
+
+TEST(network_link, joins_small_pieces_while_the_network_is_busy) {
+    NetworkLink link;
+    const Bytes sent(1000);
+    Message message = message_of(sent.size(), Protocol::simple);
+    message.segment = 100;
+    link.outlet.open(message);
+    std::size_t written = 0;
+    while (const std::size_t bytes = put(link.outlet, std::span(sent).subspan(written), 10)) {
+        written += bytes;
+    }
+    ck_assert_uint_eq(written, NetworkWindow::cells * message.segment);
+    ck_assert_uint_eq(link.cells.sends.size(), NetworkWindow::cells);
+    ck_assert_uint_eq(link.cells.sends.front()->memory.size(), 10);
+    ck_assert_uint_eq(link.cells.sends.back()->memory.size(), 100);
+    ck_assert_uint_eq(link.rests_of_cells.sends.size(), 1);
+}
+
+TEST(network_link, sends_what_it_held_back_with_no_further_commit) {
+    NetworkLink link;
+    Bytes bytes(1000);
+    const Message message = message_of(bytes.size(), Protocol::simple);
+    link.outlet.open(message);
+    std::size_t unread = put(link.outlet, bytes, 10) + put(link.outlet, bytes, 10);
+    link.inlet.open(message);
+    for (int turn = 0; turn < 10; ++turn) {
+        (void)link.outlet.reserve(1);
+        unread -= take(link.inlet, bytes, SIZE_MAX);
+    }
+    ck_assert_uint_eq(unread, 0);
+}
+
+TEST(links, take_memory_only_for_the_peers_in_use_in_a_large_communicator) {
+    constexpr int ranks = 100'000;
+    constexpr int tracks = 8;
+    Wires wires;
+    FakeNetwork network(wires, 7);
+    const SharedSegment segment(NodeMemory::bytes_for(2, tracks));
+    const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+    const std::size_t before = heap_bytes();
+    Links links(7, ranks, network, {segment.bytes(), {7, 50'007}, tracks});
+    for (int track = 0; track < tracks; ++track) {
+        ck_assert_ptr_null(links.node_end<NodeInlet>(50'007, track));
+        const Inlet* const near = &links.inlet(50'007, track);
+        ck_assert(near == links.node_end<NodeInlet>(50'007, track));
+        const Outlet* const far = &links.outlet(ranks - 1, track);
+        ck_assert(far == &links.outlet(ranks - 1, track));
+        ck_assert_ptr_null(links.node_end<NodeOutlet>(ranks - 1, track));
+    }
+    ck_assert_uint_lt(heap_bytes() - before, 64 << 10);
 }
 
 TEST(segment, is_shared_with_the_holder_of_its_ticket) {

@@ -7,6 +7,19 @@ libalgorithms_la_SOURCES = \
 	%D%/dissemination.cpp \
 	%D%/double_tree.cpp \
 	%D%/flags.cpp \
+	%D%/hierarchical/allreduce.cpp \
+	%D%/hierarchical/alltoall.cpp \
+	%D%/hierarchical/blocks.cpp \
+	%D%/hierarchical/columns.cpp \
+	%D%/hierarchical/columns.hpp \
+	%D%/hierarchical/convoy.cpp \
+	%D%/hierarchical/convoy.hpp \
+	%D%/hierarchical/exchange.cpp \
+	%D%/hierarchical/grid.hpp \
+	%D%/hierarchical/ring.cpp \
+	%D%/hierarchical/rooted.cpp \
+	%D%/hierarchical/slicer.hpp \
+	%D%/hierarchical/trees.cpp \
 	%D%/linear.cpp \
 	%D%/local.cpp \
 	%D%/one_shot.cpp \
@@ -18,11 +31,16 @@ libalgorithms_la_SOURCES = \
 	%D%/pieces/courier.hpp \
 	%D%/pieces/function_ref.hpp \
 	%D%/pieces/hypercube.hpp \
+	%D%/pieces/parcels.cpp \
+	%D%/pieces/parcels.hpp \
 	%D%/pieces/parts.cpp \
 	%D%/pieces/parts.hpp \
+	%D%/pieces/ring_lanes.cpp \
+	%D%/pieces/ring_lanes.hpp \
 	%D%/pieces/ring_passes.cpp \
 	%D%/pieces/ring_passes.hpp \
 	%D%/pieces/rooted_blocks.hpp \
+	%D%/pieces/rounds.hpp \
 	%D%/pieces/scattered_result.cpp \
 	%D%/pieces/scattered_result.hpp \
 	%D%/pieces/steps.hpp \

@@ -13,6 +13,14 @@ Build direct_allgather, direct_reduce_scatter;
 Build dissemination;
 Build double_tree;
 Build flags;
+Build hierarchical_allreduce;
+Build hierarchical_alltoall;
+Build hierarchical_allgather, hierarchical_pat_allgather, hierarchical_pat_reduce_scatter,
+    hierarchical_reduce_scatter;
+Build hierarchical_doubling, hierarchical_exchange_allreduce, hierarchical_exchange_reduce_scatter;
+Build hierarchical_ring_allgather, hierarchical_ring_allreduce, hierarchical_ring_reduce_scatter;
+Build hierarchical_blocks;
+Build hierarchical_chain, hierarchical_double_tree, hierarchical_k_nomial;
 Build linear_blocks, linear_exscan, linear_scan;
 Build local;
 Build one_shot;

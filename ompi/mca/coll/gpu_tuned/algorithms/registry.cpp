@@ -39,33 +39,53 @@ constexpr Algorithm direct(Algorithm algorithm) {
     return algorithm;
 }
 
+constexpr Algorithm standard(Algorithm algorithm) {
+    algorithm.has_standard_order = true;
+    return algorithm;
+}
+
 constexpr auto all_algorithms = std::to_array<Algorithm>({
     {allgather, "bruck", 2, bruck_allgather},
     {allgather, "recursive_doubling", 3, recursive_doubling_allgather},
     {allgather, "ring", 4, ring_allgather, always, no_fanout, channels},
     direct({allgather, "direct", 8, direct_allgather}),
     {allgather, "pat", 33, pat_allgather},
+    {allgather, "hierarchical", 40, hierarchical_allgather, always, tree_fanout},
+    {allgather, "hierarchical_ring", 41, hierarchical_ring_allgather, always, no_fanout, channels},
+    {allgather, "hierarchical_pat", 44, hierarchical_pat_allgather},
 
     {allgatherv, "bruck", 2, bruck_allgather},
     {allgatherv, "ring", 3, ring_allgather, always, no_fanout, channels},
     {allgatherv, "pat", 33, pat_allgather},
     direct({allgatherv, "direct", 34, direct_allgather}),
     {allgatherv, "recursive_doubling", 35, recursive_doubling_allgather},
+    {allgatherv, "hierarchical", 40, hierarchical_allgather, always, tree_fanout},
+    {allgatherv, "hierarchical_ring", 41, hierarchical_ring_allgather, always, no_fanout, channels},
+    {allgatherv, "hierarchical_pat", 44, hierarchical_pat_allgather},
 
     {allreduce, "linear", 1, flat_tree, always, no_fanout, channels},
-    {allreduce, "recursive_doubling", 3, recursive_doubling_allreduce},
+    standard({allreduce, "recursive_doubling", 3, recursive_doubling_allreduce}),
     {allreduce, "ring", 4, ring_allreduce, commutative, no_fanout, channels},
-    {allreduce, "rabenseifner", 6, rabenseifner_allreduce},
+    standard({allreduce, "rabenseifner", 6, rabenseifner_allreduce}),
     direct({allreduce, "allgather_reduce", 7, one_shot}),
     {allreduce, "tree", 32, double_tree, always, no_fanout, channels},
     {allreduce, "chain", 33, chain, always, chain_fanout, channels},
     {allreduce, "pipeline", 34, pipeline, always, no_fanout, channels},
     direct({allreduce, "one_shot", 35, one_shot, one_node}),
     direct({allreduce, "two_shot", 36, two_shot, one_node}),
+    {allreduce, "hierarchical", 40, hierarchical_allreduce, commutative, tree_fanout, channels},
+    {allreduce, "hierarchical_ring", 41, hierarchical_ring_allreduce, commutative, no_fanout,
+     channels},
+    {allreduce, "hierarchical_tree", 42, hierarchical_double_tree, commutative, no_fanout,
+     channels},
+    {allreduce, "hierarchical_doubling", 43, hierarchical_doubling, commutative, tree_fanout},
+    {allreduce, "hierarchical_exchange", 45, hierarchical_exchange_allreduce, commutative,
+     tree_fanout},
 
     direct({alltoall, "linear", 1, linear_alltoall, always, no_fanout, !channels, requests}),
     {alltoall, "pairwise", 2, pairwise},
     {alltoall, "bruck", 3, bruck_alltoall},
+    {alltoall, "hierarchical", 40, hierarchical_alltoall, always, no_fanout, !channels, requests},
 
     direct({alltoallv, "linear", 1, linear_alltoall, always, no_fanout, !channels, requests}),
     {alltoallv, "pairwise", 2, pairwise},
@@ -79,6 +99,8 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {barrier, "dissemination", 4, dissemination},
     {barrier, "tree", 6, binomial_tree},
     {barrier, "flags", 32, flags, one_node},
+    {barrier, "hierarchical", 40, hierarchical_doubling, always, tree_fanout},
+    {barrier, "hierarchical_exchange", 45, hierarchical_exchange_allreduce, always, tree_fanout},
 
     {bcast, "linear", 1, flat_tree, always, no_fanout, channels},
     {bcast, "chain", 2, chain, always, chain_fanout, channels},
@@ -93,12 +115,16 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {bcast, "kary", 34, k_ary_tree, always, tree_fanout, channels},
     {bcast, "in_order_binary", 35, in_order_tree, always, no_fanout, channels},
     direct({bcast, "two_shot", 36, two_shot_bcast, one_node}),
+    {bcast, "hierarchical", 40, hierarchical_k_nomial, always, tree_fanout, channels},
+    {bcast, "hierarchical_ring", 41, hierarchical_chain, always, no_fanout, channels},
+    {bcast, "hierarchical_tree", 42, hierarchical_double_tree, always, no_fanout, channels},
 
     {exscan, "linear", 1, linear_exscan},
-    {exscan, "recursive_doubling", 2, recursive_doubling_exscan},
+    standard({exscan, "recursive_doubling", 2, recursive_doubling_exscan}),
 
     direct({gather, "linear", 1, linear_blocks, always, no_fanout, !channels, requests}),
     {gather, "binomial", 2, binomial_blocks},
+    {gather, "hierarchical", 40, hierarchical_blocks, always, tree_fanout},
 
     direct({gatherv, "linear", 32, linear_blocks, always, no_fanout, !channels, requests}),
 
@@ -108,30 +134,47 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {reduce, "binary", 4, binary_tree, commutative_or_root_0, no_fanout, channels},
     {reduce, "binomial", 5, binomial_tree, commutative_or_root_0, no_fanout, channels},
     {reduce, "in_order_binary", 6, in_order_tree, always, no_fanout, channels},
-    {reduce, "rabenseifner", 7, rabenseifner_reduce},
+    standard({reduce, "rabenseifner", 7, rabenseifner_reduce}),
     {reduce, "knomial", 8, k_nomial_tree, commutative_or_root_0, tree_fanout, channels},
     {reduce, "tree", 32, double_tree, commutative_or_root_0, no_fanout, channels},
     {reduce, "ring", 33, ring_pipeline, commutative, no_fanout, channels},
     {reduce, "kary", 34, k_ary_tree, commutative_or_root_0, tree_fanout, channels},
     direct({reduce, "two_shot", 36, two_shot, one_node}),
+    {reduce, "hierarchical", 40, hierarchical_k_nomial, commutative, tree_fanout, channels},
+    {reduce, "hierarchical_ring", 41, hierarchical_chain, commutative, no_fanout, channels},
+    {reduce, "hierarchical_tree", 42, hierarchical_double_tree, commutative, no_fanout, channels},
 
-    {reduce_scatter, "recursive_halving", 2, recursive_halving},
+    standard({reduce_scatter, "recursive_halving", 2, recursive_halving}),
     {reduce_scatter, "ring", 3, ring_reduce_scatter, commutative, no_fanout, channels},
     {reduce_scatter, "pat", 33, pat_reduce_scatter, commutative},
     direct({reduce_scatter, "direct", 34, direct_reduce_scatter}),
     {reduce_scatter, "bruck", 35, bruck_reduce_scatter, commutative},
+    {reduce_scatter, "hierarchical", 40, hierarchical_reduce_scatter, commutative, tree_fanout},
+    {reduce_scatter, "hierarchical_ring", 41, hierarchical_ring_reduce_scatter, commutative,
+     no_fanout, channels},
+    {reduce_scatter, "hierarchical_pat", 44, hierarchical_pat_reduce_scatter, commutative},
+    {reduce_scatter, "hierarchical_exchange", 45, hierarchical_exchange_reduce_scatter, commutative,
+     tree_fanout},
 
-    {reduce_scatter_block, "recursive_halving", 3, recursive_halving},
+    standard({reduce_scatter_block, "recursive_halving", 3, recursive_halving}),
     {reduce_scatter_block, "pat", 33, pat_reduce_scatter, commutative},
     direct({reduce_scatter_block, "direct", 34, direct_reduce_scatter}),
     {reduce_scatter_block, "bruck", 35, bruck_reduce_scatter, commutative},
     {reduce_scatter_block, "ring", 36, ring_reduce_scatter, commutative, no_fanout, channels},
+    {reduce_scatter_block, "hierarchical", 40, hierarchical_reduce_scatter, commutative,
+     tree_fanout},
+    {reduce_scatter_block, "hierarchical_ring", 41, hierarchical_ring_reduce_scatter, commutative,
+     no_fanout, channels},
+    {reduce_scatter_block, "hierarchical_pat", 44, hierarchical_pat_reduce_scatter, commutative},
+    {reduce_scatter_block, "hierarchical_exchange", 45, hierarchical_exchange_reduce_scatter,
+     commutative, tree_fanout},
 
     {scan, "linear", 1, linear_scan},
-    {scan, "recursive_doubling", 2, recursive_doubling_scan},
+    standard({scan, "recursive_doubling", 2, recursive_doubling_scan}),
 
     direct({scatter, "linear", 1, linear_blocks, always, no_fanout, !channels, requests}),
     {scatter, "binomial", 2, binomial_blocks},
+    {scatter, "hierarchical", 40, hierarchical_blocks, always, tree_fanout},
 
     direct({scatterv, "linear", 32, linear_blocks, always, no_fanout, !channels, requests}),
 

@@ -8,11 +8,11 @@
 #include "common/collective.hpp"
 #include "schedule/schedule.hpp"
 #include "schedule/shape.hpp"
-#include "topology/topology.hpp"
 
 namespace gpu_tuned {
 
 class Builder;
+class Topology;
 
 // The details of a choice. They are the same on all ranks.
 struct Tuning {
@@ -36,6 +36,7 @@ struct Problem {
     const Shape& shape;
     int rank;
     Tuning tuning;
+    bool commutative = false;  // or there is no op; if not, operands must be folded in rank order
 };
 
 // What an algorithm's preconditions may ask about: facts that are equal on all ranks.
@@ -44,6 +45,8 @@ struct Circumstances {
     int nodes = 1;
     int root = 0;
     bool commutative = true;
+    bool lopsided = false;      // as Topology::is_lopsided()
+    bool reproducible = false;  // operands must be folded in the standard order
 };
 
 struct Algorithm {
@@ -59,6 +62,9 @@ struct Algorithm {
     bool uses_channels = false;
     bool uses_max_requests = false;
     bool is_direct = false;  // it serves all peers at once, and `channels` is its kernels' width
+    // It folds two operands at a time, in a tree that depends on the rank count alone and that the
+    // collective's other such algorithms share.
+    bool has_standard_order = false;
 
     [[nodiscard]] bool takes_channels() const { return uses_channels || is_direct; }
 };

@@ -42,7 +42,7 @@ void scatter_allgather(const Problem& problem, Builder& builder) {
 
 void scatter_allgather_ring(const Problem& problem, Builder& builder) {
     scatter_then(problem, builder, [&](PartOf block, const Endpoint& own) {
-        gather_round_ring(problem, builder, block, own, problem.shape.root);
+        gather_round_ring(problem, builder, 0, block, own, problem.shape.root);
     });
 }
 

@@ -1,6 +1,4 @@
 // Bcast, reduce, allreduce and barrier over a single tree. Only the shape differs.
-#include <limits>
-
 #include "algorithms/catalogue.hpp"
 #include "algorithms/pieces/steps.hpp"
 #include "algorithms/pieces/tree_flow.hpp"
@@ -10,7 +8,7 @@ namespace gpu_tuned::algorithms {
 constexpr int default_fanout = 4;
 
 void flat_tree(const Problem& problem, Builder& builder) {
-    flow_over_tree(problem, builder, TreeShape::k_ary, std::numeric_limits<int>::max());
+    flow_over_tree(problem, builder, TreeShape::k_ary, every_rank);
     if (problem.tuning.segment_bytes == 0) {
         builder.stream_in_segments(0);  // with one level, there is no pipeline to fill
     }

@@ -46,6 +46,25 @@ constexpr std::size_t index_of(Collective collective) {
     return static_cast<std::size_t>(collective);
 }
 
+constexpr bool has_root(Collective collective) {
+    using enum Collective;
+    return collective == bcast || collective == reduce || collective == gather ||
+           collective == gatherv || collective == scatter || collective == scatterv;
+}
+
+constexpr bool has_op(Collective collective) {
+    using enum Collective;
+    return collective == allreduce || collective == reduce || collective == reduce_local ||
+           collective == reduce_scatter || collective == reduce_scatter_block ||
+           collective == scan || collective == exscan;
+}
+
+constexpr bool ranks_know_all_counts(Collective collective) {
+    using enum Collective;
+    return collective != alltoallv && collective != alltoallw && collective != gatherv &&
+           collective != scatterv;
+}
+
 constexpr std::string_view name_of(Collective collective) {
     return collective_names[index_of(collective)];
 }

@@ -5,6 +5,7 @@ libdecision_la_SOURCES = \
 	%D%/discovery.cpp \
 	%D%/discovery.hpp \
 	%D%/fingerprint.hpp \
+	%D%/fixed_cluster_rows.inc \
 	%D%/fixed_lookup.cpp \
 	%D%/fixed_table.cpp \
 	%D%/fixed_table.hpp \
@@ -44,10 +45,7 @@ libdecision_la_SOURCES = \
 	%D%/rule_file.cpp \
 	%D%/rule_file.hpp \
 	%D%/rule_set.cpp \
-	%D%/rule_set.hpp \
-	%D%/stable_order.hpp \
-	%D%/text.cpp \
-	%D%/text.hpp
+	%D%/rule_set.hpp
 
 # What only the gpu-tuned command needs.
 noinst_LTLIBRARIES += libdecision_offline.la

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "decision/text.hpp"
+#include "common/text.hpp"
 
 namespace gpu_tuned {
 namespace {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "decision/fixed_table.hpp"
 
 namespace gpu_tuned {
@@ -11,13 +13,26 @@ bool is_divided(Collective collective) {
 }
 
 bool matches(const FixedRow& row, const Query& query) {
-    return row.collective == query.collective &&
-           (row.where == FixedRow::Where::anywhere || query.circumstances.nodes == 1) &&
-           static_cast<std::uint64_t>(query.circumstances.ranks) <= row.max_ranks &&
-           message_bytes(query) <= row.max_message_bytes;
+    if (row.collective != query.collective || !row.may_serve(query.circumstances.nodes)) {
+        return false;
+    }
+    if (row.where == FixedRow::Where::cluster) {
+        const bool by_block = query.collective == Collective::alltoall;
+        return !query.circumstances.lopsided &&
+               (by_block ? message_bytes(query) : query.bytes) <= row.max_bytes;
+    }
+    return static_cast<std::uint64_t>(query.circumstances.ranks) <= row.max_members &&
+           message_bytes(query) <= row.max_bytes;
 }
 
 }  // namespace
+
+bool FixedRow::may_serve(int nodes) const {
+    if (where == Where::cluster) {
+        return nodes > 1 && std::cmp_less_equal(nodes, max_members);
+    }
+    return where == Where::anywhere || nodes == 1;
+}
 
 std::uint64_t message_bytes(const Query& query) {
     const auto ranks = static_cast<std::uint64_t>(query.circumstances.ranks);
@@ -28,11 +43,15 @@ const Algorithm* algorithm_of(const FixedRow& row) {
     return find_algorithm(row.collective, row.algorithm);
 }
 
-const FixedRow* find_fixed_row(const Query& query, const Algorithm* only) {
+const FixedRow* find_fixed_row(const Query& query) {
+    bool cluster_has_matched = false;
     for (const FixedRow& row : fixed_rows()) {
-        const Algorithm* algorithm = matches(row, query) ? algorithm_of(row) : nullptr;
-        if (algorithm != nullptr && (only == nullptr || algorithm == only) &&
-            !obstacle_to(*algorithm, query.circumstances)) {
+        if (!matches(row, query) ||
+            (row.where == FixedRow::Where::cluster && std::exchange(cluster_has_matched, true))) {
+            continue;
+        }
+        const Algorithm* algorithm = algorithm_of(row);
+        if (algorithm != nullptr && !obstacle_to(*algorithm, query.circumstances)) {
             return &row;
         }
     }

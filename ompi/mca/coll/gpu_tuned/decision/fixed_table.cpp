@@ -9,9 +9,14 @@ using enum FixedRow::Where;
 
 constexpr std::uint64_t any = unbounded;
 constexpr std::uint64_t KiB = 1024;
+constexpr std::uint64_t MiB = 1024 * KiB;
 
 // clang-format off
 constexpr FixedRow rows[] = {
+#include "decision/fixed_cluster_rows.inc"
+
+    // Across nodes, these serve what the rows above do not, such as an op that does not commute
+    // or a reproducible one.
     // collective          where     ranks  message    algorithm
     {allreduce,            one_node, 2,     64 * KiB,  "one_shot"},
     {allreduce,            one_node, 8,     4 * KiB,   "one_shot"},
@@ -21,6 +26,7 @@ constexpr FixedRow rows[] = {
     {allreduce,            anywhere, any,   512 * KiB, "tree"},
     {allreduce,            anywhere, 256,   any,       "ring"},
     {allreduce,            anywhere, any,   any,       "tree"},
+    {allreduce,            anywhere, any,   any,       "rabenseifner"},
 
     {bcast,                one_node, 2,     any,       "linear"},
     {bcast,                one_node, 8,     512 * KiB, "linear"},
@@ -34,6 +40,7 @@ constexpr FixedRow rows[] = {
     {reduce,               anywhere, any,   64 * KiB,  "binomial"},
     {reduce,               anywhere, any,   any,       "tree"},
     {reduce,               anywhere, any,   any,       "in_order_binary"},
+    {reduce,               anywhere, any,   any,       "rabenseifner"},
 
     {allgather,            one_node, 32,    any,       "direct"},
     {allgather,            anywhere, any,   8 * KiB,   "bruck"},
@@ -75,9 +82,13 @@ constexpr FixedRow rows[] = {
     {scatterv,             anywhere, any,   any,       "linear"},
 
     {scan,                 one_node, 4,     any,       "linear"},
+    {scan,                 one_node, any,   32 * KiB,  "recursive_doubling"},
+    {scan,                 one_node, any,   any,       "linear"},
     {scan,                 anywhere, any,   any,       "recursive_doubling"},
 
     {exscan,               one_node, 4,     any,       "linear"},
+    {exscan,               one_node, any,   32 * KiB,  "recursive_doubling"},
+    {exscan,               one_node, any,   any,       "linear"},
     {exscan,               anywhere, any,   any,       "recursive_doubling"},
 
     {barrier,              one_node, 16,    any,       "flags"},
@@ -89,7 +100,7 @@ constexpr FixedRow rows[] = {
 
 }  // namespace
 
-const std::uint64_t ll128_max_bytes = 512;
+const std::uint64_t ll128_max_bytes = 56;
 
 std::span<const FixedRow> fixed_rows() { return rows; }
 

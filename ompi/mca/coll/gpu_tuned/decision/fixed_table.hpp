@@ -7,21 +7,26 @@
 
 namespace gpu_tuned {
 
-// The first row that matches a call, and whose algorithm can serve it, wins.
+// The first row that matches a call, and whose algorithm can serve it, wins. Of the rows for a
+// cluster only the first match counts: the later ones were chosen for larger calls.
 struct FixedRow {
-    enum class Where : std::uint8_t { one_node, anywhere };
+    enum class Where : std::uint8_t { one_node, cluster, anywhere };
 
     Collective collective;
     Where where;
-    std::uint64_t max_ranks;
-    std::uint64_t max_message_bytes;  // see message_bytes()
+    // For a cluster, the most nodes and the most bytes in the whole vector, because these decide
+    // what crosses the network; alltoall still counts one block. Else ranks and message_bytes().
+    std::uint64_t max_members;
+    std::uint64_t max_bytes;
     std::string_view algorithm;
     Details details{};
+
+    [[nodiscard]] bool may_serve(int nodes) const;
 };
 
 std::span<const FixedRow> fixed_rows();
 
-// Up to this size of message, a flag in each cache line saves more than it costs in copying.
+// Up to this size, a message shares a cache line with its flag.
 extern const std::uint64_t ll128_max_bytes;
 
 // The protocol of a call for which no row names one.
@@ -30,9 +35,8 @@ Protocol fixed_protocol(const Query& query);
 // The whole vector, or one rank's block of a divided buffer.
 std::uint64_t message_bytes(const Query& query);
 
-// The row that serves a call, among those that run `only` if that is given. Null if there is none,
-// which cannot happen without `only`.
-const FixedRow* find_fixed_row(const Query& query, const Algorithm* only = nullptr);
+// The row that serves a call. Null only for a collective that the table lacks.
+const FixedRow* find_fixed_row(const Query& query);
 const Algorithm* algorithm_of(const FixedRow& row);
 
 }  // namespace gpu_tuned

@@ -1,12 +1,12 @@
 #include "decision/policy.hpp"
 
+#include "common/stable_order.hpp"
+#include "common/text.hpp"
 #include "decision/diagnostic.hpp"
 #include "decision/fingerprint.hpp"
 #include "decision/fixed_table.hpp"
 #include "decision/resolver.hpp"
 #include "decision/rule_set.hpp"
-#include "decision/stable_order.hpp"
-#include "decision/text.hpp"
 
 namespace gpu_tuned {
 namespace {
@@ -85,13 +85,13 @@ std::uint64_t Policy::fingerprint() const {
     return print.value();
 }
 
-int Policy::max_channels() const {
+int Policy::max_channels(int nodes) const {
     int most = rules_ ? rules_->max_channels() : 0;
     for (const Forced& forced : forced_) {
         most = std::max(most, forced.channels);
     }
     for (const FixedRow& row : fixed_rows()) {
-        most = std::max(most, row.details.channels);
+        most = std::max(most, row.may_serve(nodes) ? row.details.channels : 0);
     }
     return std::clamp(most, 1, max_lanes);
 }

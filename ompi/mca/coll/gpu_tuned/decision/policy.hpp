@@ -93,8 +93,8 @@ public:
 
     // Equal on two ranks if they will decide alike.
     [[nodiscard]] std::uint64_t fingerprint() const;
-    // The most channels that any decision asks for.
-    [[nodiscard]] int max_channels() const;
+    // The most channels that any decision asks for, on a communicator that spans `nodes`.
+    [[nodiscard]] int max_channels(int nodes) const;
 
 private:
     std::shared_ptr<const RuleSet> rules_;

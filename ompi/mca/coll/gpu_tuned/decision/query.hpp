@@ -19,14 +19,23 @@ struct Query {
 
 // Whether Query::bytes can be anything but 0.
 constexpr bool has_size(Collective collective) {
-    using enum Collective;
-    return collective != barrier && collective != alltoallv && collective != alltoallw &&
-           collective != gatherv && collective != scatterv;
+    return collective != Collective::barrier && ranks_know_all_counts(collective);
 }
 
 inline std::optional<std::string_view> obstacle_to(const Algorithm& algorithm,
-                                                   const Circumstances& circumstances) {
-    return algorithm.obstacle == nullptr ? std::nullopt : algorithm.obstacle(circumstances);
+                                                   Circumstances circumstances) {
+    const auto own_obstacle = [&] {
+        return algorithm.obstacle == nullptr ? std::nullopt : algorithm.obstacle(circumstances);
+    };
+    if (const auto obstacle = own_obstacle(); obstacle || !circumstances.reproducible) {
+        return obstacle;
+    }
+    // Two operands in rank order leave no choice.
+    circumstances.commutative = false;
+    if (algorithm.has_standard_order || (circumstances.ranks <= 2 && !own_obstacle())) {
+        return std::nullopt;
+    }
+    return "does not keep the order that coll_gpu_tuned_reproducible asks for";
 }
 
 }  // namespace gpu_tuned

@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "common/text.hpp"
 #include "decision/diagnostic.hpp"
 #include "decision/fixed_table.hpp"
 #include "decision/rule_set.hpp"
-#include "decision/text.hpp"
 
 namespace gpu_tuned {
 namespace {
@@ -143,6 +143,7 @@ private:
         }
         if (is_needed) {
             take(algorithm_of(*row), {Tier::fixed, 0});
+            fixed_ = row->details;
         }
         note(Tier::fixed, [&] {
             return concat(algorithm_of(*row)->name,
@@ -151,9 +152,6 @@ private:
     }
 
     void settle_details() {
-        const FixedRow* row = find_fixed_row(query_, algorithm());
-        fixed_ = row != nullptr ? row->details : Details{};
-
         Choice& choice = decision_.choice;
         choice.protocol = settle(&Details::protocol, "_protocol", forced_.protocol)
                               .value_or(fixed_protocol(query_));
@@ -250,7 +248,7 @@ private:
     const Query& query_;
     std::vector<Remark>* remarks_;
     const Rule* rule_ = nullptr;  // the one that was taken
-    Details fixed_;
+    Details fixed_;               // open unless the table chose, so that it never alters a rule
     Decision decision_;
 };
 

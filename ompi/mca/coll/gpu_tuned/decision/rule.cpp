@@ -1,6 +1,6 @@
 #include "decision/rule.hpp"
 
-#include "decision/text.hpp"
+#include "common/text.hpp"
 
 namespace gpu_tuned {
 namespace {

@@ -23,6 +23,8 @@ libdevice_la_SOURCES = \
 	%D%/hip_library.hpp \
 	%D%/hip_runtime.cpp \
 	%D%/hip_runtime.hpp \
+	%D%/inventory.cpp \
+	%D%/inventory.hpp \
 	%D%/launcher.cpp \
 	%D%/launcher.hpp \
 	%D%/layout_copies.cpp \

@@ -34,6 +34,7 @@ inline constexpr unsigned access_read_write = 0x3;
 
 inline constexpr int device_major = 75;
 inline constexpr int device_minor = 76;
+inline constexpr int peer_native_atomics = 3;
 
 inline constexpr int pointer_context = 1;
 inline constexpr int pointer_memory_type = 2;
@@ -89,6 +90,7 @@ struct Memcpy2D {
     X(cuDeviceGet, Status(int*, int))                                                              \
     X(cuDeviceGetAttribute, Status(int*, int, int))                                                \
     X(cuDeviceGetCount, Status(int*))                                                              \
+    X(cuDeviceGetP2PAttribute, Status(int*, int, int, int))                                        \
     X(cuDeviceGetPCIBusId, Status(char*, int, int))                                                \
     X(cuDevicePrimaryCtxRelease_v2, Status(int))                                                   \
     X(cuDevicePrimaryCtxRetain, Status(void**, int))                                               \

@@ -65,6 +65,26 @@ public:
     // A mapping serves only the context that opened it.
     bool can_access_peer(int /*gpu*/, int /*peer*/) override { return false; }
 
+    // The driver does not name the link, but only NVLink carries all atomic operations.
+    bool has_direct_link(int gpu, int peer) override {
+        int has_atomics = 0;
+        return cuda_.cuDeviceGetP2PAttribute.call(&has_atomics, cuda::peer_native_atomics,
+                                                  cuda_.device(gpu),
+                                                  cuda_.device(peer)) == cuda::success &&
+               has_atomics != 0;
+    }
+
+    int current_gpu() override {
+        int device = 0;
+        const bool has_context = cuda_.cuCtxGetDevice.call(&device) == cuda::success;
+        for (int gpu = 0; has_context && gpu < gpu_count(); ++gpu) {
+            if (cuda_.device(gpu) == device) {
+                return gpu;
+            }
+        }
+        return 0;
+    }
+
     Location locate(const void* address) override { return cuda::locate(cuda_, address); }
 
     std::optional<std::uint64_t> allocation_id(const void* address) override {
@@ -116,10 +136,16 @@ public:
 
     std::optional<std::span<std::byte>> exportable_allocation(const void* address) override {
         const auto [kind, gpu] = locate(address);
+        if (kind != Memory::device || !cuda::is_ipc_capable(cuda_, address)) {
+            return std::nullopt;
+        }
+        return extent_of(gpu, address);
+    }
+
+    std::optional<std::span<std::byte>> extent_of(int gpu, const void* address) override {
         cuda::Pointer base = 0;
         std::size_t bytes = 0;
-        if (kind != Memory::device || !cuda::is_ipc_capable(cuda_, address) ||
-            !cuda_.attempt(gpu, cuda_.cuMemGetAddressRange_v2, &base, &bytes, to_pointer(address))
+        if (!cuda_.attempt(gpu, cuda_.cuMemGetAddressRange_v2, &base, &bytes, to_pointer(address))
                  .empty()) {
             return std::nullopt;
         }

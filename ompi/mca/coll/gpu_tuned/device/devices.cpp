@@ -46,6 +46,8 @@ public:
           launcher_(queue_),
           scratch_(runtime, Memory::device, device_pool_bytes) {}
 
+    [[nodiscard]] int ordinal() const { return ordinal_; }
+
     void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
         if (bytes != 0) {
             queue_.runtime().copy(queue_.stream(), to, from, bytes);
@@ -76,11 +78,14 @@ public:
     }
 
     Fence fence() override { return queue_.fence(); }
-    void drain() noexcept { queue_.drain(); }
+    void drain() noexcept override { queue_.drain(); }
 
     Lease lease_device(std::size_t bytes) override { return scratch_.lease(ordinal_, bytes); }
     Lease lease_pinned(std::size_t bytes) override {
         return commons_.pinned.lease(ordinal_, bytes);
+    }
+    Lease lease_pinned_to_keep(std::size_t bytes) override {
+        return commons_.pinned.lease_to_keep(ordinal_, bytes);
     }
 
     Lease pin(std::span<std::byte> pages) override {
@@ -188,6 +193,8 @@ Gpu* owner_of(const void* address) {
     const bool on_gpu = kind == Memory::device || kind == Memory::managed;
     return on_gpu ? &devices(*runtime).gpu(ordinal) : nullptr;
 }
+
+int ordinal_of(const Gpu& gpu) { return static_cast<const ActiveGpu&>(gpu).ordinal(); }
 
 void drop_idle_mappings() {
     if (Devices* all = current) {

@@ -33,6 +33,9 @@ std::string architecture();
 // One runtime query. Only to be asked when runtime_in_use().
 Gpu* owner_of(const void* address);
 
+// Its number in this process.
+int ordinal_of(const Gpu& gpu);
+
 // Closes every mapping of a peer's memory that is not in use.
 void drop_idle_mappings();
 

@@ -28,6 +28,9 @@ public:
     [[nodiscard]] std::byte* data() const { return loan_ ? memory_.data() : nullptr; }
     [[nodiscard]] std::size_t size() const { return loan_ ? memory_.size() : 0; }
 
+    // For memory that somebody else may still write: it is never handed out again.
+    void abandon() { loan_.abandon(); }
+
 private:
     Loan loan_;
     std::span<std::byte> memory_;
@@ -84,13 +87,19 @@ public:
                         std::byte* base, std::size_t offset) = 0;
 
     [[nodiscard]] virtual Fence fence() = 0;
+    // Waits for all queued work. Unlike a fence, it takes nothing that could run out.
+    virtual void drain() noexcept = 0;
 
     // At least `bytes` of memory that peers can map. Empty at the cap, or if the GPU has no more.
     [[nodiscard]] virtual Lease lease_device(std::size_t bytes) = 0;
     // At least `bytes` that the CPU and every GPU can use. Empty while leases that are out fill the
-    // cap, so the caller tries again later; throws if none is out and there is no memory. More than
-    // the cap is lent only when nothing else is out, and nothing else is lent until it is back.
+    // cap, so the caller tries again later; throws if none is out and there is no memory. The cap
+    // is passed only when no other such lease is out, and nothing else is lent until it is back.
     [[nodiscard]] virtual Lease lease_pinned(std::size_t bytes) = 0;
+    // The same memory, for a caller that keeps it while it waits for other ranks. lease_pinned()
+    // never waits for these leases, and they leave it a quarter of the cap. Empty if there is no
+    // room or no memory, and the caller must then do without.
+    [[nodiscard]] virtual Lease lease_pinned_to_keep(std::size_t bytes) = 0;
 
     // Pins whole pages of a shared segment, once, and gives their address on this GPU. Empty at the
     // cap, or if they cannot be pinned. Giving them back waits for all work on the GPU.

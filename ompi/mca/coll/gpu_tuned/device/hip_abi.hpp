@@ -27,6 +27,7 @@ inline constexpr unsigned device_malloc_uncached = 0x3;
 inline constexpr int memcpy_default = 4;
 inline constexpr int attribute_buffer_id = 7;
 inline constexpr int attribute_mempool_handle = 17;
+inline constexpr unsigned link_xgmi = 4;
 
 struct PointerAttributes {
     int type;
@@ -69,6 +70,7 @@ inline constexpr int version_per_major = 10'000'000;
     X(hipEventDestroy, Status(void*))                                                              \
     X(hipEventQuery, Status(void*))                                                                \
     X(hipEventRecord, Status(void*, void*))                                                        \
+    X(hipExtGetLinkTypeAndHopCount, Status(int, int, unsigned*, unsigned*))                        \
     X(hipExtMallocWithFlags, Status(void**, std::size_t, unsigned))                                \
     X(hipFree, Status(void*))                                                                      \
     X(hipGetDevice, Status(int*))                                                                  \

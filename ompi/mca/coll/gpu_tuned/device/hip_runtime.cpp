@@ -54,6 +54,19 @@ public:
                can != 0;
     }
 
+    bool has_direct_link(int gpu, int peer) override {
+        unsigned type = 0;
+        unsigned hops = 0;
+        return hip_.attempt(any_gpu, hip_.hipExtGetLinkTypeAndHopCount, gpu, peer, &type, &hops)
+                   .empty() &&
+               type == hip::link_xgmi && hops == 1;
+    }
+
+    int current_gpu() override {
+        int gpu = 0;
+        return hip_.call(any_gpu, hip_.hipGetDevice, &gpu) == hip::success ? gpu : 0;
+    }
+
     Location locate(const void* address) override {
         hip::PointerAttributes found{};
         const hip::Status status =
@@ -112,6 +125,15 @@ public:
         hip_.call(gpu, hip_.hipHostUnregister, pages);
     }
 
+    std::optional<std::span<std::byte>> extent_of(int gpu, const void* address) override {
+        void* base = nullptr;
+        std::size_t bytes = 0;
+        if (!hip_.attempt(gpu, hip_.hipMemGetAddressRange, &base, &bytes, address).empty()) {
+            return std::nullopt;
+        }
+        return std::span(static_cast<std::byte*>(base), bytes);
+    }
+
     // HIP exports pinned and pool memory without complaint, though nobody can open them. Versions
     // that cannot tell pool memory apart leave it to the importer to fail.
     std::optional<std::span<std::byte>> exportable_allocation(const void* address) override {
@@ -119,12 +141,7 @@ public:
         if (kind != Memory::device || in_memory_pool(address)) {
             return std::nullopt;
         }
-        void* base = nullptr;
-        std::size_t bytes = 0;
-        if (!hip_.attempt(gpu, hip_.hipMemGetAddressRange, &base, &bytes, address).empty()) {
-            return std::nullopt;
-        }
-        return std::span(static_cast<std::byte*>(base), bytes);
+        return extent_of(gpu, address);
     }
 
     Attempt<IpcHandle> export_allocation(std::byte* base) override {

@@ -29,7 +29,7 @@ public:
         return *this;
     }
     ~Loan() {
-        if (*this) {
+        if (lender_ != nullptr && epoch_ == current_epoch) {
             lender_->take_back(item_);
         }
     }
@@ -37,6 +37,9 @@ public:
     explicit operator bool() const { return lender_ != nullptr && epoch_ == current_epoch; }
     [[nodiscard]] Lender& lender() const { return *lender_; }
     [[nodiscard]] void* item() const { return item_; }
+
+    // The lender never gets the item back.
+    void abandon() { lender_ = nullptr; }
 
     // Empties every loan that is out, so that it may outlive its lender.
     static void write_off_all() { ++current_epoch; }

@@ -6,6 +6,21 @@
 #include "device/exports.hpp"
 
 namespace gpu_tuned::device {
+namespace {
+
+// References are checked against the size that the peer has named, so the mapping must be as large.
+// Where the runtime does not know its extent, the peer's word has to do.
+Attempt<std::byte*> open_whole(Runtime& runtime, int gpu, const SharedAllocation& allocation) {
+    auto base = runtime.open(gpu, allocation.handle);
+    const auto extent = base ? runtime.extent_of(gpu, base.value) : std::nullopt;
+    if (extent && extent->data() == base.value && extent->size() < allocation.bytes) {
+        runtime.close(gpu, base.value);
+        return {nullptr, "a peer's memory is smaller than it said"};
+    }
+    return base;
+}
+
+}  // namespace
 
 Mappings::~Mappings() {
     for (const auto& [process, peer] : peers_) {
@@ -16,6 +31,11 @@ Mappings::~Mappings() {
 }
 
 Lease Mappings::map(int gpu, const SharedAllocation& allocation) {
+    // An empty range, or one that wraps around, would overlap nothing, not even itself.
+    if (allocation.base + allocation.bytes <= allocation.base) {
+        report_ipc_failure("a peer described its memory wrongly");
+        return {};
+    }
     const std::scoped_lock lock(mutex_);
     Peer& peer = peers_[allocation.process];
     if (const auto found = peer.by_base.find(allocation.base); found != peer.by_base.end()) {
@@ -86,7 +106,7 @@ Mappings::Entry& Mappings::open(int gpu, Peer& peer, const SharedAllocation& all
             importers;
     }
     Entry entry{&peer, allocation.base, allocation.bytes, allocation.id};
-    if (const auto base = runtime_.open(gpu, allocation.handle)) {
+    if (const auto base = open_whole(runtime_, gpu, allocation)) {
         entry.memory = Holding(runtime_, gpu, base.value);
     } else {
         report_ipc_failure(base.failure);

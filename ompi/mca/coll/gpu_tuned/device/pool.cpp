@@ -40,6 +40,32 @@ Lease Pool::lease(int gpu, std::size_t bytes) {
     return on_device ? lease_device(gpu, std::bit_ceil(bytes)) : lease_pinned(gpu, bytes);
 }
 
+Lease Pool::lease_to_keep(int gpu, std::size_t bytes) {
+    bytes = std::bit_ceil(std::clamp(bytes, smallest_pinned_block, largest_block));
+    const std::scoped_lock lock(mutex_);
+    const std::size_t cap = cap_;
+    if (kept_bytes_ + bytes > cap - cap / 4 || lent_bytes_ + bytes > cap) {
+        return {};
+    }
+    Block* block = pop_idle(size_class_of(bytes));
+    if (block == nullptr) {
+        shrink_to(cap - bytes);
+        const auto fresh = allocate(gpu, bytes);
+        if (!fresh) {
+            say_once("pinned windows", "cannot pin memory for the network (" + fresh.failure +
+                                           "); device messages between nodes take one more copy");
+            return {};
+        }
+        block = fresh.value;
+        if (bytes == smallest_pinned_block) {
+            add_spares(gpu, bytes);
+        }
+    }
+    block->kept = true;
+    kept_bytes_ += block->bytes;
+    return lend(*block);
+}
+
 bool Pool::charge(std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     if (held_bytes_ + bytes > cap_) {
@@ -77,7 +103,8 @@ Lease Pool::lease_pinned(int gpu, std::size_t bytes) {
     if (std::bit_ceil(bytes) <= cap) {
         bytes = std::bit_ceil(bytes);
     }
-    if (lent_bytes_ != 0 && lent_bytes_ + bytes > cap) {
+    const bool worth_waiting = lent_bytes_ > kept_bytes_;
+    if (worth_waiting && lent_bytes_ + bytes > cap) {
         return {};
     }
     shrink_to(cap - std::min(cap, bytes));
@@ -86,7 +113,7 @@ Lease Pool::lease_pinned(int gpu, std::size_t bytes) {
         shrink_to(0);
         block = allocate(gpu, bytes);
     }
-    if (!block && lent_bytes_ == 0) {
+    if (!block && !worth_waiting) {
         throw std::runtime_error("cannot pin " + std::to_string(bytes) +
                                  " bytes: " + block.failure);
     }
@@ -168,6 +195,7 @@ void Pool::take_back(void* item) noexcept {
     auto* block = static_cast<Block*>(item);
     const std::scoped_lock lock(mutex_);
     lent_bytes_ -= block->bytes;
+    kept_bytes_ -= std::exchange(block->kept, false) ? block->bytes : 0;
     // Rounded down, for a block that was too large to be rounded up.
     Block*& idle = idle_[std::bit_width(block->bytes) - 1];
     block->next_idle = std::exchange(idle, block);

@@ -20,6 +20,8 @@ public:
 
     // As Gpu::lease_device() or Gpu::lease_pinned().
     Lease lease(int gpu, std::size_t bytes);
+    // As Gpu::lease_pinned_to_keep().
+    Lease lease_to_keep(int gpu, std::size_t bytes);
 
     // Counts memory that was allocated elsewhere against the cap. False if it does not fit.
     [[nodiscard]] bool charge(std::size_t bytes);
@@ -31,6 +33,7 @@ private:
         std::byte* data;
         std::size_t bytes;
         Block* next_idle = nullptr;
+        bool kept = false;
     };
 
     Lease lease_device(int gpu, std::size_t bytes);
@@ -52,6 +55,7 @@ private:
     std::array<Block*, 64> idle_{};  // a stack for each size class
     std::size_t held_bytes_ = 0;
     std::size_t lent_bytes_ = 0;
+    std::size_t kept_bytes_ = 0;  // the part of those that may not come back soon
 };
 
 }  // namespace gpu_tuned::device

@@ -45,12 +45,18 @@ void Queue::drain() noexcept {
     }
 }
 
+// How many events are out at once depends on timing. They are made in sets, or the call that first
+// sees one more would pay for it, however many had gone before.
 Loan Queue::borrow_event() {
+    constexpr std::size_t set = 16;
     const std::scoped_lock lock(mutex_);
     if (idle_events_.empty()) {
-        events_.push_back(runtime_.create_event(stream_.gpu));
+        events_.reserve(events_.size() + set);
         idle_events_.reserve(events_.capacity());  // so that take_back() never allocates
-        return {*this, events_.back().raw};
+        while (idle_events_.size() < set) {
+            events_.push_back(runtime_.create_event(stream_.gpu));
+            idle_events_.push_back(events_.back().raw);
+        }
     }
     void* event = idle_events_.back();
     idle_events_.pop_back();

@@ -5,14 +5,22 @@
 #include <stdexcept>
 
 namespace gpu_tuned::device {
+namespace {
+
+constexpr std::size_t smallest_arena = std::size_t{256} << 10;
+constexpr std::size_t most_tables = smallest_arena / sizeof(kernels::Run);
+
+}  // namespace
 
 const kernels::Run* RunTables::table_of(const kernels::Layout& layout) {
-    if (const auto known = by_layout_.find(layout.id()); known != by_layout_.end()) {
-        return known->second;
+    auto entry = std::ranges::lower_bound(entries_, layout.id(), {}, &Entry::layout);
+    if (entry != entries_.end() && entry->layout == layout.id()) {
+        return entry->table;
     }
     const auto runs = std::as_bytes(layout.runs());
-    if (used_ + runs.size() > capacity_) {
+    if (used_ + runs.size() > capacity_ || entries_.size() == most_tables) {
         start_again(runs.size());
+        entry = entries_.end();
     }
     std::byte* table = pinned_.base() + used_;
     std::memcpy(table, runs.data(), runs.size());
@@ -21,18 +29,19 @@ const kernels::Run* RunTables::table_of(const kernels::Layout& layout) {
         table = device_.base() + used_;
     }
     used_ += runs.size();
-    return by_layout_[layout.id()] = reinterpret_cast<const kernels::Run*>(table);
+    return entries_.insert(entry, {layout.id(), reinterpret_cast<const kernels::Run*>(table)})
+        ->table;
 }
 
 void RunTables::start_again(std::size_t bytes) {
     if (used_ != 0) {
         queue_.drain();  // Queued work may still read the old tables.
     }
-    by_layout_.clear();
+    entries_.clear();
+    entries_.reserve(most_tables);
     used_ = 0;
 
     // Twice the table, so that the types of a send and a receive do not push each other out.
-    constexpr std::size_t smallest_arena = std::size_t{256} << 10;
     const std::size_t wanted = std::max(smallest_arena, 2 * bytes);
     if (wanted <= capacity_) {
         return;

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <vector>
 
 #include "device/queue.hpp"
 #include "kernels/layout.hpp"
@@ -23,6 +23,11 @@ public:
     const kernels::Run* table_of(const kernels::Layout& layout);
 
 private:
+    struct Entry {
+        std::uint64_t layout;
+        const kernels::Run* table;
+    };
+
     void start_again(std::size_t bytes);
     void release() noexcept;
 
@@ -31,7 +36,7 @@ private:
     Holding device_;  // a copy of `pinned_`, which kernels read instead if the GPU has no room
     std::size_t capacity_ = 0;
     std::size_t used_ = 0;
-    std::map<std::uint64_t, const kernels::Run*> by_layout_;
+    std::vector<Entry> entries_;  // sorted; a new layout has the highest id, and so goes last
 };
 
 }  // namespace gpu_tuned::device

@@ -63,6 +63,10 @@ public:
     virtual std::string pci_bus_id(int gpu) = 0;
     // Whether `gpu` can use a mapping that was opened for `peer`.
     virtual bool can_access_peer(int gpu, int peer) = 0;
+    // Whether xGMI or NVLink joins two different GPUs without a third.
+    virtual bool has_direct_link(int gpu, int peer) = 0;
+    // The calling thread's, or 0.
+    virtual int current_gpu() = 0;
 
     virtual Location locate(const void* address) = 0;
     // Differs between allocations that had the same address. Not for pageable memory.
@@ -77,6 +81,8 @@ public:
     virtual Attempt<std::byte*> pin(int gpu, std::span<std::byte> pages) = 0;
     virtual void unpin(int gpu, std::byte* pages) noexcept = 0;
 
+    // The allocation or mapping around `address`, which `gpu` can reach.
+    virtual std::optional<std::span<std::byte>> extent_of(int gpu, const void* address) = 0;
     // The allocation around `address`, if it is of a kind that another process can open.
     virtual std::optional<std::span<std::byte>> exportable_allocation(const void* address) = 0;
     virtual Attempt<IpcHandle> export_allocation(std::byte* base) = 0;

@@ -1,8 +1,14 @@
 noinst_LTLIBRARIES += libdispatch.la
 libdispatch_la_SOURCES = \
+	%D%/argument_check.cpp \
+	%D%/argument_check.hpp \
+	%D%/arguments.cpp \
+	%D%/arguments.hpp \
 	%D%/bridge.h \
 	%D%/call.cpp \
 	%D%/call.hpp \
+	%D%/call_log.cpp \
+	%D%/call_log.hpp \
 	%D%/communicator.cpp \
 	%D%/context.cpp \
 	%D%/context.hpp \
@@ -12,8 +18,10 @@ libdispatch_la_SOURCES = \
 	%D%/flag_ballot.hpp \
 	%D%/flag_runner.cpp \
 	%D%/flag_runner.hpp \
+	%D%/float_mode.hpp \
 	%D%/guard.cpp \
 	%D%/guard.hpp \
+	%D%/interruption.hpp \
 	%D%/lifecycle.cpp \
 	%D%/membership.hpp \
 	%D%/names.cpp \
@@ -38,8 +46,21 @@ libdispatch_la_SOURCES = \
 	%D%/staging.cpp \
 	%D%/statistics.cpp \
 	%D%/statistics.hpp \
+	%D%/survey.cpp \
+	%D%/survey.hpp \
+	%D%/tag_space.cpp \
+	%D%/tag_space.hpp \
+	%D%/tenancy.cpp \
+	%D%/tenancy.hpp \
 	%D%/type_map.cpp \
 	%D%/type_map.hpp \
 	%D%/typed_buffer.cpp \
-	%D%/typed_buffer.hpp
+	%D%/typed_buffer.hpp \
+	%D%/waiting_thread.hpp \
+	%D%/watchdog.cpp \
+	%D%/watchdog.hpp \
+	%D%/witness.cpp \
+	%D%/witness.hpp \
+	%D%/wording.cpp \
+	%D%/wording.hpp
 libdispatch_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPU_TUNED_SHARE_DIRECTORY='"$(pkgdatadir)"'

@@ -11,7 +11,14 @@
 extern "C" {
 #endif
 
-typedef enum { GPU_TUNED_OK, GPU_TUNED_OUT_OF_MEMORY, GPU_TUNED_FAILED } gpu_tuned_status;
+typedef enum {
+    GPU_TUNED_OK,
+    GPU_TUNED_OUT_OF_MEMORY,
+    GPU_TUNED_FAILED,
+    GPU_TUNED_MISMATCH,
+    GPU_TUNED_REVOKED,
+    GPU_TUNED_RANK_FAILED
+} gpu_tuned_status;
 
 /* ---- Calls ---- */
 
@@ -94,6 +101,8 @@ typedef struct {
     void (*retain)(void* object);
     void (*release)(void* object);
 
+    const char* (*name_of)(void* communicator); /* may be empty */
+    int (*rank_in_job)(void* communicator, int rank);
     int (*first_rank_on_this_node)(void* communicator);
     /* The highest of `count` consecutive tags. All ranks must ask in the same order. */
     int (*reserve_tags)(void* communicator, int count);
@@ -103,6 +112,11 @@ typedef struct {
     int (*receive)(void* communicator, void* data, size_t bytes, int peer, int tag, void** request);
     int (*test)(void* request, bool* complete, size_t* bytes);
     void (*abandon)(void* request);
+
+    /* With tolerates_faults: whether the communicator has been revoked or has lost a rank. */
+    gpu_tuned_status (*standing)(void* communicator);
+    /* For a request on such a communicator. Tries to end it. True once it has ended. */
+    bool (*withdraw)(void* request);
 
     /* Gives up the core if the node is oversubscribed. */
     void (*progress)(void);
@@ -129,8 +143,10 @@ typedef struct {
 
 typedef struct {
     char* rules_filename;
-    bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence;
-    int verbose, device_flags_spin_limit;
+    char* topology_file;
+    bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence, gpu_aware_pml;
+    bool check_arguments, abort_on_timeout, reproducible;
+    int verbose, device_flags_spin_limit, timeout;
     size_t shared_memory_limit, ipc_min_bytes, ipc_direct_min_bytes, ipc_cache_limit,
         device_pool_limit, pinned_pool_limit;
     gpu_tuned_forced forced[GPU_TUNED_COLLECTIVES];
@@ -158,7 +174,9 @@ extern unsigned long long gpu_tuned_in_kernel_calls, gpu_tuned_cheap_fence_calls
 
 typedef struct {
     bool first_of_job; /* speaks for the job */
-    bool threads;      /* MPI_THREAD_MULTIPLE */
+    /* MPI_THREAD_MULTIPLE, which a later session may ask for. */
+    const bool* uses_threads;
+    bool tolerates_faults; /* mpirun --with-ft */
 
     bool stock_rules_are_on; /* coll_tuned_use_dynamic_rules */
     size_t ranks_on_node;
@@ -167,8 +185,8 @@ typedef struct {
 /* The settings must stay in place; the settable ones are read again for each new communicator. */
 gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
                                 const gpu_tuned_settings* settings, gpu_tuned_process traits);
-/* To be called before the job's last barrier, and gpu_tuned_close after it. */
-void gpu_tuned_prepare_to_close(void);
+/* To be called before MPI_Finalize's barrier. After gpu_tuned_close, a new session opens again. */
+void gpu_tuned_prepare_to_close(bool sessions_go_on);
 void gpu_tuned_close(void);
 
 /* ---- Communicators and requests ---- */
@@ -178,9 +196,11 @@ typedef struct gpu_tuned_request gpu_tuned_request;
 
 /* Communicates nothing. Null if there is no memory. */
 gpu_tuned_communicator* gpu_tuned_communicator_create(void* handle, int rank, int ranks,
-                                                      bool predefined);
+                                                      bool predefined, bool spans_the_job);
 void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator);
 
+/* For a call of a stock module. It has been taken from Open MPI's counter. */
+gpu_tuned_status gpu_tuned_unused_tag(gpu_tuned_communicator* communicator, int* tag);
 gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_tuned_call* call);
 
 /* The communicator, and a reduction's op and datatype, must outlive the request. */

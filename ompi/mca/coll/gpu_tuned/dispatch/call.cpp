@@ -1,5 +1,6 @@
 #include "dispatch/call.hpp"
 
+#include <atomic>
 #include <stdexcept>
 #include <string>
 
@@ -8,11 +9,6 @@ namespace {
 
 static_assert(GPU_TUNED_COLLECTIVES == collective_count);
 static_assert(GPU_TUNED_NO_OP == kernels::op_count && GPU_TUNED_NO_ELEMENT == kernels::type_count);
-
-bool ranks_know_all_counts(Collective collective) {
-    return collective != Collective::alltoallv && collective != Collective::alltoallw &&
-           collective != Collective::gatherv && collective != Collective::scatterv;
-}
 
 // Reads the arguments that are significant on this rank, and no others.
 class Translator {
@@ -72,7 +68,7 @@ private:
     void barrier() {
         call_.operands.input.append({&call_.barrier_tokens.front()}, 1);
         call_.operands.output.append({&call_.barrier_tokens.back()}, 1);
-        call_.operands.reducer = Reducer({kernels::Op::bor, kernels::Type::u8});
+        call_.operands.reducer = Reducer::of_tokens();
         call_.size_is_common = false;  // it has no size, and yet must run
         shape_.bytes = 1;
     }
@@ -270,12 +266,14 @@ Query Call::query(int nodes, bool persistent) const {
             .persistent = persistent};
 }
 
-void Call::translate(const gpu_tuned_call& arguments, int rank, int ranks) {
+void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
+    static constinit std::atomic<std::uint64_t> editions = 0;
     repeatable = false;
-    shape.collective = static_cast<Collective>(arguments.collective);
+    edition = editions.fetch_add(1, std::memory_order_relaxed) + 1;
+    shape.collective = static_cast<Collective>(given.collective);
     shape.ranks = ranks;
-    shape.root = arguments.root;
-    shape.in_place = arguments.in_place;
+    shape.root = given.root;
+    shape.in_place = given.in_place;
     shape.element_bytes = 1;
     shape.bytes = 0;
     shape.sent.assign_equal(0);
@@ -288,11 +286,12 @@ void Call::translate(const gpu_tuned_call& arguments, int rank, int ranks) {
     size_is_common = ranks_know_all_counts(shape.collective);
     layouts.clear();
 
-    Translator translator(*this, arguments, rank);
+    Translator translator(*this, given, rank);
     translator.run();
+    arguments = Arguments::of(shape, size_is_common ? bytes : 0, operands.reducer, commutative);
     gpus_in_use = translator.gpus_in_use();
     repeatable = translator.repeatable();
-    last_ = arguments;
+    last_ = given;
     last_rank_ = rank;
 }
 

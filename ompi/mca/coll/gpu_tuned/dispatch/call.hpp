@@ -3,6 +3,7 @@
 #include <array>
 
 #include "device/devices.hpp"
+#include "dispatch/arguments.hpp"
 #include "dispatch/typed_buffer.hpp"
 #include "engine/job.hpp"
 #include "schedule/shape.hpp"
@@ -17,12 +18,12 @@ struct Call {
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 
-    void assign(const gpu_tuned_call& arguments, int rank, int ranks) {
-        if (!repeats(arguments, rank, ranks)) {
-            translate(arguments, rank, ranks);
+    void assign(const gpu_tuned_call& given, int rank, int ranks) {
+        if (!repeats(given, rank, ranks)) {
+            translate(given, rank, ranks);
         } else if (shape.collective != Collective::barrier) {
-            operands.input.move_to(arguments.send.address);
-            operands.output.move_to(arguments.receive.address);
+            operands.input.move_to(given.send.address);
+            operands.output.move_to(given.receive.address);
         }
     }
 
@@ -34,6 +35,7 @@ struct Call {
 
     Shape shape;
     Operands operands;
+    Arguments arguments;
     bool commutative = true;
     bool gpus_in_use = false;    // the process has a GPU runtime
     std::uint64_t bytes = 0;     // of the larger of this rank's buffers
@@ -42,6 +44,8 @@ struct Call {
     std::array<std::byte, 2> barrier_tokens{};
     // The same counts and handles, with any host buffers, will always give this same call.
     bool repeatable = false;
+    // Two calls of one edition differ only in the addresses of their buffers. Never 0.
+    std::uint64_t edition = 0;
 
 private:
     // Programs call in loops, and translating is a third of a small call's instructions.
@@ -54,7 +58,7 @@ private:
                alike(now.send, last_.send) && alike(now.receive, last_.receive) &&
                rank == last_rank_ && ranks == shape.ranks && !device::runtime_in_use();
     }
-    void translate(const gpu_tuned_call& arguments, int rank, int ranks);
+    void translate(const gpu_tuned_call& given, int rank, int ranks);
 
     gpu_tuned_call last_{};
     int last_rank_ = 0;

@@ -6,6 +6,7 @@
 #include "device/devices.hpp"
 #include "dispatch/guard.hpp"
 #include "dispatch/request.hpp"
+#include "dispatch/tenancy.hpp"
 
 namespace gpu_tuned {
 namespace {
@@ -16,10 +17,15 @@ constinit std::atomic<int> user_communicators = 0;
 class Blocking {
 public:
     Blocking(const Membership& member, int first_tag)
-        : member_(member), context_(member, first_tag, false) {}
+        : member_(member), context_(member, first_tag, CallForm::blocking) {}
 
     void run(const gpu_tuned_call& arguments) {
-        call_.assign(arguments, member_.rank, member_.ranks);
+        try {
+            call_.assign(arguments, member_.rank, member_.ranks);
+        } catch (...) {
+            context_.skip(1);
+            throw;
+        }
         count_call(call_.shape.collective, call_.bytes);
         if (!call_.moves_nothing()) {
             context_.run(call_);
@@ -39,10 +45,14 @@ using namespace gpu_tuned;
 
 struct gpu_tuned_communicator {
 public:
-    gpu_tuned_communicator(void* handle, int rank, int ranks, bool predefined)
-        : member_{handle, rank, ranks, predefined, forced_parameters()},
-          blocking_tag_(process.services.reserve_tags(handle, own_tag_count)) {
-        user_communicators += predefined ? 0 : 1;
+    gpu_tuned_communicator(void* handle, int rank, int ranks, bool predefined, bool spans_the_job)
+        : member_{handle, rank, ranks, predefined, spans_the_job, forced_parameters()},
+          tags_(handle) {
+        if (predefined) {
+            expect_final_barrier(true);
+        } else {
+            ++user_communicators;
+        }
     }
 
     ~gpu_tuned_communicator() {
@@ -57,23 +67,34 @@ public:
             return;
         }
         if (!blocking_) {
-            blocking_ = std::make_unique<Blocking>(member_, blocking_tag_);
+            blocking_ = std::make_unique<Blocking>(member_, tags_.for_blocking_calls());
         }
         blocking_->run(call);
     }
 
     void prepare(Request& request, const gpu_tuned_call& call, bool persistent) {
-        request.call.assign(call, member_.rank, member_.ranks);
+        try {
+            request.call.assign(call, member_.rank, member_.ranks);
+        } catch (...) {
+            // So that peers do not take this rank's next request for it.
+            if (persistent) {
+                request.own_tags.emplace(tags_);
+            } else {
+                ++refused_requests_;
+            }
+            throw;
+        }
         if (request.call.moves_nothing()) {
             request.queue = nullptr;
         } else if (persistent) {
-            request.own_queue = std::make_unique<RequestQueue>(member_, reserve_tags(), true);
+            request.own_queue = std::make_unique<RequestQueue>(
+                member_, request.own_tags.emplace(tags_).first(), CallForm::persistent);
             request.queue = request.own_queue.get();
             prepare_persistent(request);
         } else {
             std::call_once(non_blocking_made_, [this] {
                 non_blocking_ = std::make_unique<RequestQueue>(
-                    member_, blocking_tag_ - PmlNetwork::tag_count, false);
+                    member_, tags_.for_non_blocking_calls(), CallForm::non_blocking);
             });
             // Refused at once, since Open MPI looks at no error in the requests of MPI_Comm_dup.
             if (non_blocking_->has_failed()) {
@@ -81,21 +102,13 @@ public:
                     "an earlier non-blocking call on this communicator failed");
             }
             request.queue = non_blocking_.get();
+            request.refused_before = std::exchange(refused_requests_, 0);
         }
     }
 
+    [[nodiscard]] int unused_tag() { return tags_.unused(); }
+
 private:
-    static constexpr int own_tag_count = 2 * PmlNetwork::tag_count;
-
-    // Open MPI's counter wraps, and then comes across the communicator's own tags again.
-    [[nodiscard]] int reserve_tags() const {
-        int tag = 0;
-        do {
-            tag = process.services.reserve_tags(member_.communicator, PmlNetwork::tag_count);
-        } while (tag > blocking_tag_ - own_tag_count);
-        return tag;
-    }
-
     // MPI_Reduce_local comes from any thread and from inside ops, so each call borrows a context.
     void run_local(const gpu_tuned_call& call) {
         std::unique_ptr<Blocking> local;
@@ -103,7 +116,7 @@ private:
             local = std::move(idle_local_.back());
             idle_local_.pop_back();
         } else {
-            local = std::make_unique<Blocking>(member_, blocking_tag_);
+            local = std::make_unique<Blocking>(member_, tags_.for_blocking_calls());
         }
         local->run(call);
         const std::scoped_lock lock(local_mutex_);
@@ -111,7 +124,8 @@ private:
     }
 
     Membership member_;
-    int blocking_tag_;
+    TagSpace tags_;
+    unsigned refused_requests_ = 0;  // since the last non-blocking call that was queued
     std::unique_ptr<Blocking> blocking_;
     std::once_flag non_blocking_made_;
     std::unique_ptr<RequestQueue> non_blocking_;
@@ -120,14 +134,19 @@ private:
 };
 
 gpu_tuned_communicator* gpu_tuned_communicator_create(void* handle, int rank, int ranks,
-                                                      bool predefined) {
+                                                      bool predefined, bool spans_the_job) {
     gpu_tuned_communicator* communicator = nullptr;
-    guarded("joining a communicator",
-            [&] { communicator = new gpu_tuned_communicator(handle, rank, ranks, predefined); });
+    guarded("joining a communicator", [&] {
+        communicator = new gpu_tuned_communicator(handle, rank, ranks, predefined, spans_the_job);
+    });
     return communicator;
 }
 
 void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator) { delete communicator; }
+
+gpu_tuned_status gpu_tuned_unused_tag(gpu_tuned_communicator* communicator, int* tag) {
+    return guarded("finding a tag", [&] { *tag = communicator->unused_tag(); });
+}
 
 gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_tuned_call* call) {
     return guarded(collective_names[call->collective], [&] { communicator->run(*call); });

@@ -2,17 +2,39 @@
 
 #include <stdexcept>
 
-namespace gpu_tuned {
+#include "dispatch/float_mode.hpp"
+#include "dispatch/interruption.hpp"
+#include "dispatch/waiting_thread.hpp"
 
-Context::Ready::Ready(Agreement agreement, const Membership& member, Network& network,
-                      bool persistent)
-    : segment(std::move(agreement.segment)),
-      planner(std::move(agreement.topology), std::move(agreement.policy), persistent),
-      links(member.rank, member.ranks, network, std::move(agreement.node)),
+namespace gpu_tuned {
+namespace {
+
+// Without it the core runs ahead into further polls, and has to undo them when the flag changes.
+void relax() {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+Context::Ready::Ready(Agreement agreement, Context& context)
+    : tenancy(std::move(agreement.segment)),
+      links(context.member_.rank, context.member_.ranks, context.network_, agreement.node),
+      planner(std::move(agreement.topology), std::move(agreement.policy), links,
+              context.form_ == CallForm::persistent, agreement.reproducible),
       set_up_without_gpus(!agreement.job_has_gpus) {
     if (agreement.device_flags) {
-        flag_runner =
-            std::make_unique<FlagRunner>(member, links, planner.nodes(), segment != nullptr);
+        flag_runner = std::make_unique<FlagRunner>(context.member_, links, context.watchdog_,
+                                                   planner.nodes(), tenancy.segment() != nullptr);
+    }
+    if (agreement.check_arguments && context.member_.ranks > 1) {
+        check = std::make_unique<ArgumentCheck>(context.witness_, links);
+    }
+    if (tenancy.segment() != nullptr) {
+        context.witness_.join(*tenancy.segment(), std::move(agreement.node.ranks));
     }
 }
 
@@ -21,49 +43,114 @@ void Context::start(const Call& call) {
         throw std::runtime_error("an earlier call on this communicator failed midway");
     }
     call_ = &call;
+    watchdog_.note_new_call();
     if (ready_) {
-        execute();
+        enter_call();
     } else {
-        setup_ = std::make_unique<Setup>(member_, network_, persistent_ ? &call : nullptr);
+        begin_setup();
+    }
+}
+
+void Context::skip(unsigned calls) {
+    for (; calls > 0 && call_ == nullptr; --calls) {
+        witness_.skip();
+    }
+}
+
+// An application's function gets the application's mode.
+bool Context::needs_standard_float_mode() const {
+    return ready_->planner.is_reproducible() && call_->operands.reducer.reduction();
+}
+
+[[gnu::noinline]] void Context::begin_setup() {
+    if (wound_up_) {
+        throw Interruption(standing_of(member_));
+    }
+    witness_.announce(*call_);
+    setup_ = std::make_unique<Setup>(witness_, network_, *call_, form_ == CallForm::persistent);
+}
+
+void Context::enter_call() {
+    witness_.enter(*call_);
+    if (ready_->check) [[unlikely]] {
+        // Its own messages must pass whatever the calls are, so that all ranks learn the outcome.
+        ready_->links.set_stamp(no_stamp);
+        ready_->check->start(*call_);
+        is_checking_ = true;
+    } else {
+        execute();
     }
 }
 
 void Context::execute() {
+    const StandardFloatMode mode(needs_standard_float_mode());
+    ready_->links.set_stamp(witness_.stamp());
+    if (call_->edition == edition_ && ready_->executor.can_repeat()) {
+        note_algorithm(*plan_->choice.algorithm);
+        ready_->executor.repeat();
+    } else {
+        execute_afresh();
+    }
+}
+
+[[gnu::noinline, gnu::flatten]] void Context::execute_afresh() {
     if (call_->gpus_in_use && std::exchange(ready_->set_up_without_gpus, false)) {
         report_rules_found_too_late();
     }
     const Plan& plan = ready_->planner.plan(*call_);
     note_algorithm(*plan.choice.algorithm);
+    plan_ = &plan;
     report_row_ = plan.report_row;
+    edition_ = report_row_ == nullptr && !ready_->flag_runner ? call_->edition : 0;
     if (report_row_ != nullptr) {
         started_ = std::chrono::steady_clock::now();
     }
-    if (ready_->flag_runner && ready_->flag_runner->run(*call_, plan, blocking_)) [[unlikely]] {
+    if (ready_->flag_runner && ready_->flag_runner->run(*call_, plan, form_ == CallForm::blocking))
+        [[unlikely]] {
         return end_call();
     }
-    executor_.start(plan.schedule, plan.choice.protocol, call_->operands, ready_->links,
-                    plan.gpu_options);
-    if (executor_.finished()) {
+    ready_->executor.start(plan.schedule, plan.choice.protocol, call_->operands, ready_->links,
+                           plan.gpu_options, &plan.short_call);
+    if (ready_->executor.finished()) {
         end_call();
     }
 }
 
-bool Context::advance() {
+[[gnu::flatten]] bool Context::advance() {
+    bool changed = false;
     if (setup_) {
-        return advance_setup();
+        changed = advance_setup();
+    } else if (is_checking_) [[unlikely]] {
+        changed = advance_check();
+    } else {
+        const StandardFloatMode mode(needs_standard_float_mode());
+        changed = ready_->executor.advance();
+        if (ready_->executor.finished()) {
+            end_call();
+            return true;
+        }
     }
-    const bool changed = executor_.advance();
-    if (executor_.finished()) {
-        end_call();
+    if (changed) {
+        watchdog_.note_progress();
     }
     return changed;
 }
 
-bool Context::advance_setup() {
+[[gnu::noinline]] bool Context::advance_check() {
+    const bool changed = ready_->check->advance();
+    if (ready_->check->finished()) {
+        is_checking_ = false;
+        execute();
+    }
+    return changed;
+}
+
+[[gnu::noinline]] bool Context::advance_setup() {
     if (ready_) {
         const bool changed = ready_->peer_buffers->advance();
         if (ready_->peer_buffers->finished()) {
             end_setup();
+            return true;
         }
         return changed;
     }
@@ -71,8 +158,8 @@ bool Context::advance_setup() {
     if (!setup_->finished()) {
         return changed;
     }
-    ready_ = std::make_unique<Ready>(setup_->take_agreement(), member_, network_, persistent_);
-    if (persistent_ && !ready_->set_up_without_gpus) {
+    ready_ = std::make_unique<Ready>(setup_->take_agreement(), *this);
+    if (form_ == CallForm::persistent && !ready_->set_up_without_gpus) {
         ready_->peer_buffers = std::make_unique<PeerBuffers>(
             *call_, ready_->planner.plan(*call_).schedule, ready_->links);
     } else {
@@ -83,36 +170,116 @@ bool Context::advance_setup() {
 
 void Context::end_setup() {
     setup_.reset();
-    if (persistent_) {
+    if (form_ == CallForm::persistent) {
         call_ = nullptr;
     } else {
-        execute();
+        enter_call();
     }
 }
 
 void Context::end_call() {
+    if (call_->gpus_in_use) {
+        witness_.check_for_failure();  // it may have read memory that a failed peer had taken back
+    }
     if (report_row_ != nullptr) {
         report_row_->add(call_->bytes, std::chrono::steady_clock::now() - started_);
     }
+    witness_.end();
     call_ = nullptr;
 }
 
 [[gnu::flatten]] void Context::run(const Call& call) {
+    try {
+        start(call);
+        wait();
+    } catch (...) {
+        // Whatever goes wrong on an interrupted communicator, the interruption is its cause.
+        if (!is_interrupted()) {
+            give_up();
+        }
+    }
+    if (is_interrupted()) [[unlikely]] {
+        end_interrupted_call();
+    }
+}
+
+void Context::wait() {
     // A peer on another core usually answers sooner than a round of Open MPI's progress would
     // return.
     constexpr unsigned idle_turns_per_progress = 64;
-    blocking_ = true;
-    start(call);
     unsigned idle_turns = 0;
+    WaitingThread thread;
     while (!finished()) {
         if (advance()) {
             continue;
         }
         if (oversubscribed_ || !ready_ || ready_->links.uses_network() ||
             ++idle_turns % idle_turns_per_progress == 0) {
-            process.services.progress();
+            progress_or_throw(member_);
+            keep_watch();
+            thread.give_way_to_others();
+        } else {
+            relax();
         }
     }
+}
+
+// A rank on the node may have heard of it before this rank's Open MPI has.
+[[gnu::noinline]] bool Context::has_heard_of_interruption() const {
+    const NodeSegment* segment = ready_ ? ready_->tenancy.segment() : nullptr;
+    return wound_up_ || standing_of(member_) != GPU_TUNED_OK ||
+           (segment != nullptr && segment->deserted());
+}
+
+[[gnu::noinline]] void Context::end_interrupted_call() {
+    for (;; process.services.progress()) {
+        if (const auto error = wind_up()) {
+            throw Interruption(*error);
+        }
+    }
+}
+
+[[gnu::noinline]] void Context::give_up() {
+    if (setup_) {
+        setup_->links().abandon_transfers();
+    }
+    if (ready_ && ready_->links.abandon_transfers()) {
+        ready_->executor.abandon_scratch();
+    }
+    // Peers are told once the cause is known, or this rank would find its own failure, and before
+    // the memory that they may be reading goes back to the pool.
+    const auto leave = [](Context* context) {
+        context->witness_.fail();
+        if (context->ready_) {
+            context->ready_->executor.abandon();
+        }
+    };
+    const std::unique_ptr<Context, decltype(leave)> leaving(this);
+    try {
+        throw;
+    } catch (const StrayMessage& stray) {
+        witness_.accuse(stray.peer, stray.what());
+    }
+}
+
+std::optional<gpu_tuned_status> Context::wind_up() {
+    if (ready_) {
+        if (const NodeSegment* segment = ready_->tenancy.segment()) {
+            segment->deserted() = true;
+        }
+        ready_->executor.abandon();
+    }
+    wound_up_ = true;
+    const gpu_tuned_status standing = standing_of(member_);
+    if (standing == GPU_TUNED_OK || (ready_ && !ready_->links.withdraw_transfers()) ||
+        (setup_ && !setup_->links().withdraw_transfers())) {
+        return std::nullopt;
+    }
+    // Only now, since messages also lie in scratch memory and in the set-up's records.
+    witness_.leave();
+    ready_.reset();
+    setup_.reset();
+    return standing;
 }
 
 }  // namespace gpu_tuned

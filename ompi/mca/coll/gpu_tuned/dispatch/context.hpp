@@ -2,12 +2,16 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 
+#include "dispatch/argument_check.hpp"
 #include "dispatch/flag_runner.hpp"
 #include "dispatch/peer_buffers.hpp"
 #include "dispatch/planner.hpp"
 #include "dispatch/pml_network.hpp"
 #include "dispatch/setup.hpp"
+#include "dispatch/tenancy.hpp"
+#include "dispatch/watchdog.hpp"
 
 namespace gpu_tuned {
 
@@ -19,47 +23,85 @@ namespace gpu_tuned {
 // be started in any order, so each has its own.
 class Context {
 public:
-    Context(const Membership& member, int first_tag, bool persistent)
-        : member_(member), network_(member.communicator, first_tag), persistent_(persistent) {}
+    Context(const Membership& member, int first_tag, CallForm form)
+        : member_(member),
+          network_(member.communicator, first_tag),
+          form_(form),
+          witness_(member, form) {}
+    Context(const Context&) = delete;
+    Context& operator=(const Context&) = delete;
+    ~Context() { witness_.leave(); }
 
     // The call must stay in place until it has finished. If this or advance() has thrown, the links
     // are in no known state, and every later call fails.
     //
     // The first start of a persistent context does not run the call. It sets up and maps buffers.
     void start(const Call& call);
+    // In the place of calls that were refused on this rank.
+    void skip(unsigned calls);
     // Never waits. True if anything changed.
     bool advance();
     [[nodiscard]] bool finished() const { return call_ == nullptr; }
 
+    // After advance() has changed nothing. Throws if the call can never end.
+    void keep_watch() { watchdog_.note_idle_turn(ready_ ? ready_->links : setup_->links()); }
+
+    // While handling what one of those has thrown. Cancels the receives that wait for their
+    // messages, since the application is about to get its buffers back, and throws the cause.
+    [[noreturn]] void give_up();
+
     // Starts the call and waits for it, while keeping the rest of MPI moving.
     void run(const Call& call);
 
+    // The communicator has been revoked or has lost a rank. Even a finished call has then failed,
+    // for it may have read a peer's GPU memory after that peer had left.
+    [[nodiscard]] bool is_interrupted() const {
+        return process.traits.tolerates_faults && has_heard_of_interruption();
+    }
+    // From then on, in place of start() and advance(). Never waits. Once no message is under way
+    // any more, it lets go of everything and gives the call's error.
+    std::optional<gpu_tuned_status> wind_up();
+
 private:
     struct Ready {
-        Ready(Agreement agreement, const Membership& member, Network& network, bool persistent);
+        Ready(Agreement agreement, Context& context);
 
-        std::unique_ptr<NodeSegment> segment;
-        Planner planner;
+        Tenancy tenancy;
         Links links;
+        Planner planner;
         std::unique_ptr<PeerBuffers> peer_buffers;  // of a persistent call
         std::unique_ptr<FlagRunner> flag_runner;    // with coll_gpu_tuned_device_flags
+        std::unique_ptr<ArgumentCheck> check;
+        Executor executor;
         bool set_up_without_gpus;
     };
 
+    [[nodiscard]] bool has_heard_of_interruption() const;
+    [[nodiscard]] bool needs_standard_float_mode() const;
+    void wait();
+    [[noreturn]] void end_interrupted_call();
+    void begin_setup();
     bool advance_setup();
+    bool advance_check();
     void end_setup();
+    void enter_call();
     void execute();
+    void execute_afresh();
     void end_call();
 
     const Membership& member_;
     PmlNetwork network_;
-    bool persistent_;
-    bool blocking_ = false;  // its calls come through run()
+    CallForm form_;
+    Witness witness_;
+    Watchdog watchdog_{witness_};
+    bool is_checking_ = false;
+    bool wound_up_ = false;
     bool oversubscribed_ = process.services.oversubscribed();
     std::unique_ptr<Setup> setup_;
     std::unique_ptr<Ready> ready_;
-    Executor executor_;
     const Call* call_ = nullptr;
+    const Plan* plan_ = nullptr;  // of the latest call
+    std::uint64_t edition_ = 0;   // of the latest call, if its repeat may skip the planner
     ReportRow* report_row_ = nullptr;
     std::chrono::steady_clock::time_point started_;
 };

@@ -5,12 +5,13 @@ namespace gpu_tuned {
 Exchange::Exchange(const Membership& member, Links& links)
     : topology_(member.rank, std::vector<int>(member.ranks)), links_(links) {}
 
-void Exchange::start(std::byte* all, std::size_t record_bytes) {
+void Exchange::start(Collective collective, std::byte* all, std::size_t record_bytes) {
     Shape shape;
-    shape.collective = Collective::allgather;
+    shape.collective = collective;
     shape.ranks = topology_.ranks();
     shape.in_place = true;
     shape.bytes = record_bytes;
+    shape.sent.assign_equal(record_bytes);
     shape.received.assign_equal(record_bytes);
     build_schedule(*find_algorithm(shape.collective, "bruck"),
                    {topology_, shape, topology_.rank(), {}}, schedule_);

@@ -5,26 +5,28 @@
 
 #include "dispatch/membership.hpp"
 #include "engine/executor.hpp"
+#include "topology/topology.hpp"
 
 namespace gpu_tuned {
 
-// An allgather of small records, on the component's own behalf.
+// An allgather or an alltoall of small records, on the component's own behalf.
 class Exchange {
 public:
     Exchange(const Membership& member, Links& links);
 
-    // `all` has a record for each rank, with this rank's filled in, and must outlive the exchange.
+    // `all` has a record for each rank, and must outlive the exchange, which is in place.
     template <class Record>
-    void start(std::vector<Record>& all) {
+    void start(std::vector<Record>& all, Collective collective = Collective::allgather) {
         static_assert(std::is_trivially_copyable_v<Record>);
-        start(reinterpret_cast<std::byte*>(all.data()), sizeof(Record));
+        start(collective, reinterpret_cast<std::byte*>(all.data()), sizeof(Record));
     }
 
     bool advance() { return executor_.advance(); }
     [[nodiscard]] bool finished() const { return executor_.finished(); }
+    [[nodiscard]] Links& links() const { return links_; }
 
 private:
-    void start(std::byte* all, std::size_t record_bytes);
+    void start(Collective collective, std::byte* all, std::size_t record_bytes);
 
     Topology topology_;
     Links& links_;

@@ -5,8 +5,9 @@
 #include <stdexcept>
 
 #include "common/notice.hpp"
+#include "common/text.hpp"
 #include "decision/in_kernel.hpp"
-#include "decision/text.hpp"
+#include "dispatch/interruption.hpp"
 #include "schedule/cursor.hpp"
 
 unsigned long long gpu_tuned_in_kernel_calls;
@@ -71,9 +72,11 @@ private:
 
 }  // namespace
 
-FlagRunner::FlagRunner(const Membership& member, Links& links, int nodes, bool has_segment)
+FlagRunner::FlagRunner(const Membership& member, Links& links, Watchdog& watchdog, int nodes,
+                       bool has_segment)
     : member_(member),
       exchange_(member, links),
+      watchdog_(watchdog),
       nodes_(nodes),
       has_segment_(has_segment),
       wants_cheap_fence_(member.cheap_fence && !rccl_forbids_cheap_fence()),
@@ -153,8 +156,11 @@ template <class Record>
 void FlagRunner::exchange(std::vector<Record>& all) {
     exchange_.start(all);
     while (!exchange_.finished()) {
-        if (!exchange_.advance()) {
-            process.services.progress();
+        if (exchange_.advance()) {
+            watchdog_.note_progress();
+        } else {
+            progress_or_throw(member_);
+            watchdog_.note_idle_turn(exchange_.links());
         }
     }
 }
@@ -200,7 +206,7 @@ Objection FlagRunner::fill_in(FlagBallot& ballot, const Call& call, const Plan& 
     if (gpu_ == nullptr) {
         return Objection::buffers;
     }
-    if (process.traits.threads) {  // Another thread could free memory while the kernel waits.
+    if (*process.traits.uses_threads) {  // Another thread could free memory while the kernel waits.
         return Objection::threads;
     }
     station_ = &gpu_->flag_station();
@@ -229,10 +235,12 @@ Objection FlagRunner::fill_in(FlagBallot& ballot, const Call& call, const Plan& 
 }
 
 bool FlagRunner::compile(const Plan& plan) {
-    if (!program_fits_ || program_shape_ != plan.shape || program_choice_ != plan.choice) {
+    if (!program_fits_ || program_shape_ != plan.shape || program_choice_ != plan.choice ||
+        program_any_order_ != plan.any_order) {
         program_fits_.reset();
         program_shape_ = plan.shape;
         program_choice_ = plan.choice;
+        program_any_order_ = plan.any_order;
         const unsigned piece =
             flags::piece_bytes(plan.choice.protocol, plan.schedule.segment_bytes);
         program_fits_ = program_.compile(plan.schedule, piece) &&
@@ -289,10 +297,10 @@ Objection FlagRunner::map_neighbours(FlagBallot& ballot) {
 void FlagRunner::launch(const Call& call, const Plan& plan, const FlagTally& tally) {
     const Variant variant =
         tally.cheap_fence ? Variant::simple_cheap : flags::variant_of(plan.choice.protocol);
-    flags::Arguments arguments = arguments_for(call, tally);
     const KernelInFlight in_flight(*station_);
     device::Fence done;
     try {
+        flags::Arguments arguments = arguments_for(call, tally);
         station_->launch(variant, program_.code(), program_.outline().lanes, tally.flags,
                          arguments);
         queue_epilogue(plan.schedule, call);
@@ -321,6 +329,7 @@ flags::Arguments FlagRunner::arguments_for(const Call& call, const FlagTally& ta
     }
     for (int rank = 0; rank < member_.ranks; ++rank) {
         peers_[rank].outline = &ballots_[rank].outline;
+        peers_[rank].mailbox_bytes = mailboxes_[rank].bytes;
     }
     connect_links(arguments, member_.rank, peers_);
     arguments.spin_limit = static_cast<unsigned>(process.settings->device_flags_spin_limit);
@@ -366,7 +375,10 @@ void FlagRunner::await_kernel(device::Fence& done) const {
         throw std::runtime_error(concat("its kernel was aborted, because rank ",
                                         failed - launched_.begin(), " could not launch one"));
     }
-    wait_for(done);
+    while (!done.reached()) {
+        progress_or_throw(member_);
+        watchdog_.note_idle_turn(exchange_.links());
+    }
     if (const kernels::Size stop = station_->stop_word(); stop != 0) {
         throw std::runtime_error(concat(
             "channel ", stop - flags::spin_exhausted, " of rank ", member_.rank,

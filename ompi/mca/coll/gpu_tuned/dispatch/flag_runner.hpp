@@ -8,6 +8,7 @@
 #include "dispatch/exchange.hpp"
 #include "dispatch/flag_ballot.hpp"
 #include "dispatch/planner.hpp"
+#include "dispatch/watchdog.hpp"
 
 namespace gpu_tuned {
 
@@ -19,7 +20,8 @@ namespace gpu_tuned {
 class FlagRunner {
 public:
     // `links` go through the node's shared segment if `has_segment`.
-    FlagRunner(const Membership& member, Links& links, int nodes, bool has_segment);
+    FlagRunner(const Membership& member, Links& links, Watchdog& watchdog, int nodes,
+               bool has_segment);
 
     // Runs the call to its end. Or else returns false, on every rank, having touched no buffer.
     bool run(const Call& call, const Plan& plan, bool blocking);
@@ -51,6 +53,7 @@ private:
 
     const Membership& member_;
     Exchange exchange_;
+    Watchdog& watchdog_;
     int nodes_;
     bool has_segment_;
     bool wants_cheap_fence_;
@@ -67,6 +70,7 @@ private:
     std::optional<bool> program_fits_;  // if it was compiled for the following
     Shape program_shape_;
     Choice program_choice_;
+    bool program_any_order_ = false;
 
     // For the length of a call.
     device::Gpu* gpu_ = nullptr;

@@ -3,20 +3,34 @@
 #include <cstdio>
 #include <exception>
 #include <new>
+#include <string>
+
+#include "common/notice.hpp"
+#include "dispatch/arguments.hpp"
+#include "dispatch/interruption.hpp"
 
 namespace gpu_tuned {
 
-// Prints without allocating, since the failure may be a lack of memory.
 gpu_tuned_status report_exception(std::string_view activity) noexcept {
     const auto print = [&](const char* cause) {
-        std::fprintf(stderr, "gpu_tuned: %.*s failed: %s\n", static_cast<int>(activity.size()),
-                     activity.data(), cause);
+        try {
+            say(std::string(activity) + " failed: " + cause);
+        } catch (const std::bad_alloc&) {
+            // This needs no memory, but may write a long line in pieces.
+            std::fprintf(stderr, "gpu_tuned: %.*s failed: %s\n", static_cast<int>(activity.size()),
+                         activity.data(), cause);
+        }
     };
     try {
         throw;
+    } catch (const Interruption& interruption) {
+        return interruption.status;
     } catch (const std::bad_alloc&) {
         print("out of memory");
         return GPU_TUNED_OUT_OF_MEMORY;
+    } catch (const Mismatch& mismatch) {
+        print(mismatch.what());
+        return GPU_TUNED_MISMATCH;
     } catch (const std::exception& error) {
         print(error.what());
     } catch (...) {

@@ -5,6 +5,8 @@
 #include "dispatch/guard.hpp"
 #include "dispatch/parameter_faults.hpp"
 #include "dispatch/request.hpp"
+#include "dispatch/survey.hpp"
+#include "dispatch/tenancy.hpp"
 
 using namespace gpu_tuned;
 
@@ -38,8 +40,10 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
     });
 }
 
-void gpu_tuned_prepare_to_close(void) {
-    guarded("closing GPU mappings", device::stop_keeping_mappings);
+void gpu_tuned_prepare_to_close(bool sessions_go_on) {
+    expect_final_barrier(!sessions_go_on);
+    guarded("closing GPU mappings",
+            sessions_go_on ? device::drop_idle_mappings : device::stop_keeping_mappings);
 }
 
 void gpu_tuned_close(void) {
@@ -49,6 +53,9 @@ void gpu_tuned_close(void) {
         }
         forget_requests();
         forget_rules();
+        forget_machine();
+        await_other_tenants();
+        expect_final_barrier(false);
         device::shut_down();
         HostBuffer::release_idle();
     });

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <stdexcept>
 
+#include "common/rounding.hpp"
 #include "dispatch/process.hpp"
 
 namespace gpu_tuned {
@@ -14,15 +15,16 @@ constinit std::atomic<std::size_t> shared_bytes = 0;
 
 }  // namespace
 
-std::size_t NodeSegment::header_bytes() { return static_cast<std::size_t>(getpagesize()); }
+std::size_t NodeSegment::header_bytes(std::size_t ranks) {
+    return round_up(sizeof(Header) + ranks * sizeof(CallLog),
+                    static_cast<std::size_t>(getpagesize()));
+}
 
-std::span<std::byte> NodeSegment::take_into_use(bool of_whole_job) {
-    static_assert(sizeof(NoticeBoard::Topics) <= 4096, "it has to fit the smallest page");
+void NodeSegment::take_into_use(bool of_whole_job) {
     segment_.stop_admitting();
     if (of_whole_job) {
-        board_.emplace(*reinterpret_cast<NoticeBoard::Topics*>(segment_.bytes().data()));
+        board_.emplace(header().topics);
     }
-    return segment_.bytes().subspan(header_bytes());
 }
 
 NodeSegment::Share::Share(std::size_t bytes) : bytes_(bytes) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "common/notice.hpp"
+#include "dispatch/call_log.hpp"
 #include "transport/shared_segment.hpp"
 
 namespace gpu_tuned {
@@ -12,18 +14,59 @@ class NodeSegment {
 public:
     // Both throw std::runtime_error with the cause.
     NodeSegment(std::size_t bytes, std::size_t ranks)
-        : share_(bytes / ranks), segment_(header_bytes() + bytes) {}
+        : header_bytes_(header_bytes(ranks)),
+          share_((header_bytes_ + bytes) / ranks),
+          segment_(header_bytes_ + bytes) {}
     NodeSegment(const SharedSegment::Ticket& ticket, std::size_t ranks)
-        : share_(ticket.bytes / ranks), segment_(ticket) {}
+        : header_bytes_(header_bytes(ranks)), share_(ticket.bytes / ranks), segment_(ticket) {}
 
     [[nodiscard]] const SharedSegment::Ticket& ticket() const { return segment_.ticket(); }
 
-    // Once every rank has attached. Returns the bytes that were asked for. A segment that all the
-    // job's ranks on the node have also carries their notice board.
-    [[nodiscard]] std::span<std::byte> take_into_use(bool of_whole_job);
+    [[nodiscard]] bool holds(std::size_t bytes) const {
+        return ticket().bytes == header_bytes_ + bytes;
+    }
+
+    // Those that were asked for.
+    [[nodiscard]] std::span<std::byte> bytes() const {
+        return segment_.bytes().subspan(header_bytes_);
+    }
+
+    // As SharedSegment's, for some of bytes() and the header.
+    void commit(std::span<std::byte> pages) const {
+        segment_.commit(segment_.bytes().first(header_bytes_));
+        segment_.commit(pages);
+    }
+
+    // Once every rank has attached. A segment that all the job's ranks on the node have also
+    // carries their notice board.
+    void take_into_use(bool of_whole_job);
+
+    // Set by a rank that leaves a call unfinished, before it reuses memory that it had lent.
+    [[nodiscard]] std::atomic<bool>& deserted() const { return header().deserted; }
+    // Whether some log shows a failure.
+    [[nodiscard]] std::atomic<bool>& has_failure() const { return header().has_failure; }
+
+    // The ranks that use it and may still map each other's GPU memory.
+    [[nodiscard]] std::atomic<int>& tenants() const { return header().tenants; }
+
+    // Of the node's ranks, in ascending order.
+    [[nodiscard]] CallLog& log(std::size_t index) const {
+        return reinterpret_cast<CallLog*>(&header() + 1)[index];
+    }
 
 private:
-    static std::size_t header_bytes();
+    // The logs follow it.
+    struct alignas(CallLog) Header {
+        NoticeBoard::Topics topics;
+        std::atomic<bool> deserted;
+        std::atomic<bool> has_failure;
+        std::atomic<int> tenants;
+    };
+
+    static std::size_t header_bytes(std::size_t ranks);
+    [[nodiscard]] Header& header() const {
+        return *reinterpret_cast<Header*>(segment_.bytes().data());
+    }
 
     class Share {
     public:
@@ -36,6 +79,7 @@ private:
         std::size_t bytes_;
     };
 
+    std::size_t header_bytes_;
     Share share_;
     SharedSegment segment_;
     std::optional<NoticeBoard> board_;

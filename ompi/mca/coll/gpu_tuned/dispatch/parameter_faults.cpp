@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
 #include "decision/formats/values.hpp"
-#include "decision/text.hpp"
 #include "dispatch/guard.hpp"
 
 std::vector<std::string>& gpu_tuned::parameter_faults() {

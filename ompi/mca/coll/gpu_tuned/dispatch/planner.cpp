@@ -23,15 +23,21 @@ const Plan& Planner::find_or_make(const Call& call) {
 
 void Planner::make(const Call& call, Plan& plan) {
     const Shape& shape = call.shape;
-    const Query query = call.query(topology_.nodes(), persistent_);
+    Query query = call.query(topology_.nodes(), persistent_);
+    query.circumstances.lopsided = topology_.is_lopsided();
+    query.circumstances.reproducible = reproducible_ && call.operands.reducer.may_round();
     const Decision decision = policy_.decide(query);
     explain(query, decision);
 
     plan.choice = {};  // serves nothing until it is whole
     plan.shape = shape;
     plan.commutative = call.commutative;
+    plan.may_round = call.operands.reducer.may_round();
+    plan.any_order = call.commutative && !query.circumstances.reproducible;
     build_schedule(*decision.choice.algorithm,
-                   {topology_, shape, topology_.rank(), decision.choice.tuning}, plan.schedule);
+                   {topology_, shape, topology_.rank(), decision.choice.tuning, plan.any_order},
+                   plan.schedule);
+    plan.short_call.bind(plan.schedule, decision.choice.protocol, links_);
     plan.gpu_options = {decision.choice.tuning.kernel_channels,
                         persistent_ || call.bytes >= process.settings->ipc_direct_min_bytes};
     if (process.settings->report && process.traits.first_of_job) {

@@ -5,30 +5,41 @@
 
 #include "dispatch/call.hpp"
 #include "dispatch/statistics.hpp"
+#include "engine/short_call.hpp"
+#include "topology/topology.hpp"
 
 namespace gpu_tuned {
 
 struct Plan {
     Shape shape;
     bool commutative = true;
+    bool may_round = false;
+    bool any_order = true;  // in which the schedule was free to fold
     Choice choice;
     Schedule schedule;
+    ShortCall short_call;
     GpuOptions gpu_options;
     ReportRow* report_row = nullptr;  // if this process reports
 
     [[nodiscard]] bool serves(const Call& call) const {
         return shape == call.shape && commutative == call.commutative &&
-               choice.algorithm != nullptr;
+               may_round == call.operands.reducer.may_round() && choice.algorithm != nullptr;
     }
 };
 
 // Decides how a call runs and builds its schedule, unless a recent call was just like it.
 class Planner {
 public:
-    Planner(Topology topology, Policy policy, bool persistent)
-        : topology_(std::move(topology)), policy_(std::move(policy)), persistent_(persistent) {}
+    Planner(Topology topology, Policy policy, Links& links, bool persistent, bool reproducible)
+        : topology_(std::move(topology)),
+          policy_(std::move(policy)),
+          links_(links),
+          persistent_(persistent),
+          reproducible_(reproducible) {}
 
     [[nodiscard]] int nodes() const { return topology_.nodes(); }
+
+    [[nodiscard]] bool is_reproducible() const { return reproducible_; }
 
     // Valid until the next call.
     [[nodiscard]] const Plan& plan(const Call& call) {
@@ -43,7 +54,9 @@ private:
 
     Topology topology_;
     Policy policy_;
+    Links& links_;
     bool persistent_;
+    bool reproducible_;
     std::vector<std::unique_ptr<Plan>> plans_;  // the latest first
 };
 

@@ -17,18 +17,20 @@ void check(int code, const char* activity) {
 
 }  // namespace
 
-Network::Request PmlNetwork::send(std::span<const std::byte> bytes, int peer, int track) {
+bool PmlNetwork::reaches_gpus() const { return process.settings->gpu_aware_pml; }
+
+Network::Request PmlNetwork::send(std::span<const std::byte> bytes, int peer, int tag) {
     Request request = nullptr;
-    check(process.services.send(communicator_, bytes.data(), bytes.size(), peer, first_tag_ - track,
+    check(process.services.send(communicator_, bytes.data(), bytes.size(), peer, first_tag_ - tag,
                                 &request),
           "starting a send");
     return request;
 }
 
-Network::Request PmlNetwork::receive(std::span<std::byte> room, int peer, int track) {
+Network::Request PmlNetwork::receive(std::span<std::byte> room, int peer, int tag) {
     Request request = nullptr;
-    check(process.services.receive(communicator_, room.data(), room.size(), peer,
-                                   first_tag_ - track, &request),
+    check(process.services.receive(communicator_, room.data(), room.size(), peer, first_tag_ - tag,
+                                   &request),
           "starting a receive");
     return request;
 }
@@ -41,5 +43,13 @@ std::optional<std::size_t> PmlNetwork::test(Request request) {
 }
 
 void PmlNetwork::abandon(Request request) noexcept { process.services.abandon(request); }
+
+bool PmlNetwork::withdraw(Request request) noexcept {
+    const bool has_ended = process.services.withdraw(request);
+    if (has_ended) {
+        abandon(request);
+    }
+    return has_ended;
+}
 
 }  // namespace gpu_tuned

@@ -25,8 +25,8 @@ struct Requests {
 Requests requests;
 
 std::unique_lock<std::recursive_mutex> lock_if_threaded() {
-    return process.traits.threads ? std::unique_lock(requests.mutex)
-                                  : std::unique_lock<std::recursive_mutex>();
+    return *process.traits.uses_threads ? std::unique_lock(requests.mutex)
+                                        : std::unique_lock<std::recursive_mutex>();
 }
 
 // Gives each of the linked queues a turn, and makes those that still have requests active.
@@ -100,6 +100,7 @@ bool RequestQueue::advance(RequestList& ended) {
         preparing_ = nullptr;
     }
     while (!waiting_.empty()) {
+        context_.skip(std::exchange(waiting_.front().refused_before, 0));
         const auto status = take_turns(waiting_.front().call, changed);
         if (!status) {
             break;
@@ -111,17 +112,23 @@ bool RequestQueue::advance(RequestList& ended) {
 }
 
 std::optional<gpu_tuned_status> RequestQueue::take_turns(const Call& call, bool& changed) {
-    // Bounded, so that a long call neither holds up its caller nor starves the other queues.
-    constexpr int most_turns = 16;
     const gpu_tuned_status status = guarded(name_of(call.shape.collective), [&] {
-        if (!std::exchange(started_, true)) {
-            context_.start(call);
-        }
-        for (int turn = 0; turn < most_turns && !context_.finished() && context_.advance();
-             ++turn) {
-            changed = true;
+        try {
+            if (!context_.is_interrupted()) {
+                advance_context(call, changed);
+            }
+        } catch (...) {
+            if (!context_.is_interrupted()) {
+                context_.give_up();
+            }
         }
     });
+    // Such a call is not refused but ends in this error, and so does each later one.
+    if (context_.is_interrupted()) {
+        const auto error = context_.wind_up();
+        changed |= error.has_value();
+        return error;
+    }
     if (status == GPU_TUNED_OK && !context_.finished()) {
         return std::nullopt;
     }
@@ -131,6 +138,20 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(const Call& call, bool&
     started_ = false;
     changed = true;
     return status;
+}
+
+void RequestQueue::advance_context(const Call& call, bool& changed) {
+    // Bounded, so that a long call neither holds up its caller nor starves the other queues.
+    constexpr int most_turns = 16;
+    if (!std::exchange(started_, true)) {
+        context_.start(call);
+    }
+    for (int turn = 0; turn < most_turns && !context_.finished(); ++turn) {
+        if (!context_.advance()) {
+            return context_.keep_watch();
+        }
+        changed = true;
+    }
 }
 
 void prepare_persistent(Request& request) {
@@ -161,6 +182,7 @@ void release_request(Request& request) {
         wait_until_prepared(*request.own_queue);
         request.own_queue.reset();
     }
+    request.own_tags.reset();
     request.call.layouts.clear();
     const auto lock = lock_if_threaded();
     if (requests.idle_count == most_idle) {
@@ -204,7 +226,7 @@ int gpu_tuned_progress(void) {
     bool changed = false;
     {
         std::unique_lock lock(requests.mutex, std::defer_lock);
-        if ((process.traits.threads && !lock.try_lock()) || requests.advancing) {
+        if ((*process.traits.uses_threads && !lock.try_lock()) || requests.advancing) {
             return 0;
         }
         changed = advance_queues(requests.active.load(std::memory_order_relaxed), nullptr, ended);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "dispatch/context.hpp"
+#include "dispatch/tag_space.hpp"
 
 namespace gpu_tuned {
 
@@ -27,8 +28,8 @@ private:
 // The started requests that take turns on one context.
 class RequestQueue {
 public:
-    RequestQueue(const Membership& member, int first_tag, bool persistent)
-        : context_(member, first_tag, persistent) {}
+    RequestQueue(const Membership& member, int first_tag, CallForm form)
+        : context_(member, first_tag, form) {}
 
     [[nodiscard]] bool empty() const { return waiting_.empty() && !is_preparing(); }
     // The context of a persistent call sets itself up before the first request has its turn.
@@ -44,6 +45,7 @@ public:
 private:
     // Empty while the call goes on.
     std::optional<gpu_tuned_status> take_turns(const Call& call, bool& changed);
+    void advance_context(const Call& call, bool& changed);
 
     Context context_;
     const Call* preparing_ = nullptr;
@@ -68,7 +70,9 @@ struct gpu_tuned_request {
     gpu_tuned::Call call;
     void* owner = nullptr;
     gpu_tuned::RequestQueue* queue = nullptr;  // null if the call moves nothing
+    std::optional<gpu_tuned::TagSpace::Hold> own_tags;
     std::unique_ptr<gpu_tuned::RequestQueue> own_queue;
+    unsigned refused_before = 0;  // calls, since the queue's last request
     gpu_tuned_status status = GPU_TUNED_OK;
     gpu_tuned_request* next = nullptr;
 };

@@ -1,6 +1,7 @@
 #include "dispatch/setup.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
 
 #include "common/notice.hpp"
@@ -11,17 +12,20 @@
 
 namespace gpu_tuned {
 
-Setup::Setup(const Membership& member, Network& network, const Call* only_call)
-    : member_(member),
-      only_call_(only_call),
-      links_(member.rank, member.ranks, network),
-      exchange_(member, links_),
-      introductions_(member.ranks) {
-    Introduction& mine = introductions_[member.rank];
-    mine.node = process.services.first_rank_on_this_node(member.communicator);
+Setup::Setup(const Witness& witness, Network& network, const Call& first_call, bool persistent)
+    : witness_(witness),
+      member_(witness.member()),
+      only_call_(persistent ? &first_call : nullptr),
+      links_(member_.rank, member_.ranks, network),
+      exchange_(member_, links_),
+      introductions_(member_.ranks) {
+    Introduction& mine = introductions_[member_.rank];
+    mine.node = process.services.first_rank_on_this_node(member_.communicator);
+    mine.statement = witness.statement();
     if (device::runtime_in_use()) {
         mine.has_gpu = 1;
         device::architecture().copy(mine.gpu_architecture.data(), mine.gpu_architecture.size() - 1);
+        mine.gpu = claim_gpu(first_call.operands.gpu());
     }
     exchange_.start(introductions_);
 }
@@ -31,10 +35,12 @@ bool Setup::advance() {
         return exchange_.advance();
     }
     if (round_ == Round::introductions) {
+        witness_.compare(introductions_);
         propose();
         round_ = Round::proposals;
     } else if (round_ == Round::proposals) {
         settle_policy();
+        report_topology_fault();
         vote();
         round_ = Round::votes;
     } else {
@@ -52,6 +58,9 @@ void Setup::propose() {
         }
     }
     const auto with_gpu = std::ranges::find(introductions_, 1, &Introduction::has_gpu);
+    if (with_gpu != introductions_.end()) {
+        with_gpu->gpu_architecture.back() = '\0';  // a peer wrote it
+    }
     rules_ = &rules_in_effect(
         with_gpu == introductions_.end() ? nullptr : with_gpu->gpu_architecture.data(),
         member_.rank == 0);
@@ -64,11 +73,24 @@ void Setup::propose() {
     mine.parameters = Policy(nullptr, member_.forced).fingerprint();
     mine.strict = process.settings->strict ? 1 : 0;
     mine.device_flags = member_.device_flags ? 1 : 0;
+    mine.check_arguments = member_.check_arguments ? 1 : 0;
+    mine.reproducible = member_.reproducible ? 1 : 0;
     mine.has_faults = rules_->has_errors() || !parameter_faults().empty() ? 1 : 0;
+    describe_site(mine);
     if (node_.ranks.size() > 1 && member_.rank == node_.ranks.front()) {
         create_segment(mine);
     }
     exchange_.start(proposals_);
+}
+
+void Setup::describe_site(Proposal& proposal) {
+    index_on_node_ = std::ranges::find(node_.ranks, member_.rank) - node_.ranks.begin();
+    std::vector<GpuClaim> claims(node_.ranks.size());
+    std::ranges::transform(node_.ranks, claims.begin(),
+                           [&](int rank) { return introductions_[rank].gpu; });
+    survey_ = survey(claims, index_on_node_, nodes_ > 1);
+    proposal.site = survey_.site;
+    proposal.has_topology_fault = survey_.fault.empty() ? 0 : 1;
 }
 
 void Setup::create_segment(Proposal& proposal) {
@@ -77,7 +99,7 @@ void Setup::create_segment(Proposal& proposal) {
     }
     const int channels =
         only_call_ == nullptr
-            ? policy_.max_channels()
+            ? policy_.max_channels(nodes_)
             : policy_.decide(only_call_->query(nodes_, true)).choice.tuning.channels;
     proposal.tracks = channels * tracks_per_lane;
     try {
@@ -104,6 +126,11 @@ bool Setup::all_alike(Field field, std::string_view topic, const std::string& di
     return false;
 }
 
+template <class Field>
+bool Setup::any_has(Field field) const {
+    return std::ranges::count(proposals_, 1, field) > 0;
+}
+
 void Setup::settle_policy() {
     const std::string own_file = rules_->rules ? rules_->rules->path() : "no file";
     const std::string cause =
@@ -122,28 +149,66 @@ void Setup::settle_policy() {
                   "has another coll_gpu_tuned_device_flags than rank 0; no rank uses it") &&
         member_.device_flags;
 
-    const auto any = [&](auto field) { return std::ranges::count(proposals_, 1, field) > 0; };
-    must_abort_ =
-        any(&Proposal::strict) && (!same_rules || !same_parameters || any(&Proposal::has_faults));
+    must_abort_ = any_has(&Proposal::strict) &&
+                  (!same_rules || !same_parameters || any_has(&Proposal::has_faults));
     if (must_abort_ && member_.rank == 0) {
         say("aborting, because coll_gpu_tuned_strict is set and the rules or parameters are at "
             "fault");
     }
 }
 
+void Setup::report_topology_fault() const {
+    const auto first = std::ranges::find(proposals_, 1, &Proposal::has_topology_fault);
+    if (first != proposals_.end()) {
+        const std::string source =
+            machine_is_described() ? "coll_gpu_tuned_topology_file" : "hwloc";
+        say_once_if(first - proposals_.begin() == member_.rank, "topology",
+                    source + " does not tell where rank " + std::to_string(member_.rank) +
+                        " is, so rings and trees may go by rank: " + survey_.fault);
+    }
+}
+
+// Before the vote, after which peers may write to them.
+void Setup::place_inboxes() {
+    const int ranks = static_cast<int>(node_.ranks.size());
+    if (node_.tracks <= 0 || !segment_->holds(NodeMemory::bytes_for(ranks, node_.tracks))) {
+        throw std::runtime_error("the segment does not fit the node's mailboxes");
+    }
+    node_.bytes = segment_->bytes();
+    for (int track = 0; track < node_.tracks; ++track) {
+        const std::span<std::byte> inboxes = node_.inboxes(index_on_node_, track);
+        if (survey_.numa_node >= 0) {
+            prefer_numa_node(inboxes, survey_.numa_node);
+        }
+        segment_->commit(inboxes);
+    }
+}
+
 void Setup::vote() {
     const Proposal& offered = proposals_[node_.ranks.front()];
-    if (!segment_ && offered.ticket.bytes > 0 && process.settings->shared_memory) {
+    node_.tracks = offered.tracks;
+    votes_.resize(member_.ranks);
+    Vote& mine = votes_[member_.rank];
+    if (offered.ticket.bytes > 0 && process.settings->shared_memory) {
         try {
-            segment_ = std::make_unique<NodeSegment>(offered.ticket, node_.ranks.size());
+            if (!segment_) {
+                segment_ = std::make_unique<NodeSegment>(offered.ticket, node_.ranks.size());
+            }
+            place_inboxes();
+            mine.attached = 1;
         } catch (const std::runtime_error& error) {
             segment_fault_ = error.what();
         }
     }
-    node_.tracks = offered.tracks;
-    attached_.resize(member_.ranks);
-    attached_[member_.rank] = segment_ ? 1 : 0;
-    exchange_.start(attached_);
+    mine.has_fault = segment_fault_.empty() ? 0 : 1;
+    knows_sites_ = std::ranges::count(proposals_, Site{}, &Proposal::site) < member_.ranks;
+    if (knows_sites_) {
+        std::vector<Site> sites(node_.ranks.size());
+        std::ranges::transform(node_.ranks, sites.begin(),
+                               [&](int rank) { return proposals_[rank].site; });
+        mine.standing = standing_among(std::move(sites), index_on_node_, nodes_ > 1);
+    }
+    exchange_.start(votes_);
 }
 
 void Setup::count_votes() {
@@ -153,9 +218,9 @@ void Setup::count_votes() {
         process.services.abort_job(member_.communicator);
     }
     const auto failed =
-        std::ranges::find(node_.ranks, 0, [&](int rank) { return attached_[rank]; });
+        std::ranges::find(node_.ranks, 0, [&](int rank) { return votes_[rank].attached; });
     if (failed == node_.ranks.end()) {
-        node_.bytes = segment_->take_into_use(member_.predefined);
+        segment_->take_into_use(member_.spans_the_job);
         node_.ipc_min_bytes = process.settings->ipc_min_bytes;
         return;
     }
@@ -173,16 +238,27 @@ void Setup::count_votes() {
 Agreement Setup::take_agreement() {
     std::vector<int> nodes(introductions_.size());
     std::ranges::transform(introductions_, nodes.begin(), &Introduction::node);
-    Topology topology(member_.rank, std::move(nodes));
+    std::vector<Standing> standings;
+    if (knows_sites_) {
+        std::ranges::transform(votes_, std::back_inserter(standings), &Vote::standing);
+    }
+    Topology topology(member_.rank, std::move(nodes), std::move(standings));
 
     // A file may well leave out a program's smaller communicators, but hardly the whole job.
-    if (member_.predefined && member_.ranks > 1 && member_.rank == 0) {
+    if (member_.spans_the_job && member_.ranks > 1 && member_.rank == 0) {
         if (const auto reason = policy_.why_no_rule_applies(member_.ranks, topology.nodes())) {
             say_once(*reason);
         }
     }
-    return {std::move(topology), std::move(policy_), std::move(segment_),
-            std::move(node_),    job_has_gpus_,      device_flags_};
+    return {std::move(topology),
+            std::move(policy_),
+            std::move(segment_),
+            std::move(node_),
+            job_has_gpus_,
+            device_flags_,
+            any_has(&Proposal::check_arguments) ||
+                (nodes_ == 1 && std::ranges::count(votes_, 1, &Vote::has_fault) > 0),
+            any_has(&Proposal::reproducible)};
 }
 
 }  // namespace gpu_tuned

@@ -8,6 +8,9 @@
 #include "dispatch/call.hpp"
 #include "dispatch/exchange.hpp"
 #include "dispatch/node_segment.hpp"
+#include "dispatch/survey.hpp"
+#include "dispatch/witness.hpp"
+#include "topology/topology.hpp"
 
 namespace gpu_tuned {
 
@@ -19,22 +22,28 @@ struct Agreement {
     NodeMemory node;
     bool job_has_gpus;  // so far; if not, no rule file was looked for
     bool device_flags;  // on every rank
+    // These two hold if any rank asks for them.
+    bool check_arguments;  // or if a fault has cost a lone node its segment, and so its stamps
+    bool reproducible;
 };
 
 // Reaches an agreement in three exchanges, without ever waiting:
 //
-//   1. Who is on which node, and which GPUs the job has. That tells every rank which rules to read.
-//   2. Fingerprints of the rules and parameters, and each node's new shared segment.
-//   3. Who could attach to it. A node uses its segment only if all its ranks could.
+//   1. Who is on which node and GPU, and with what call. That tells every rank which rules to read,
+//      and how much of its machine to explore.
+//   2. Fingerprints of the rules and parameters, each rank's site, and each node's new segment.
+//   3. Who could attach to it, as a node uses it only if all its ranks could; and the standings
+//      that each node has worked out from its sites.
 class Setup {
 public:
-    // `only_call` is a persistent call, if the links are for that alone.
-    Setup(const Membership& member, Network& network, const Call* only_call);
+    // If `first_call` is persistent, the links are for that alone.
+    Setup(const Witness& witness, Network& network, const Call& first_call, bool persistent);
 
     // True if anything changed. Ends the job where coll_gpu_tuned_strict calls for it.
     bool advance();
     [[nodiscard]] bool finished() const { return round_ == Round::done; }
     [[nodiscard]] Agreement take_agreement();
+    [[nodiscard]] Links& links() { return links_; }
 
 private:
     enum class Round : std::uint8_t { introductions, proposals, votes, done };
@@ -43,6 +52,8 @@ private:
         std::int32_t node = 0;  // its first rank
         std::int32_t has_gpu = 0;
         std::array<char, 24> gpu_architecture{};
+        GpuClaim gpu;
+        Witness::Statement statement;
     };
     struct Proposal {
         std::uint64_t rules = 0;
@@ -52,16 +63,31 @@ private:
         std::int16_t strict = 0;
         std::int8_t has_faults = 0;
         std::int8_t device_flags = 0;
+        Site site;
+        std::int16_t check_arguments = 0;
+        std::int16_t reproducible = 0;
+        std::int32_t has_topology_fault = 0;  // so wide that no padding is sent
+    };
+    struct Vote {
+        std::uint8_t attached = 0;
+        std::uint8_t has_fault = 0;
+        Standing standing;
     };
 
     void propose();
+    void describe_site(Proposal& proposal);
     void create_segment(Proposal& proposal);
     void settle_policy();
     template <class Field>
     bool all_alike(Field field, std::string_view topic, const std::string& difference);
+    template <class Field>
+    [[nodiscard]] bool any_has(Field field) const;
+    void report_topology_fault() const;
+    void place_inboxes();
     void vote();
     void count_votes();
 
+    const Witness& witness_;
     const Membership& member_;
     const Call* only_call_;
     Links links_;  // over the network alone, as nothing else is agreed yet
@@ -69,9 +95,12 @@ private:
     Round round_ = Round::introductions;
     std::vector<Introduction> introductions_;
     std::vector<Proposal> proposals_;
-    std::vector<std::uint8_t> attached_;
+    std::vector<Vote> votes_;
 
     int nodes_ = 0;
+    std::size_t index_on_node_ = 0;
+    Survey survey_;
+    bool knows_sites_ = false;  // of any rank
     bool job_has_gpus_ = false;
     bool device_flags_ = false;
     bool must_abort_ = false;

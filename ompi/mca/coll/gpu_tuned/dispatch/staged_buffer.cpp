@@ -149,6 +149,17 @@ void* StagedBuffer::packed_twin(void* datatype) {
 }
 
 bool StagedBuffer::advance() {
+    try {
+        return copy_pieces();
+    } catch (...) {
+        batch_.abandon();  // or the GPU would go on using the buffer after the call has failed
+        relay_ = {};
+        under_way_ = 0;
+        throw;
+    }
+}
+
+bool StagedBuffer::copy_pieces() {
     while (copied_ < bytes_) {
         if (under_way_ == 0) {
             const BufferView::Stretch from = (is_result_ ? copy_ : original_).at(copied_);

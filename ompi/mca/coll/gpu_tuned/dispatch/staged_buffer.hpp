@@ -56,6 +56,7 @@ public:
 
 private:
     [[nodiscard]] bool has_device_memory() const;
+    [[nodiscard]] bool copy_pieces();
     void mirror(const Argument& argument);
     void pack_evenly(const Argument& argument);
     void pack_with_displacements(const Argument& argument);

@@ -8,10 +8,14 @@ libengine_la_SOURCES = \
 	%D%/flag_program.cpp \
 	%D%/flag_program.hpp \
 	%D%/job.hpp \
+	%D%/long_piece.cpp \
+	%D%/long_piece.hpp \
 	%D%/reducer.cpp \
 	%D%/reducer.hpp \
 	%D%/relay.cpp \
 	%D%/relay.hpp \
+	%D%/short_call.cpp \
+	%D%/short_call.hpp \
 	%D%/short_step.hpp \
 	%D%/step_runner.cpp \
 	%D%/step_runner.hpp

@@ -1,7 +1,6 @@
 #include "engine/batch.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <functional>
 
 namespace gpu_tuned {
@@ -34,9 +33,12 @@ void Batch::launch_copies() {
 }
 
 void Batch::submit() {
+    // Timing decides how many turns are pending at once, which must not make a warm call allocate.
+    constexpr std::size_t ample = 16;
+    pending_.reserve(ample);
     launch_copies();
     for (device::Gpu* gpu : busy_) {
-        pending_.push_back({turn_, gpu->fence()});
+        pending_.push_back({turn_, gpu, gpu->fence()});
     }
     busy_.clear();
     ++turn_;
@@ -44,15 +46,15 @@ void Batch::submit() {
 
 void Batch::abandon() noexcept {
     copies_.clear();
-    try {
-        submit();
-        while (!pending_.empty()) {
-            poll();
-        }
-    } catch (const std::exception&) {  // A GPU that cannot answer has stopped.
-        busy_.clear();
-        pending_.clear();
+    for (device::Gpu* gpu : busy_) {
+        gpu->drain();
     }
+    for (const Pending& work : pending_) {
+        work.gpu->drain();
+    }
+    busy_.clear();
+    pending_.clear();
+    ++turn_;
 }
 
 void Batch::poll() {

@@ -46,6 +46,7 @@ public:
 private:
     struct Pending {
         Ticket turn;
+        device::Gpu* gpu;
         device::Fence fence;
     };
 

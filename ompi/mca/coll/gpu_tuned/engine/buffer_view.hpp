@@ -15,11 +15,12 @@ struct Place {
     device::Gpu* gpu = nullptr;
     const kernels::Layout* layout = nullptr;
     std::size_t offset = 0;  // with a layout, the first byte's packed offset
+    bool pinned = false;     // as a Chunk's
 
     [[nodiscard]] bool is_plain_host() const { return gpu == nullptr && layout == nullptr; }
     [[nodiscard]] Place operator+(std::size_t bytes) const {
-        return layout == nullptr ? Place{data + bytes, gpu}
-                                 : Place{data, gpu, layout, offset + bytes};
+        return layout == nullptr ? Place{data + bytes, gpu, nullptr, 0, pinned}
+                                 : Place{data, gpu, layout, offset + bytes, pinned};
     }
     bool operator==(const Place&) const = default;
 };

@@ -8,6 +8,19 @@ void Executor::LaneRunner::start(const Job& job, const Lane& lane, int first_tra
     enter_group(job);
 }
 
+void Executor::LaneRunner::skip_to(const Job& job, const ShortCall::Position& position) {
+    for (std::size_t group = 0; group < position.group; ++group) {
+        cursor_.next();
+    }
+    enter_group(job);
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+        if ((position.pending >> index & 1) == 0) {
+            states_[index] = StepState::finished;
+            --unfinished_;
+        }
+    }
+}
+
 void Executor::LaneRunner::enter_group(const Job& job) {
     if (cursor_.done()) {
         return;
@@ -93,9 +106,8 @@ std::size_t Executor::LaneRunner::limit_of(std::size_t index) const {
 
 // Calls between these small functions would be a tenth of a small collective.
 [[gnu::flatten]] void Executor::start(const Schedule& schedule, Protocol protocol,
-                                      const Operands& operands, Links& links, GpuOptions options) {
-    const Place input = operands.input.front();
-    const Place output = operands.output.front();
+                                      const Operands& operands, Links& links, GpuOptions options,
+                                      const ShortCall* short_call) {
     device::Gpu* gpu = operands.gpu();
     job_.schedule = &schedule;
     job_.protocol = protocol;
@@ -105,17 +117,16 @@ std::size_t Executor::LaneRunner::limit_of(std::size_t index) const {
     job_.lends_operands = options.lends_operands;
     job_.batch = &batch_;
     batch_.set_channels(options.channels);
-    if (schedule.scratch_bytes > 0) {
-        provide_scratch();
-    }
     const bool plain = operands.input.is_plain_host() && operands.output.is_plain_host() &&
                        operands.reducer.element_bytes() <= max_granule;
-    job_.short_step_bytes = plain ? links.largest_packet(protocol) : 0;
-    if (schedule.segment_bytes != 0) {
-        job_.short_step_bytes = std::min(job_.short_step_bytes, schedule.segment_bytes);
-    }
-    job_.plain_buffers = {input.data, output.data, host_scratch_.data()};
+    job_.short_step_bytes = plain ? most_short_bytes(schedule, protocol, links) : 0;
     in_epilogue_ = false;
+    short_call_ = plain && short_call != nullptr && short_call->is_bound() ? short_call : nullptr;
+    if (can_repeat()) {
+        repeat();
+        return;
+    }
+    locate_plain_buffers();
     start_lanes(schedule.lanes);
     if (finished()) {
         after_lanes();
@@ -136,6 +147,12 @@ void Executor::provide_scratch() {
     }
 }
 
+void Executor::leave_short_call() {
+    short_call_ = nullptr;
+    start_lanes(job_.schedule->lanes);
+    lanes_.front().skip_to(job_, position_);
+}
+
 void Executor::start_lanes(std::span<const Lane> lanes) {
     lane_count_ = lanes.size();
     if (lanes_.size() < lane_count_) {
@@ -148,7 +165,7 @@ void Executor::start_lanes(std::span<const Lane> lanes) {
     }
 }
 
-[[gnu::flatten]] bool Executor::advance() {
+[[gnu::flatten]] bool Executor::advance_lanes() {
     bool changed = false;
     try {
         batch_.begin_turn();
@@ -169,13 +186,18 @@ void Executor::start_lanes(std::span<const Lane> lanes) {
     return changed;
 }
 
+[[gnu::noinline]] void Executor::abandon() noexcept {
+    batch_.abandon();
+    lanes_.clear();
+    lane_count_ = 0;
+}
+
 void Executor::after_lanes() {
     if (!in_epilogue_ && job_.schedule->epilogue.loops.count > 0) {
         in_epilogue_ = true;
         start_lanes({&job_.schedule->epilogue, 1});
-    } else if (job_.schedule->scratch_bytes > 0) {
-        host_scratch_ = {};
-        device_scratch_ = {};
+    } else {
+        release_scratch();
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
+#include <string>
 
 #include "common/rounding.hpp"
 
@@ -22,7 +24,7 @@ unsigned FlagOutline::Ports::number_of(const Link& link) const {
 }
 
 std::size_t FlagOutline::mailboxes() const {
-    return std::size_t{lanes} * std::max(inlets.count, outlets.count);
+    return std::size_t{lanes} * std::max(inlets.row_count, outlets.row_count);
 }
 
 bool FlagProgram::compile(const Schedule& schedule, unsigned piece_bytes) {
@@ -33,15 +35,37 @@ bool FlagProgram::compile(const Schedule& schedule, unsigned piece_bytes) {
     outline_ = {};
     reach_ = {};
     code_.clear();
-    if (!survey(schedule.epilogue, true) ||
-        !std::ranges::all_of(schedule.lanes,
-                             [&](const Lane& lane) { return survey(lane, false); })) {
+    lanes_of_inlets_ = lanes_of_outlets_ = {};
+    if (!survey(schedule.epilogue, true)) {
         return false;
     }
+    static_assert(max_lanes <= 64);
+    lane_bit_ = 1;
+    for (const Lane& lane : schedule.lanes) {
+        if (!survey(lane, false)) {
+            return false;
+        }
+        lane_bit_ <<= 1;
+    }
+    assign_rows(outline_.inlets, lanes_of_inlets_);
+    assign_rows(outline_.outlets, lanes_of_outlets_);
     outline_.lanes = emit_each<Entries>(schedule.lanes.size(), [&](unsigned lane) {
                          return emit(schedule.lanes[lane]);
                      }).count;
     return most_pieces_ < last_flag;  // flags start at 1
+}
+
+void FlagProgram::assign_rows(FlagOutline::Ports& ports, const LanesOfPorts& lanes) {
+    LanesOfPorts lanes_of_rows{};
+    for (unsigned port = 0; port < ports.count; ++port) {
+        std::uint8_t row = 0;
+        while ((lanes_of_rows[row] & lanes[port]) != 0) {
+            ++row;
+        }
+        lanes_of_rows[row] |= lanes[port];
+        ports.rows[port] = row;
+        ports.row_count = std::max(ports.row_count, row + 1U);
+    }
 }
 
 bool FlagProgram::survey(const Lane& lane, bool is_epilogue) {
@@ -72,7 +96,8 @@ bool FlagProgram::survey(const Step& step, const Loop& loop) {
                 reach, endpoint.offset + (loop.iterations - 1) * endpoint.stride + step.bytes);
             continue;
         }
-        auto& ports = operand < step.sources.count ? outline_.inlets : outline_.outlets;
+        const bool is_inlet = operand < step.sources.count;
+        auto& ports = is_inlet ? outline_.inlets : outline_.outlets;
         const FlagOutline::Link link{endpoint.peer, endpoint.track};
         const unsigned port = ports.number_of(link);
         if (port == max_ports) {
@@ -80,6 +105,7 @@ bool FlagProgram::survey(const Step& step, const Loop& loop) {
         }
         ports.links[port] = link;
         ports.count = std::max(ports.count, port + 1);
+        (is_inlet ? lanes_of_inlets_ : lanes_of_outlets_)[port] |= lane_bit_;
     }
     return !step.trails;
 }
@@ -175,17 +201,24 @@ Entries FlagProgram::emit(const Group& group, Traffic& traffic) {
 }
 
 void connect_links(Arguments& arguments, int rank, std::span<const FlagPeer> peers) {
-    const auto mailbox_of = [](const FlagPeer& owner, std::size_t port) {
-        return owner.mailboxes + port * owner.outline->lanes * mailbox::bytes;
+    const FlagOutline& own = *peers[rank].outline;
+    const auto mailbox_of = [&](int owner, auto end, const FlagOutline::Link& link) {
+        const FlagPeer& peer = peers[owner];
+        const FlagOutline::Ports& ports = peer.outline->*end;
+        const unsigned port = ports.count <= max_ports ? ports.number_of(link) : ports.count;
+        if (port < ports.count) {
+            const std::size_t first = std::size_t{ports.rows[port]} * peer.outline->lanes;
+            if (first + own.lanes <= peer.mailbox_bytes / mailbox::bytes) {
+                return peer.mailboxes + first * mailbox::bytes;
+            }
+        }
+        throw std::runtime_error("the kernel of rank " + std::to_string(owner) +
+                                 " has no mailbox for rank " + std::to_string(link.peer));
     };
-    const FlagPeer& own = peers[rank];
-    const auto connect = [&](unsigned first_site, auto near_end, auto far_end) {
-        const auto links = (own.outline->*near_end).all();
-        for (unsigned port = 0; port < links.size(); ++port) {
-            const FlagPeer& peer = peers[links[port].peer];
-            const unsigned far_port = (peer.outline->*far_end).number_of({rank, links[port].track});
-            arguments.sites[first_site + port] = {mailbox_of(own, port),
-                                                  mailbox_of(peer, far_port)};
+    const auto connect = [&](unsigned site, auto near_end, auto far_end) {
+        for (const FlagOutline::Link& link : (own.*near_end).all()) {
+            arguments.sites[site++] = {mailbox_of(rank, near_end, link),
+                                       mailbox_of(link.peer, far_end, {rank, link.track})};
         }
     };
     connect(first_inlet, &FlagOutline::inlets, &FlagOutline::outlets);

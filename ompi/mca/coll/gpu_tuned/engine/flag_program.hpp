@@ -20,9 +20,12 @@ struct FlagOutline {
         bool operator==(const Link&) const = default;
     };
 
-    // The links of one direction. In each lane, link number k has mailbox k * lanes + lane.
+    // The links of one direction. In each lane, link number k has mailbox rows[k] * lanes + lane.
+    // Links that no lane has in common, as those of different rings, share a row.
     struct Ports {
         std::array<Link, kernels::flags::max_ports> links{};
+        std::array<std::uint8_t, kernels::flags::max_ports> rows{};
+        std::uint32_t row_count = 0;
         std::uint32_t count = 0;
 
         [[nodiscard]] std::span<const Link> all() const { return {links.data(), count}; }
@@ -64,6 +67,10 @@ private:
         Pieces stride{};
     };
 
+    // For each port of one direction, a bit for each lane that uses it.
+    using LanesOfPorts = std::array<std::uint64_t, kernels::flags::max_ports>;
+
+    static void assign_rows(FlagOutline::Ports& ports, const LanesOfPorts& lanes);
     bool survey(const Lane& lane, bool is_epilogue);
     bool survey(const Step& step, const Loop& loop);
     [[nodiscard]] unsigned site_of(const Step& step, unsigned operand) const;
@@ -80,6 +87,9 @@ private:
     unsigned piece_bytes_ = 0;
     std::size_t most_pieces_ = 0;  // of a link, a step or a loop
     bool folds_ = false;
+    std::uint64_t lane_bit_ = 0;  // of the lane that is being surveyed
+    LanesOfPorts lanes_of_inlets_{};
+    LanesOfPorts lanes_of_outlets_{};
     FlagOutline outline_;
     std::array<std::size_t, kernels::flags::first_inlet> reach_{};
     std::vector<std::byte> code_;
@@ -89,9 +99,11 @@ private:
 struct FlagPeer {
     const FlagOutline* outline = nullptr;
     kernels::Address mailboxes = 0;
+    std::size_t mailbox_bytes = 0;  // of them all
 };
 
-// Fills in the sites of `rank`'s links. Only it and its neighbours need their mailboxes.
+// Fills in the sites of `rank`'s links. Only it and its neighbours need their mailboxes. Throws
+// if a neighbour's outline lacks the other end of a link, or puts it beyond the mailboxes.
 void connect_links(kernels::flags::Arguments& arguments, int rank, std::span<const FlagPeer> peers);
 
 }  // namespace gpu_tuned

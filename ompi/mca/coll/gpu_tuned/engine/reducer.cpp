@@ -58,6 +58,17 @@ Reducer::Reducer(kernels::Reduction reduction)
     }
 }
 
+Reducer Reducer::of_tokens() {
+    Reducer reducer;
+    reducer.kernel_ = [](std::span<const std::byte* const> /*sources*/,
+                         std::span<std::byte* const> destinations, std::size_t /*count*/) {
+        for (std::byte* token : destinations) {
+            *token = {};
+        }
+    };
+    return reducer;
+}
+
 bool Reducer::runs_on(device::Gpu& gpu) const {
     return reduction_ ? gpu.can_reduce(*reduction_) : function_.apply == nullptr;
 }

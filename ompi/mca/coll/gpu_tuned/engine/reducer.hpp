@@ -1,9 +1,10 @@
 #pragma once
 
-#include <cstring>
+#include <bit>
 #include <optional>
 #include <span>
 
+#include "common/host_copy.hpp"
 #include "device/gpu.hpp"
 #include "kernels/host.hpp"
 #include "kernels/layout.hpp"
@@ -30,11 +31,18 @@ public:
     Reducer() = default;  // for calls that only move bytes
     // Throws if the op is not defined on the type.
     explicit Reducer(kernels::Reduction reduction);
+    // For a barrier, whose one-byte tokens count only by arriving.
+    static Reducer of_tokens();
     Reducer(const UserFunction& function, std::size_t element_bytes)
         : element_bytes_(element_bytes), function_(function) {}
 
     [[nodiscard]] std::size_t element_bytes() const { return element_bytes_; }
     [[nodiscard]] const std::optional<kernels::Reduction>& reduction() const { return reduction_; }
+    [[nodiscard]] bool has_function() const { return function_.apply != nullptr; }
+    // Whether the bits of a result may depend on the order in which operands are folded.
+    [[nodiscard]] bool may_round() const {
+        return has_function() || (reduction_ && reduction_->type > kernels::Type::u64);
+    }
     // Whether the call's data can be worked on where it lies on `gpu`.
     [[nodiscard]] bool runs_on(device::Gpu& gpu) const;
 
@@ -45,21 +53,27 @@ public:
         const std::byte* result = sources.front();
         if (sources.size() > 1) {
             // A kernel's stores first fetch each line, from the peer's cache if it is a link's. A
-            // long memcpy does not, which makes two_shot up to 1.6 times as fast.
+            // long copy does not, which makes two_shot up to 1.6 times as fast.
             constexpr std::size_t long_copy_bytes = 2048;
             const std::size_t folded = bytes < long_copy_bytes ? destinations.size() : 1;
-            fold(sources, destinations.first(folded), bytes / element_bytes_);
+            fold(sources, destinations.first(folded), elements_in(bytes));
             result = destinations.front();
             destinations = destinations.subspan(folded);
         }
         for (std::byte* destination : destinations) {
             if (destination != result) {  // else a link has put the bytes there
-                std::memcpy(destination, result, bytes);
+                copy_host_bytes(destination, result, bytes);
             }
         }
     }
 
 private:
+    // A division takes as long as a short fold.
+    [[nodiscard]] std::size_t elements_in(std::size_t bytes) const {
+        return (element_bytes_ & (element_bytes_ - 1)) == 0
+                   ? bytes >> std::countr_zero(element_bytes_)
+                   : bytes / element_bytes_;
+    }
     void fold(std::span<const std::byte* const> sources, std::span<std::byte* const> destinations,
               std::size_t count) const {
         if (kernel_ != nullptr) {

@@ -13,6 +13,11 @@ constexpr std::size_t host_staging_bytes = std::size_t{256} << 10;
 constexpr std::size_t gpu_staging_bytes = std::size_t{4} << 20;
 constexpr std::size_t stage_alignment = 64;
 
+// Pinned memory is the same whether the CPU or a GPU is to reach it.
+bool same_bytes(const Place& one, const Place& other) {
+    return one.data == other.data && one.layout == other.layout && one.offset == other.offset;
+}
+
 }  // namespace
 
 struct Relay::Survey {
@@ -54,50 +59,74 @@ std::size_t Relay::begin(std::span<const Place> sources, std::span<const Place> 
                     destinations.size() < kernels::max_operands));
     site_ = gpu_can ? operands.gpu : nullptr;
     if (site_ != nullptr && operands.host && links != nullptr) {
-        reach_mailboxes(*links);
+        reach_pinned_memory(*links);
         operands = survey();
     }
 
-    const Place* natural = natural_result(operands);
-    std::size_t stages = natural == nullptr ? 1 : 0;
+    const std::optional<Place> natural = natural_result(operands);
+    std::size_t stages = natural ? 0 : 1;
     if (folds) {
         stages += std::ranges::count_if(sources_, [&](const Place& p) { return !at_site(p); });
     }
     if (stages > 0 && !lease_staging(operands, stages)) {
         return 0;
     }
-    result_ = natural == nullptr ? take_stage() : *natural;
+    result_ = natural ? *natural : take_stage();
     gather();
     phase_ = Phase::gathering;
     return bytes_;
 }
 
-// A GPU reads and writes pinned shared memory as it does its own.
-void Relay::reach_mailboxes(Links& links) {
+void Relay::reserve(std::size_t sources, std::size_t destinations) {
+    sources_.reserve(sources);
+    destinations_.reserve(destinations);
+    fold_sources_.reserve(sources);
+    fold_destinations_.reserve(destinations + 1);
+}
+
+// A GPU reads and writes pinned memory, a mailbox's or the network's, as it does its own.
+void Relay::reach_pinned_memory(Links& links) {
     for (auto* places : {&sources_, &destinations_}) {
         for (Place& place : *places) {
-            if (std::byte* address =
-                    place.is_plain_host() ? links.address_on(*site_, place.data) : nullptr) {
+            if (place.pinned) {
+                place.gpu = site_;
+            } else if (std::byte* address =
+                           place.is_plain_host() ? links.address_on(*site_, place.data) : nullptr) {
                 place = {address, site_};
             }
         }
     }
 }
 
-// An operand that can hold the result, so that it needs no stage; null if there is none.
-const Place* Relay::natural_result(const Survey& survey) const {
+// An operand that can hold the result, so that it needs no stage.
+std::optional<Place> Relay::natural_result(const Survey& survey) const {
     const auto elsewhere = [&](const Place& place) { return place.gpu != site_; };
     const bool folds = sources_.size() > 1;
     if (survey.gpu != nullptr && (std::ranges::any_of(destinations_, elsewhere) ||
                                   (!folds && elsewhere(sources_.front())))) {
-        return nullptr;  // only pinned memory reaches both sides
+        return pinned_result();  // nothing else reaches both sides
     }
-    if (!folds && at_site(sources_.front())) {
-        return &sources_.front();
+    // The other operands are copied from the result, so it had better be in the site's own memory.
+    for (const bool pinned : {false, true}) {
+        const auto suits = [&](const Place& p) { return at_site(p) && p.pinned == pinned; };
+        if (!folds && suits(sources_.front())) {
+            return sources_.front();
+        }
+        if (const auto found = std::ranges::find_if(destinations_, suits);
+            found != destinations_.end()) {
+            return *found;
+        }
     }
-    const auto found =
-        std::ranges::find_if(destinations_, [&](const Place& p) { return at_site(p); });
-    return found == destinations_.end() ? nullptr : &*found;
+    return std::nullopt;
+}
+
+// As the CPU sees it.
+std::optional<Place> Relay::pinned_result() const {
+    if (sources_.size() == 1 && sources_.front().pinned) {
+        return Place{sources_.front().data};
+    }
+    const auto found = std::ranges::find_if(destinations_, &Place::pinned);
+    return found == destinations_.end() ? std::nullopt : std::optional(Place{found->data});
 }
 
 bool Relay::lease_staging(const Survey& survey, std::size_t stages) {
@@ -152,13 +181,13 @@ bool Relay::advance() {
         scatter(true);
         phase_ = Phase::scattering;
     }
-    if (!batch_->is_done(ticket_)) {
-        return false;
+    if (phase_ == Phase::scattering && batch_->is_done(ticket_)) {
+        scatter(false);
+        host_staging_ = {};
+        gpu_staging_ = {};
+        phase_ = Phase::done;
     }
-    scatter(false);
-    host_staging_ = {};
-    gpu_staging_ = {};
-    return true;
+    return phase_ == Phase::done;
 }
 
 // Writes the result and the destinations at the site, which leaves the others to scatter().
@@ -169,7 +198,7 @@ void Relay::fold() {
     }
     fold_destinations_.assign(1, result_.data);
     for (const Place& destination : destinations_) {
-        if (at_site(destination) && destination != result_) {
+        if (at_site(destination) && !same_bytes(destination, result_)) {
             fold_destinations_.push_back(destination.data);
         }
     }
@@ -193,7 +222,7 @@ void Relay::scatter(bool to_gpus) {
 
 // At most one side has gaps. If one side is on a GPU, the other is on that GPU or pinned.
 void Relay::transfer(const Place& to, const Place& from) {
-    if (to == from) {
+    if (same_bytes(to, from)) {
         return;
     }
     device::Gpu* gpu = to.gpu != nullptr ? to.gpu : from.gpu;

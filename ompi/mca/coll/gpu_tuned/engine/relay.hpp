@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,22 +28,29 @@ public:
     // True once the piece is done. Its work on GPUs starts when the batch's turn ends.
     [[nodiscard]] bool advance();
 
+    // So that a piece with as many operands allocates nothing.
+    void reserve(std::size_t sources, std::size_t destinations);
+    [[nodiscard]] bool holds_staging() const {
+        return gpu_staging_ || host_staging_.data() != nullptr;
+    }
+
 private:
-    enum class Phase : std::uint8_t { gathering, scattering };
+    enum class Phase : std::uint8_t { gathering, scattering, done };
     struct Survey;
 
     [[nodiscard]] Survey survey() const;
     [[nodiscard]] bool at_site(const Place& place) const {
         return place.layout == nullptr && place.gpu == site_;
     }
-    [[nodiscard]] const Place* natural_result(const Survey& survey) const;
+    [[nodiscard]] std::optional<Place> natural_result(const Survey& survey) const;
+    [[nodiscard]] std::optional<Place> pinned_result() const;
     [[nodiscard]] bool lease_staging(const Survey& survey, std::size_t stages);
     [[nodiscard]] Place take_stage();
     void gather();
     void fold();
     void scatter(bool to_gpus);
     void transfer(const Place& to, const Place& from);
-    void reach_mailboxes(Links& links);
+    void reach_pinned_memory(Links& links);
     [[nodiscard]] device::Gpu& queue_of(device::Gpu& gpu);
 
     std::vector<Place> sources_;

@@ -7,6 +7,8 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/datatype.c \
 	%D%/environment.c \
 	%D%/missing/ompi/mpi/fortran/base/fint_2_int.h \
+	%D%/missing/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
+	%D%/missing/opal/mca/threads/pthreads/threads_pthreads_threads.h \
 	%D%/module.c \
 	%D%/op.c \
 	%D%/open_mpi.h \
@@ -20,11 +22,11 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/staged_request.c
 # No such file exists; naming it makes automake link with the C++ compiler.
 nodist_EXTRA_mca_coll_gpu_tuned_la_SOURCES = link_as.cpp
-mca_coll_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/include $(OMPI_CPPFLAGS) \
-	-idirafter $(srcdir)/%D%/missing
+mca_coll_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/include $(OMPI_INTERNAL_CPPFLAGS) \
+	$(OMPI_CPPFLAGS) -idirafter $(srcdir)/%D%/missing
 mca_coll_gpu_tuned_la_LIBADD = \
-	libdispatch.la libdecision.la libalgorithms.la libtopology.la libengine.la libschedule.la \
-	libtransport.la libdevice.la libkernels.la libcommon.la $(OMPI_LIBS)
+	libdispatch.la libdecision.la libalgorithms.la libtopology.la libmachine.la libengine.la \
+	libschedule.la libtransport.la libdevice.la libkernels.la libcommon.la $(OMPI_LIBS)
 # nodelete: a datatype may be freed after the component is closed, and call back to free its layout.
 mca_coll_gpu_tuned_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/%D%/exports.map

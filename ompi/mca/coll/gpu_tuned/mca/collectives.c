@@ -2,22 +2,45 @@
 #include "mca/component.h"
 #include "mca/signatures.h"
 
+static inline void copy_buffer(gpu_tuned_buffer* to, const gpu_tuned_buffer* from) {
+    to->address = from->address;
+    to->datatype = from->datatype;
+    to->count = from->count;
+    to->counts = from->counts;
+    to->displacements = from->displacements;
+    to->datatypes = from->datatypes;
+}
+
+/* GCC clears a struct of this size with `rep stos` before it initializes it, which takes a tenth of
+ * a small call. A copy made member by member is built in place. */
+static inline void copy_call(gpu_tuned_call* to, const gpu_tuned_call* from) {
+    to->collective = from->collective;
+    to->in_place = from->in_place;
+    to->root = from->root;
+    to->op = from->op;
+    copy_buffer(&to->send, &from->send);
+    copy_buffer(&to->receive, &from->receive);
+}
+
 #define COLLECTIVE(name, parameters, arguments, ...)                                             \
     static int blocking_##name(SPREAD parameters ompi_communicator_t* comm,                      \
                                mca_coll_base_module_t* module) {                                 \
         (void)comm;                                                                              \
-        const gpu_tuned_call call = {__VA_ARGS__};                                               \
+        gpu_tuned_call call;                                                                     \
+        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
         return gpu_tuned_mpi_error(gpu_tuned_run(gpu_tuned_communicator_of(module), &call));     \
     }                                                                                            \
     static int non_blocking_##name(SPREAD parameters ompi_communicator_t* comm,                  \
                                    ompi_request_t** request, mca_coll_base_module_t* module) {   \
-        const gpu_tuned_call call = {__VA_ARGS__};                                               \
+        gpu_tuned_call call;                                                                     \
+        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
         return gpu_tuned_make_request(&call, false, comm, module, request);                      \
     }                                                                                            \
     static int persistent_##name(SPREAD parameters ompi_communicator_t* comm, ompi_info_t* info, \
                                  ompi_request_t** request, mca_coll_base_module_t* module) {     \
         (void)info;                                                                              \
-        const gpu_tuned_call call = {__VA_ARGS__};                                               \
+        gpu_tuned_call call;                                                                     \
+        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
         return gpu_tuned_make_request(&call, true, comm, module, request);                       \
     }
 INTRA_COLLECTIVES

@@ -1,4 +1,5 @@
-/* The one symbol that Open MPI looks up, and the component's life from MPI_Init to MPI_Finalize. */
+/* The one symbol that Open MPI looks up, and the component's life from the first initialisation
+ * of MPI, or of a session, to the last finalisation. */
 #include "mca/component.h"
 
 #include <sched.h>
@@ -21,39 +22,38 @@ static void progress(void) {
 
 static void abort_job(void* communicator) { ompi_mpi_abort(communicator, MPI_ERR_ARG); }
 
-/* The loader compares API versions alone, and releases have grown these structs within one. */
-static const char* differing_struct(void) {
-    const struct {
-        const opal_class_t* library;
-        size_t ours;
-    } structs[] = {
-        {OBJ_CLASS(ompi_communicator_t), sizeof(ompi_communicator_t)},
-        {OBJ_CLASS(ompi_datatype_t), sizeof(ompi_datatype_t)},
-        {OBJ_CLASS(ompi_op_t), sizeof(ompi_op_t)},
-        {OBJ_CLASS(ompi_proc_t), sizeof(ompi_proc_t)},
-        {OBJ_CLASS(mca_coll_base_module_t), sizeof(mca_coll_base_module_t)},
-        {OBJ_CLASS(ompi_coll_base_nbc_request_t), sizeof(ompi_coll_base_nbc_request_t)},
-    };
-    for (size_t i = 0; i < sizeof structs / sizeof *structs; ++i) {
-        if (structs[i].library->cls_sizeof != structs[i].ours) {
-            return structs[i].library->cls_name;
-        }
-    }
-    return NULL;
-}
-
 static bool fits_this_open_mpi(void) {
-    const char* differing = differing_struct();
+    const char* differing = gpu_tuned_differing_struct();
     if (differing != NULL && gpu_tuned_is_first_of_job()) {
-        fprintf(stderr,
-                "gpu_tuned: not in use: it was built for Open MPI %d.%d.%d, and this library's %s "
-                "differs; build it again\n",
-                OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION, differing);
+        char line[256]; /* fprintf would write it in pieces */
+        snprintf(line, sizeof line,
+                 "gpu_tuned: not in use: it was built for Open MPI %d.%d.%d, and this library's %s "
+                 "differs; build it again\n",
+                 OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION, differing);
+        fputs(line, stderr);
     }
     return differing == NULL;
 }
 
+static int close_component(void) {
+    if (is_open) {
+        gpu_tuned_requests_close();
+        gpu_tuned_staged_requests_close();
+        gpu_tuned_datatypes_close();
+        gpu_tuned_close();
+        is_open = false;
+    }
+    return OMPI_SUCCESS;
+}
+
+static void on_last_finalize(void* unused) {
+    (void)unused;
+    gpu_tuned_free_datatype_keyval();
+    close_component();
+}
+
 static int init_query(bool progress_threads, bool mpi_threads) {
+    (void)progress_threads, (void)mpi_threads; /* a session's level is not among them */
     if (gpu_tuned_priority < 0 || !fits_this_open_mpi()) {
         return OMPI_ERR_NOT_AVAILABLE;
     }
@@ -66,12 +66,16 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .packed_datatype = gpu_tuned_packed_datatype,
         .retain = gpu_tuned_retain,
         .release = gpu_tuned_release,
+        .name_of = gpu_tuned_name_of,
+        .rank_in_job = gpu_tuned_rank_in_job,
         .first_rank_on_this_node = gpu_tuned_first_rank_on_this_node,
         .reserve_tags = gpu_tuned_reserve_tags,
         .send = gpu_tuned_pml_send,
         .receive = gpu_tuned_pml_receive,
         .test = gpu_tuned_pml_test,
         .abandon = gpu_tuned_pml_abandon,
+        .standing = gpu_tuned_standing,
+        .withdraw = gpu_tuned_pml_withdraw,
         .progress = progress,
         .oversubscribed = oversubscribed,
         .complete_request = gpu_tuned_complete_request,
@@ -79,23 +83,17 @@ static int init_query(bool progress_threads, bool mpi_threads) {
     };
     const gpu_tuned_process traits = {
         .first_of_job = gpu_tuned_is_first_of_job(),
-        .threads = progress_threads || mpi_threads,
+        .uses_threads = &GPU_TUNED_USES_THREADS,
+        .tolerates_faults = gpu_tuned_tolerates_faults(),
         .stock_rules_are_on = gpu_tuned_stock_rules_are_on(),
         .ranks_on_node = (size_t)gpu_tuned_ranks_on_node(),
     };
     is_open = gpu_tuned_open(&services, &gpu_tuned_parameters, traits) == GPU_TUNED_OK &&
               gpu_tuned_requests_open() == OMPI_SUCCESS;
-    return is_open ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
-}
-
-static int close_component(void) {
-    if (is_open) {
-        gpu_tuned_requests_close();
-        gpu_tuned_staged_requests_close();
-        gpu_tuned_datatypes_close();
-        gpu_tuned_close();
-        is_open = false;
+    if (!is_open) {
+        return OMPI_ERR_NOT_AVAILABLE; /* Open MPI unloads us, so no callback may be left behind */
     }
+    gpu_tuned_call_at_last_finalize(on_last_finalize);
     return OMPI_SUCCESS;
 }
 

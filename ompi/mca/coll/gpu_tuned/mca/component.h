@@ -17,10 +17,20 @@ static inline gpu_tuned_communicator* gpu_tuned_communicator_of(mca_coll_base_mo
 }
 
 static inline int gpu_tuned_mpi_error(gpu_tuned_status status) {
-    if (status == GPU_TUNED_OK) {
-        return MPI_SUCCESS;
+    switch (status) {
+        case GPU_TUNED_OK:
+            return MPI_SUCCESS;
+        case GPU_TUNED_OUT_OF_MEMORY:
+            return MPI_ERR_NO_MEM;
+        case GPU_TUNED_MISMATCH:
+            return MPI_ERR_NOT_SAME;
+        case GPU_TUNED_REVOKED:
+            return GPU_TUNED_ERR_REVOKED;
+        case GPU_TUNED_RANK_FAILED:
+            return GPU_TUNED_ERR_PROC_FAILED;
+        default:
+            return MPI_ERR_OTHER;
     }
-    return status == GPU_TUNED_OUT_OF_MEMORY ? MPI_ERR_NO_MEM : MPI_ERR_OTHER;
 }
 
 /* Another thread may be testing the request, and must then see its result too. */
@@ -73,6 +83,8 @@ const gpu_tuned_layout* gpu_tuned_layout_of(void* datatype);
 void* gpu_tuned_packed_datatype(size_t bytes);
 void gpu_tuned_retain(void* object);
 void gpu_tuned_release(void* object);
+/* Open MPI 5 does not end its last layer while a keyval is left. 4.1 frees them all itself. */
+void gpu_tuned_free_datatype_keyval(void);
 void gpu_tuned_datatypes_close(void);
 
 /* op.c */
@@ -81,6 +93,8 @@ bool gpu_tuned_describe_reduction(void* op_handle, void* datatype,
 void gpu_tuned_apply_op(void* op, void* datatype, void* in, void* inout, size_t count);
 
 /* pml.c */
+const char* gpu_tuned_name_of(void* communicator);
+int gpu_tuned_rank_in_job(void* communicator, int rank);
 int gpu_tuned_first_rank_on_this_node(void* communicator);
 int gpu_tuned_reserve_tags(void* communicator, int count);
 int gpu_tuned_pml_send(void* communicator, const void* data, size_t bytes, int peer, int tag,
@@ -89,5 +103,7 @@ int gpu_tuned_pml_receive(void* communicator, void* data, size_t bytes, int peer
                           void** request);
 int gpu_tuned_pml_test(void* request, bool* complete, size_t* bytes);
 void gpu_tuned_pml_abandon(void* request);
+gpu_tuned_status gpu_tuned_standing(void* communicator);
+bool gpu_tuned_pml_withdraw(void* request);
 
 #endif

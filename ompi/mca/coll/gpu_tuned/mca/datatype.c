@@ -119,6 +119,12 @@ void gpu_tuned_retain(void* object) { OBJ_RETAIN(object); }
 
 void gpu_tuned_release(void* object) { OBJ_RELEASE(object); }
 
+void gpu_tuned_free_datatype_keyval(void) {
+    if (keyval != MPI_KEYVAL_INVALID) {
+        ompi_attr_free_keyval(TYPE_ATTR, &keyval, false);
+    }
+}
+
 void gpu_tuned_datatypes_close(void) {
     for (size_t id = 0; id < OMPI_DATATYPE_MAX_PREDEFINED; ++id) {
         gpu_tuned_layout_destroy(predefined_layouts[id]);

@@ -13,7 +13,7 @@ static OBJ_CLASS_INSTANCE(gpu_tuned_module, mca_coll_base_module_t, construct, d
 
 static int on_finalize(MPI_Comm comm, int keyval, void* value, void* state) {
     (void)comm, (void)keyval, (void)value, (void)state;
-    gpu_tuned_prepare_to_close();
+    gpu_tuned_prepare_to_close(gpu_tuned_has_open_sessions());
     return MPI_SUCCESS;
 }
 
@@ -26,7 +26,9 @@ static int watch_for_finalize(void) {
         return code;
     }
     ompi_communicator_t* self = MPI_COMM_SELF;
-    return ompi_attr_set_c(COMM_ATTR, self, &self->c_keyhash, keyval, NULL, false);
+    const int result = ompi_attr_set_c(COMM_ATTR, self, &self->c_keyhash, keyval, NULL, false);
+    ompi_attr_free_keyval(COMM_ATTR, &keyval, false); /* the attribute stays */
+    return result;
 }
 
 static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
@@ -36,8 +38,9 @@ static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
         return OMPI_SUCCESS;
     }
     gpu_tuned_fill_slots(base);
-    module->communicator = gpu_tuned_communicator_create(
-        comm, ompi_comm_rank(comm), ompi_comm_size(comm), OMPI_COMM_IS_INTRINSIC(comm));
+    module->communicator =
+        gpu_tuned_communicator_create(comm, ompi_comm_rank(comm), ompi_comm_size(comm),
+                                      OMPI_COMM_IS_INTRINSIC(comm), gpu_tuned_spans_the_job(comm));
     if (module->communicator == NULL) {
         /* Returning an error would have this rank fall back alone, and the job hang. */
         return ompi_mpi_abort(comm, MPI_ERR_NO_MEM);

@@ -115,7 +115,9 @@ static gpu_tuned_element element_of(const ompi_datatype_t* type) {
         case OMPI_OP_BASE_TYPE_LONG_DOUBLE_INT:
             return GPU_TUNED_LONG_DOUBLE_I32;
         default:
-            return GPU_TUNED_NO_ELEMENT;
+            return gpu_tuned_is_float16(ompi_op_ddt_map[type->id]) && bytes == sizeof(uint16_t)
+                       ? GPU_TUNED_F16
+                       : GPU_TUNED_NO_ELEMENT;
     }
 }
 

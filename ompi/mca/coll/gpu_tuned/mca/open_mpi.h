@@ -16,19 +16,112 @@
 #include "ompi/proc/proc.h"
 #include "ompi/request/request.h"
 #include "ompi/runtime/mpiruntime.h"
+#include "ompi/runtime/params.h"
 #include "opal/datatype/opal_datatype_internal.h"
 #include "opal/mca/base/mca_base_pvar.h"
 #include "opal/runtime/opal_progress.h"
 
-#if OMPI_MAJOR_VERSION != 4 || OMPI_MINOR_VERSION != 1
-#error "coll/gpu_tuned supports Open MPI 4.1"
-#endif
+#if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
 
 #define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_0_0
+
+#define GPU_TUNED_USES_THREADS ompi_mpi_thread_multiple
+
+static inline void gpu_tuned_call_at_last_finalize(void (*function)(void*)) { (void)function; }
+static inline bool gpu_tuned_has_open_sessions(void) { return false; }
+static inline bool gpu_tuned_is_float16(int op_type) { return (void)op_type, false; }
+
+#elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
+
+#include "ompi/instance/instance.h"
+#include "opal/runtime/opal.h"
+
+#define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_4_0
+
+/* Unlike ompi_mpi_thread_multiple, it knows of sessions. */
+#define GPU_TUNED_USES_THREADS opal_uses_threads
+
+/* Once the communicators of the last session, or of the world model, have been destroyed. MPI_T
+ * keeps a component open beyond that, and the next session then initialises it again. */
+static inline void gpu_tuned_call_at_last_finalize(void (*function)(void*)) {
+    opal_finalize_append_cleanup(function, "coll/gpu_tuned", NULL);
+}
+
+/* Besides the world model. */
+static inline bool gpu_tuned_has_open_sessions(void) { return ompi_instance_count > 1; }
+
+static inline bool gpu_tuned_is_float16(int op_type) {
+    return op_type == OMPI_OP_BASE_TYPE_SHORT_FLOAT;
+}
+
+#else
+#error "coll/gpu_tuned supports Open MPI 4.1 and 5.0"
+#endif
+
+#if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI
+
+static inline bool gpu_tuned_tolerates_faults(void) { return ompi_ftmpi_enabled; }
+
+/* MPI_SUCCESS, or the error that ends the communicator's collectives. */
+static inline int gpu_tuned_fault_of(ompi_communicator_t* comm) {
+    if (ompi_comm_is_revoked(comm)) {
+        return MPI_ERR_REVOKED;
+    }
+    return ompi_comm_coll_revoked(comm) ? MPI_ERR_PROC_FAILED : MPI_SUCCESS;
+}
+
+/* Cancels a PML request if a fault calls for that. True if it has thereby ended. */
+static inline bool gpu_tuned_fault_ends(ompi_request_t* request) {
+    return ompi_request_is_failed(request);
+}
+
+#define GPU_TUNED_ERR_REVOKED MPI_ERR_REVOKED
+#define GPU_TUNED_ERR_PROC_FAILED MPI_ERR_PROC_FAILED
+
+#else
+
+static inline bool gpu_tuned_tolerates_faults(void) { return false; }
+static inline int gpu_tuned_fault_of(ompi_communicator_t* comm) { return (void)comm, MPI_SUCCESS; }
+static inline bool gpu_tuned_fault_ends(ompi_request_t* request) { return (void)request, false; }
+
+#define GPU_TUNED_ERR_REVOKED MPI_ERR_COMM
+#define GPU_TUNED_ERR_PROC_FAILED MPI_ERR_RANK
+
+#endif
 
 static inline bool gpu_tuned_is_first_of_job(void) { return OMPI_PROC_MY_NAME->vpid == 0; }
 
 static inline long gpu_tuned_ranks_on_node(void) { return ompi_process_info.num_local_peers + 1L; }
+
+/* MPI_COMM_WORLD, or in a program that has none, any communicator of its size. */
+static inline bool gpu_tuned_spans_the_job(ompi_communicator_t* comm) {
+    return comm == MPI_COMM_WORLD || (ompi_mpi_state != OMPI_MPI_STATE_INIT_COMPLETED &&
+                                      ompi_comm_size(comm) == (int)ompi_process_info.num_procs);
+}
+
+/* The name of a struct that has another size in the library than in these headers, or null. The
+ * loader compares API versions alone, and releases have grown these structs within one. */
+static inline const char* gpu_tuned_differing_struct(void) {
+    const struct {
+        const opal_class_t* library;
+        size_t ours;
+    } structs[] = {
+        {OBJ_CLASS(ompi_communicator_t), sizeof(ompi_communicator_t)},
+        {OBJ_CLASS(ompi_datatype_t), sizeof(ompi_datatype_t)},
+        {OBJ_CLASS(ompi_group_t), sizeof(ompi_group_t)},
+        {OBJ_CLASS(ompi_op_t), sizeof(ompi_op_t)},
+        {OBJ_CLASS(mca_coll_base_module_t), sizeof(mca_coll_base_module_t)},
+        {OBJ_CLASS(ompi_coll_base_nbc_request_t), sizeof(ompi_coll_base_nbc_request_t)},
+        {OBJ_CLASS(opal_mutex_t), sizeof(opal_mutex_t)},
+        {OBJ_CLASS(opal_proc_t), sizeof(opal_proc_t)},
+    };
+    for (size_t i = 0; i < sizeof structs / sizeof *structs; ++i) {
+        if (structs[i].library->cls_sizeof != structs[i].ours) {
+            return structs[i].library->cls_name;
+        }
+    }
+    return NULL;
+}
 
 /* For an attribute that a duplicate of its object does not inherit. */
 static inline int gpu_tuned_create_keyval(ompi_attribute_type_t object,
@@ -36,10 +129,10 @@ static inline int gpu_tuned_create_keyval(ompi_attribute_type_t object,
     ompi_attribute_fn_ptr_union_t on_copy;
     if (object == TYPE_ATTR) {
         on_copy.attr_datatype_copy_fn =
-            (MPI_Type_internal_copy_attr_function*)(void (*)(void))MPI_TYPE_NULL_COPY_FN;
+            (__typeof__(on_copy.attr_datatype_copy_fn))(void (*)(void))MPI_TYPE_NULL_COPY_FN;
     } else {
         on_copy.attr_communicator_copy_fn =
-            (MPI_Comm_internal_copy_attr_function*)(void (*)(void))MPI_COMM_NULL_COPY_FN;
+            (__typeof__(on_copy.attr_communicator_copy_fn))(void (*)(void))MPI_COMM_NULL_COPY_FN;
     }
     return ompi_attr_create_keyval(object, on_copy, on_delete, keyval, NULL, 0, NULL);
 }

@@ -6,7 +6,7 @@
 #define COMPONENT (&mca_coll_gpu_tuned_component.collm_version)
 #define MEBIBYTES(count) ((size_t)(count) << 20)
 
-enum { name_bytes = 96, help_bytes = 256, most_choices = 64, usual_spin_limit = 1 << 28 };
+enum { name_bytes = 96, help_bytes = 256, most_choices = 64 };
 
 int gpu_tuned_priority;
 gpu_tuned_settings gpu_tuned_parameters;
@@ -30,6 +30,19 @@ static void add_int(const char* name, int* storage, const char* help) {
     gpu_tuned_reread_int(name, storage, usual);
 }
 
+static void add_int_from(int least, const char* name, int* storage, const char* help) {
+    const int usual = *storage;
+    add_int(name, storage, help);
+    if (*storage < least) {
+        char text[name_bytes];
+        char cause[name_bytes];
+        snprintf(text, sizeof text, "%d", *storage);
+        snprintf(cause, sizeof cause, "the least is %d", least);
+        gpu_tuned_reject_parameter(name, text, cause);
+        *storage = usual;
+    }
+}
+
 static void add_size(const char* name, size_t* storage, const char* help) {
     const size_t usual = *storage;
     add_setting(name, MCA_BASE_VAR_TYPE_SIZE_T, storage, help);
@@ -49,6 +62,16 @@ static void add_settings(gpu_tuned_settings* settings) {
     add_setting(
         "strict", MCA_BASE_VAR_TYPE_BOOL, &settings->strict,
         "Abort on a faulty rule file or parameter, and on ranks whose rules or forcing differ");
+    add_switch("check_arguments", &settings->check_arguments,
+               "Compare each call's arguments among all ranks, across nodes too, before it runs");
+    add_int_from(0, "timeout", &settings->timeout,
+                 "Seconds after which a waiting rank says what it waits for (0 for never)");
+    add_setting("abort_on_timeout", MCA_BASE_VAR_TYPE_BOOL, &settings->abort_on_timeout,
+                "End the job after that, and do not keep waiting");
+    add_switch("reproducible", &settings->reproducible,
+               "Let the bits of a reduction depend on its inputs and rank count alone");
+    add_setting("topology_file", MCA_BASE_VAR_TYPE_STRING, &settings->topology_file,
+                "hwloc XML file that describes each node, in place of exploring it");
     add_setting("shared_memory", MCA_BASE_VAR_TYPE_BOOL, &settings->shared_memory,
                 "Use shared memory and GPU IPC within a node, and not point-to-point messages");
     add_size("shared_memory_limit", &settings->shared_memory_limit,
@@ -63,18 +86,15 @@ static void add_settings(gpu_tuned_settings* settings) {
              "Bytes of scratch and staging memory that one rank may take on a GPU");
     add_size("pinned_pool_limit", &settings->pinned_pool_limit,
              "Bytes of pinned staging memory that one rank may take");
+    add_setting(
+        "gpu_aware_pml", MCA_BASE_VAR_TYPE_BOOL, &settings->gpu_aware_pml,
+        "Hand device memory to the PML, which must be able to take it, and do not stage it");
     add_switch("device_flags", &settings->device_flags,
                "Run rings and trees within a node as one kernel that waits on flags");
     add_switch("cheap_fence", &settings->cheap_fence,
                "With device_flags, let a simple ring on gfx942 skip the cache write-back");
-    add_int("device_flags_spin_limit", &settings->device_flags_spin_limit,
-            "With device_flags, turns after which a kernel's wait fails the call");
-    if (settings->device_flags_spin_limit < 1) {
-        char text[name_bytes];
-        snprintf(text, sizeof text, "%d", settings->device_flags_spin_limit);
-        gpu_tuned_reject_parameter("device_flags_spin_limit", text, "the least is 1");
-        settings->device_flags_spin_limit = usual_spin_limit;
-    }
+    add_int_from(1, "device_flags_spin_limit", &settings->device_flags_spin_limit,
+                 "With device_flags, turns after which a kernel's wait fails the call");
 }
 
 /* `help` has a %s for the collective. `choices` may be null. */
@@ -152,7 +172,8 @@ int gpu_tuned_register_parameters(void) {
         .use_dynamic_rules = true,
         .shared_memory = true,
         .cheap_fence = true,
-        .device_flags_spin_limit = usual_spin_limit,
+        .device_flags_spin_limit = 1 << 28,
+        .timeout = 600,
         .shared_memory_limit = MEBIBYTES(4096),
         .ipc_min_bytes = 4096,
         .ipc_direct_min_bytes = MEBIBYTES(1),

@@ -1,6 +1,8 @@
 /* The MPI_Request of a non-blocking or persistent call. */
 #include "mca/component.h"
 
+#include <string.h>
+
 typedef struct mpi_request {
     ompi_coll_base_nbc_request_t super; /* the MPI layer casts to this */
     gpu_tuned_request* work;
@@ -84,8 +86,7 @@ void gpu_tuned_initialize_request(ompi_coll_base_nbc_request_t* request, bool pe
     OBJ_RETAIN(comm);
     /* The MPI layer fills these only in part, and releases whatever it finds in them. */
     request->cb.req_complete_cb = NULL;
-    request->data.objs.objs[0] = NULL;
-    request->data.objs.objs[1] = NULL;
+    memset(&request->data, 0, sizeof request->data);
 }
 
 static void initialize(mpi_request* request, const gpu_tuned_call* call, bool persistent,

@@ -24,12 +24,28 @@ static int deliver(gpu_tuned_staging* staging) {
     return gpu_tuned_mpi_error(status);
 }
 
+/* A request of the displaced module takes the next tag of the communicator's counter, which may
+ * have come round to ours. */
+static int skip_our_tags(const invocation* how) {
+    gpu_tuned_communicator* ours = ((gpu_tuned_module*)how->module)->communicator;
+    if (ours == NULL || how->form == blocking) {
+        return MPI_SUCCESS;
+    }
+    int tag = how->comm->c_nbc_tag;
+    const gpu_tuned_status status = gpu_tuned_unused_tag(ours, &tag);
+    how->comm->c_nbc_tag = tag;
+    return gpu_tuned_mpi_error(status);
+}
+
 /* Each rank decides alone whether to stage: either way it makes the same call of the same module,
  * with the same counts. */
 static int stage_and_forward(gpu_tuned_call* call, forwarder* forward, const invocation* how) {
     const gpu_tuned_peers peers = gpu_tuned_peers_of(how->comm, call->root);
     gpu_tuned_staging* staging = NULL;
-    int code = gpu_tuned_mpi_error(gpu_tuned_staging_create(call, &peers, &staging));
+    int code = skip_our_tags(how);
+    if (code == MPI_SUCCESS) {
+        code = gpu_tuned_mpi_error(gpu_tuned_staging_create(call, &peers, &staging));
+    }
     if (staging == NULL) {
         return code == MPI_SUCCESS ? forward(call, how) : code;
     }

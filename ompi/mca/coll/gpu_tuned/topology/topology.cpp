@@ -1,31 +1,62 @@
 #include "topology/topology.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
+#include "topology/level_tree.hpp"
+
 namespace gpu_tuned {
 
-Topology::Topology(int rank, std::vector<int> node_of_rank)
-    : rank_(rank), node_of_rank_(std::move(node_of_rank)) {
+Topology::Topology(int rank, std::vector<int> node_of_rank, std::vector<Standing> standings)
+    : node_of_rank_(std::move(node_of_rank)), standings_(std::move(standings)) {
+    view_from(rank);
+    number_nodes();
+    seat_in_rank_order();
+    if (!standings_.empty()) {
+        follow_standings();
+    }
+}
+
+void Topology::view_from(int rank) {
     if (rank < 0 || rank >= ranks()) {
         throw std::invalid_argument("rank " + std::to_string(rank) + " is not among the " +
                                     std::to_string(ranks()) + " ranks of the topology");
     }
-    number_nodes();
-    lay_ring();
+    rank_ = rank;
+    trees_ = {};
+    node_trees_ = {};
 }
 
 const TreeNode& Topology::place_in(const Tree& tree) {
-    return trees_.find(tree, [&](TreeNode& node) {
-        if (tree.shape == TreeShape::ring) {
-            place_in_ring(tree.root, node);
-        } else {
-            place_in_tree(tree, ranks(), rank_, node);
-        }
-    });
+    return trees_.find(tree, [&](TreeNode& node) { place_in_tree(tree, ranks(), rank_, node); });
+}
+
+const TreeNode& Topology::place_among_nodes(const Tree& tree) {
+    return node_trees_.find(
+        tree, [&](TreeNode& node) { place_in_tree(tree, nodes_, node_of(rank_), node); });
+}
+
+const TreeNode& Topology::place_in_ring(int root, int channel) {
+    TreeNode& node = uncached_;
+    place_in_tree({TreeShape::ring, 0, ring_position(root, channel)}, ranks(),
+                  ring_position(rank_, channel), node);
+    if (node.parent != no_rank) {
+        node.parent = ring_member(node.parent, channel);
+    }
+    for (Subtree& child : node.children) {
+        child.head = ring_member(child.head, channel);
+    }
+    return node;
+}
+
+const TreeNode& Topology::place_by_level(const Tree& tree, int channel) {
+    place_in_level_tree(*this, tree, channel, uncached_, within_level_);
+    return uncached_;
 }
 
 void Topology::number_nodes() {
@@ -43,29 +74,57 @@ void Topology::number_nodes() {
 }
 
 // A counting sort of the ranks by node.
-void Topology::lay_ring() {
-    std::vector<int> next_position(index(nodes_));
+void Topology::seat_in_rank_order() {
+    std::vector<int> taken(index(nodes_));
+    seats_.reserve(node_of_rank_.size());
     for (const int node : node_of_rank_) {
-        ++next_position[index(node)];
+        seats_.push_back(taken[index(node)]++);
     }
-    std::exclusive_scan(next_position.begin(), next_position.end(), next_position.begin(), 0);
-    ring_.resize(node_of_rank_.size());
-    ring_position_.resize(node_of_rank_.size());
+    fewest_on_a_node_ = std::ranges::min(taken);
+    most_on_a_node_ = std::ranges::max(taken);
+    node_starts_.resize(taken.size() + 1);
+    std::partial_sum(taken.begin(), taken.end(), node_starts_.begin() + 1);
+    seated_.resize(node_of_rank_.size());
     for (int rank = 0; rank < ranks(); ++rank) {
-        const int position = next_position[index(node_of(rank))]++;
-        ring_[index(position)] = rank;
-        ring_position_[index(rank)] = position;
+        seated_[index(ranks_before(node_of(rank)) + seat_of(rank))] = rank;
     }
 }
 
-void Topology::place_in_ring(int root, TreeNode& node) const {
-    place_in_tree({TreeShape::ring, 0, ring_position_[index(root)]}, ranks(),
-                  ring_position_[index(rank_)], node);
-    if (node.parent != no_rank) {
-        node.parent = ring_[index(node.parent)];
+void Topology::follow_standings() {
+    if (standings_.size() != node_of_rank_.size()) {
+        throw std::invalid_argument("a topology needs a standing for each rank, or none");
     }
-    for (Subtree& child : node.children) {
-        child.head = ring_[index(child.head)];
+    std::array<int, ring_count> vacant{};
+    vacant.fill(no_rank);
+    rings_.assign(seated_.size(), vacant);
+    std::ranges::fill(seated_, no_rank);
+
+    for (int rank = 0; rank < ranks(); ++rank) {
+        const Standing& standing = standings_[index(rank)];
+        const std::size_t first = index(ranks_before(node_of(rank)));
+        const std::size_t size = ranks_of(node_of(rank)).size();
+        const auto take = [&](std::size_t place, auto occupant_at) {
+            if (place >= size || standing.gateways == 0 || standing.gateways > size ||
+                std::exchange(occupant_at(first + place), rank) != no_rank) {
+                throw std::invalid_argument("the standing of rank " + std::to_string(rank) +
+                                            " does not fit those of its node");
+            }
+        };
+        seats_[index(rank)] = standing.seat;
+        take(standing.seat, [&](std::size_t at) -> int& { return seated_[at]; });
+        for (std::size_t ring = 0; ring < ring_count; ++ring) {
+            take(standing.ring_places[ring],
+                 [&](std::size_t at) -> int& { return rings_[at][ring]; });
+        }
+    }
+
+    nested_ = seated_;
+    for (int node = 0; node < nodes_; ++node) {
+        std::ranges::sort(nested_.begin() + ranks_before(node),
+                          nested_.begin() + ranks_before(node + 1), {}, [&](int rank) {
+                              const Standing& standing = standings_[index(rank)];
+                              return std::tie(standing.groups, standing.seat);
+                          });
     }
 }
 

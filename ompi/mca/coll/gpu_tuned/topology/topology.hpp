@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
+#include "topology/standing.hpp"
 #include "topology/tree.hpp"
 #include "topology/tree_cache.hpp"
 
@@ -11,36 +13,96 @@ namespace gpu_tuned {
 // One rank's view of a communicator: which ranks share a node, and its place in trees over them.
 class Topology {
 public:
-    // `node_of_rank` holds any labels that are equal exactly for ranks on the same node.
-    Topology(int rank, std::vector<int> node_of_rank);
+    // `node_of_rank` holds any labels that are equal exactly for ranks on the same node. Without
+    // `standings`, one for each rank, a node has no levels and all its orders are rank order.
+    Topology(int rank, std::vector<int> node_of_rank, std::vector<Standing> standings = {});
+
+    // Turns this into another rank's view, in constant time.
+    void view_from(int rank);
 
     [[nodiscard]] int rank() const { return rank_; }
     [[nodiscard]] int ranks() const { return static_cast<int>(node_of_rank_.size()); }
     [[nodiscard]] int nodes() const { return nodes_; }
     // Nodes are numbered from 0, in the order of their lowest ranks.
     [[nodiscard]] int node_of(int rank) const { return node_of_rank_[index(rank)]; }
+    // The ranks of a node, those best placed to use the network first. All ranks see one order.
+    [[nodiscard]] std::span<const int> ranks_of(int node) const { return part_of(seated_, node); }
+    // How many ranks the nodes with lower numbers have. `node` may be nodes().
+    [[nodiscard]] int ranks_before(int node) const { return node_starts_[index(node)]; }
+    // Where a rank stands in ranks_of() its node.
+    [[nodiscard]] int seat_of(int rank) const { return seats_[index(rank)]; }
+    [[nodiscard]] int fewest_on_a_node() const { return fewest_on_a_node_; }
+    [[nodiscard]] int most_on_a_node() const { return most_on_a_node_; }
+    // A node has so few ranks that as many workers on a full node would be its bottleneck.
+    [[nodiscard]] bool is_lopsided() const { return most_on_a_node_ > 2 * fewest_on_a_node_; }
 
-    // The rank `hops` further along the ring, or back if negative, by at most one turn. The ring
-    // visits the ranks of a node consecutively, so it enters and leaves each node once.
-    [[nodiscard]] int along_ring(int hops) const {
-        return ring_[index(wrap(ring_position_[index(rank_)] + hops, ranks()))];
+    // The ranks of a node again, with those of each group side by side.
+    [[nodiscard]] std::span<const int> ranks_by_level(int node) const {
+        return part_of(standings_.empty() ? seated_ : nested_, node);
+    }
+    // Equal for two ranks of a node that share a group of this level, if they share those above.
+    [[nodiscard]] int group_of(int rank, int level) const {
+        return standings_.empty() ? 0 : standings_[index(rank)].groups[index(level)];
+    }
+    // How many of the first ranks_of() a node have a NIC each; at least 1.
+    [[nodiscard]] int gateways_of(int node) const {
+        return standings_.empty() ? 1 : standings_[index(ranks_of(node).front())].gateways;
     }
 
-    // This rank's place in `tree`, valid until the next call.
+    // The rank `hops` further along a channel's ring, or back if negative, by at most one turn. A
+    // ring visits the ranks of a node consecutively, so it enters and leaves each node once.
+    [[nodiscard]] int along_ring(int hops, int channel = 0) const {
+        return ring_member(wrap(ring_position(rank_, channel) + hops, ranks()), channel);
+    }
+
+    // Each of these gives this rank's place in a tree, valid until the next call.
+    //
+    // In a tree over rank numbers, which knows nothing of the machine.
     const TreeNode& place_in(const Tree& tree);
+    // Its node's place in a tree whose members, and root, are nodes.
+    const TreeNode& place_among_nodes(const Tree& tree);
+    // In the chain that follows a channel's ring from `root`.
+    const TreeNode& place_in_ring(int root, int channel);
+    // In a tree that enters every node and every group once; see level_tree.hpp.
+    const TreeNode& place_by_level(const Tree& tree, int channel);
 
 private:
     static std::size_t index(int rank) { return static_cast<std::size_t>(rank); }
-    void number_nodes();
-    void lay_ring();
-    void place_in_ring(int root, TreeNode& node) const;
+    [[nodiscard]] std::span<const int> part_of(const std::vector<int>& order, int node) const {
+        return {order.begin() + ranks_before(node), order.begin() + ranks_before(node + 1)};
+    }
+    [[nodiscard]] int ring_position(int rank, int channel) const {
+        const int place = standings_.empty()
+                              ? seat_of(rank)
+                              : standings_[index(rank)].ring_places[index(channel % ring_count)];
+        return ranks_before(node_of(rank)) + place;
+    }
+    [[nodiscard]] int ring_member(int position, int channel) const {
+        return standings_.empty() ? seated_[index(position)]
+                                  : rings_[index(position)][index(channel % ring_count)];
+    }
 
-    int rank_;
+    void number_nodes();
+    void seat_in_rank_order();
+    void follow_standings();
+
+    int rank_ = 0;
     std::vector<int> node_of_rank_;
+    std::vector<Standing> standings_;
     int nodes_ = 0;
-    std::vector<int> ring_;
-    std::vector<int> ring_position_;
+    int fewest_on_a_node_ = 0;
+    int most_on_a_node_ = 0;
+    std::vector<int> node_starts_;
+    std::vector<int> seats_;
+    // Three orders of all ranks, node by node. The last two exist only with standings.
+    std::vector<int> seated_;
+    std::vector<int> nested_;
+    std::vector<std::array<int, ring_count>> rings_;
+
     TreeCache trees_;
+    TreeCache node_trees_;
+    TreeNode uncached_;
+    TreeNode within_level_;
 };
 
 }  // namespace gpu_tuned

@@ -14,9 +14,13 @@ libtransport_la_SOURCES = \
 	%D%/network.hpp \
 	%D%/network_link.cpp \
 	%D%/network_link.hpp \
+	%D%/network_window.cpp \
+	%D%/network_window.hpp \
 	%D%/node_link.cpp \
 	%D%/node_link.hpp \
 	%D%/shared_segment.cpp \
 	%D%/shared_segment.hpp \
+	%D%/slot_filler.cpp \
+	%D%/slot_filler.hpp \
 	%D%/whole_elements.cpp \
 	%D%/whole_elements.hpp

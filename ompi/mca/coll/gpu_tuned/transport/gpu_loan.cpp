@@ -31,7 +31,8 @@ T payload_as(const Packet& packet) {
 
 void GpuLender::open(const Message& message) {
     granule_ = message.granule;
-    if (message.home.gpu != nullptr && choose(*message.home.gpu, message.home)) {
+    if (message.home.gpu != nullptr && message.lends_home &&
+        choose(*message.home.gpu, message.home)) {
         return;
     }
     window_ = message.gpu->lease_device(std::min(message.bytes, pane_count * pane_bytes));
@@ -123,7 +124,7 @@ bool GpuBorrower::consider(const Packet& offer, device::Gpu* gpu) {
 
 Chunk GpuBorrower::follow(const Packet& reference) const {
     const auto [offset, bytes] = payload_as<Reference>(reference);
-    if (gpu_ == nullptr || offset > mapping_.size() || bytes > mapping_.size() - offset) {
+    if (bytes == 0 || offset > mapping_.size() || bytes > mapping_.size() - offset) {
         throw std::runtime_error("a peer referred to GPU memory that it had not offered");
     }
     return {mapping_.data() + offset, bytes, gpu_};

@@ -12,6 +12,11 @@ std::size_t NodeMemory::bytes_for(int ranks, int tracks) {
     return MailboxGeometry::for_peers(ranks - 1).bytes() * ranks * (ranks - 1) * tracks;
 }
 
+std::span<std::byte> NodeMemory::inboxes(std::size_t receiver, int track) const {
+    const std::size_t row_bytes = bytes_for(static_cast<int>(ranks.size()), 1) / ranks.size();
+    return bytes.subspan((track * ranks.size() + receiver) * row_bytes, row_bytes);
+}
+
 Links::Links(int rank, int ranks, Network& network, NodeMemory node)
     : rank_(rank),
       ranks_(ranks),
@@ -47,7 +52,17 @@ std::byte* Links::address_on(device::Gpu& gpu, const std::byte* piece) {
     return mailbox.gpu == &gpu && mailbox.pages ? mailbox.pages.data() + (offset - start) : nullptr;
 }
 
+const Links::Ends& Links::sparse_ends(std::size_t index) const noexcept {
+    static constinit const Ends none;
+    const auto found = sparse_ends_.find(index);
+    return found == sparse_ends_.end() ? none : found->second;
+}
+
 Links::Ends& Links::ends(int peer, int track) {
+    constexpr int most_ranks_in_table = 512;
+    if (ranks_ > most_ranks_in_table) {
+        return sparse_ends_[index_of(peer, track)];
+    }
     if (index_of(peer, track) >= ends_.size()) {
         ends_.resize(index_of(0, track + 1));
     }
@@ -60,11 +75,13 @@ Inlet& Links::inlet(int peer, int track) {
         return *link.inlet;
     }
     if (Mailbox* shared = mailbox(peer, rank_, track)) {
-        link.inlet.reset(link.node_inlet = new NodeInlet(*shared, geometry_));
+        link.inlet.reset(link.node_inlet = new NodeInlet(*shared, geometry_, peer, stamp_));
     } else {
-        link.inlet = std::make_unique<NetworkInlet>(network_, peer, track);
-        uses_network_ = true;
+        auto inlet = std::make_unique<NetworkInlet>(network_, peer, track);
+        transfers_.push_back(&inlet->transfers());
+        link.inlet = std::move(inlet);
     }
+    all_ends_.emplace_back(peer, link.inlet.get());
     return *link.inlet;
 }
 
@@ -75,12 +92,36 @@ Outlet& Links::outlet(int peer, int track) {
     }
     if (Mailbox* shared = mailbox(rank_, peer, track)) {
         link.outlet.reset(link.node_outlet =
-                              new NodeOutlet(*shared, geometry_, node_.ipc_min_bytes));
+                              new NodeOutlet(*shared, geometry_, node_.ipc_min_bytes, stamp_));
     } else {
-        link.outlet = std::make_unique<NetworkOutlet>(network_, peer, track);
-        uses_network_ = true;
+        auto outlet = std::make_unique<NetworkOutlet>(network_, peer, track);
+        transfers_.push_back(&outlet->transfers());
+        link.outlet = std::move(outlet);
     }
+    all_ends_.emplace_back(peer, link.outlet.get());
     return *link.outlet;
+}
+
+void Links::forget_waits() {
+    for (const auto& [peer, end] : all_ends_) {
+        end->has_waited = false;
+    }
+}
+
+bool Links::abandon_transfers() noexcept {
+    bool any = false;
+    for (NetworkTransfers* end : transfers_) {
+        any = end->abandon() || any;
+    }
+    return any;
+}
+
+bool Links::withdraw_transfers() noexcept {
+    bool all = true;
+    for (NetworkTransfers* end : transfers_) {
+        all = end->withdraw() && all;
+    }
+    return all;
 }
 
 }  // namespace gpu_tuned

@@ -3,12 +3,16 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 #include "transport/network.hpp"
 #include "transport/node_link.hpp"
 
 namespace gpu_tuned {
+
+class NetworkTransfers;
 
 // The mailboxes among the ranks of one node.
 struct NodeMemory {
@@ -18,6 +22,8 @@ struct NodeMemory {
     std::size_t ipc_min_bytes = 0;
 
     static std::size_t bytes_for(int ranks, int tracks);
+    // The mailboxes on one track that ranks[receiver] reads. They are whole pages.
+    [[nodiscard]] std::span<std::byte> inboxes(std::size_t receiver, int track) const;
 };
 
 // One rank's links to its peers, each made when it is first used. A link goes through the node's
@@ -25,18 +31,25 @@ struct NodeMemory {
 class Links {
 public:
     Links(int rank, int ranks, Network& network, NodeMemory node = {});
+    Links(const Links&) = delete;
+    Links& operator=(const Links&) = delete;
+
+    // What packets within the node bear from now on, in both directions.
+    void set_stamp(Stamp stamp) { stamp_ = stamp; }
 
     [[nodiscard]] Inlet& inlet(int peer, int track);
     [[nodiscard]] Outlet& outlet(int peer, int track);
 
-    // The same links if they have been made and are within the node; else null.
-    [[nodiscard]] NodeInlet* node_inlet(int peer, int track) const {
+    // The same as a NodeInlet or NodeOutlet, if it has been made and is within the node; else null.
+    template <class End>
+    [[nodiscard]] End* node_end(int peer, int track) const {
         const std::size_t index = index_of(peer, track);
-        return index < ends_.size() ? ends_[index].node_inlet : nullptr;
-    }
-    [[nodiscard]] NodeOutlet* node_outlet(int peer, int track) const {
-        const std::size_t index = index_of(peer, track);
-        return index < ends_.size() ? ends_[index].node_outlet : nullptr;
+        const Ends& link = index < ends_.size() ? ends_[index] : sparse_ends(index);
+        if constexpr (std::is_same_v<End, NodeInlet>) {
+            return link.node_inlet;
+        } else {
+            return link.node_outlet;
+        }
     }
 
     [[nodiscard]] std::size_t largest_packet(Protocol protocol) const {
@@ -52,7 +65,27 @@ public:
     [[nodiscard]] std::byte* address_on(device::Gpu& gpu, const std::byte* piece);
 
     // If so, bytes move only while the network is being driven.
-    [[nodiscard]] bool uses_network() const { return uses_network_; }
+    [[nodiscard]] bool uses_network() const { return !transfers_.empty(); }
+
+    // The peer of each link that has kept this rank waiting since forget_waits().
+    template <class Visit>
+    void for_each_awaited(Visit visit) const {
+        for (const auto& [peer, end] : all_ends_) {
+            if (end->has_waited) {
+                visit(peer);
+            }
+        }
+    }
+    void forget_waits();
+
+    // Two ways to end what a failed call has left with the network. No link is of use afterwards.
+    //
+    // Gives it all up at once. True if there was any: the network may then still touch the homes of
+    // those messages, and their staging memory is never handed out again.
+    bool abandon_transfers() noexcept;
+    // As Network::withdraw(). Until it has returned true, these links and the homes of their
+    // messages must stay in place.
+    [[nodiscard]] bool withdraw_transfers() noexcept;
 
 private:
     struct Ends {
@@ -71,16 +104,21 @@ private:
         return static_cast<std::size_t>(track) * ranks_ + peer;
     }
     Ends& ends(int peer, int track);
+    [[nodiscard, gnu::cold, gnu::pure]] const Ends& sparse_ends(std::size_t index) const noexcept;
     [[nodiscard]] Mailbox* mailbox(int sender, int receiver, int track) const;
 
     int rank_;
     int ranks_;
+    Stamp stamp_ = no_stamp;
     Network& network_;
     NodeMemory node_;
     MailboxGeometry geometry_;
+    // By index_of(). A table is quicker, but a rank of a large communicator talks to few others.
     std::vector<Ends> ends_;
-    std::map<std::size_t, Pinned> pinned_;  // by the offset of the mailbox
-    bool uses_network_ = false;
+    std::unordered_map<std::size_t, Ends> sparse_ends_;
+    std::vector<std::pair<int, LinkEnd*>> all_ends_;
+    std::map<std::size_t, Pinned> pinned_;      // by the offset of the mailbox
+    std::vector<NetworkTransfers*> transfers_;  // of each end of a network link
 };
 
 }  // namespace gpu_tuned

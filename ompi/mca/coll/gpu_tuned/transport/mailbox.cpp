@@ -13,6 +13,7 @@ MailboxGeometry MailboxGeometry::for_peers(int peers) {
     constexpr std::size_t bytes_for_all_peers = std::size_t{1} << 20;
     constexpr std::size_t smallest_slot = std::size_t{8} << 10;
     constexpr std::size_t most_slots = 8;
+    static_assert(bytes_for_all_peers / most_slots >> PacketHeader::length_bits == 0);
 
     const std::size_t share = std::bit_floor(bytes_for_all_peers / std::max(peers, 1));
     const std::size_t slot_count = std::clamp(share / smallest_slot, std::size_t{2}, most_slots);

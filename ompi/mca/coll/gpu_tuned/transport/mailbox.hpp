@@ -3,9 +3,9 @@
 // Every packet takes the next cell of a ring. The cell's last word is the packet's header, and
 // tells the reader where the payload is, so the protocol is the writer's choice alone:
 //
-//   lines (ll128)   56 bytes in this cell and in as many further cells as it takes, each with a
-//   flag words (ll)      in a second ring, as 8-byte words that each hold 4 bytes and a flag slot
-//   (simple)   in the next bulk slot
+//   lines (ll128)   in this cell and as many more as it takes, each with 56 bytes and a flag
+//   words (ll)      in a second ring, as 8-byte words that each hold 4 bytes and a flag
+//   slot (simple)   in the next bulk slot
 //
 // A flag is the number of the ring's current lap. Each lap rewrites every flag, so the only stale
 // value is the previous lap's, and the count may wrap. Zeroed memory is an empty mailbox.
@@ -16,21 +16,28 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/protocol.hpp"
+#include "common/cache_line.hpp"
+#include "transport/link.hpp"
 
 namespace gpu_tuned {
 
-inline constexpr std::size_t cache_line_bytes = 64;
-
 struct PacketHeader {
-    enum class Encoding : std::uint8_t { lines, words, slot };
-    enum class Kind : std::uint8_t { data, gpu_offer, gpu_reference };
+    enum class Encoding : std::uint32_t { lines, words, slot };
+    enum class Kind : std::uint32_t { data, gpu_offer, gpu_reference };
 
-    std::uint8_t lap = 0;
-    Encoding encoding = Encoding::lines;
-    Kind kind = Kind::data;
-    std::uint8_t is_last = 0;  // of its message
-    std::uint32_t bytes = 0;
+    static constexpr int length_bits = 19;
+
+    // No packet is empty.
+    [[nodiscard]] bool is(Encoding wanted, std::size_t most_bytes) const {
+        return encoding == wanted && std::size_t{bytes} - 1 < most_bytes;
+    }
+
+    std::uint32_t lap : 8 = 0;
+    Encoding encoding : 2;  // GCC 12 mishandles an initialiser here
+    Kind kind : 2;
+    std::uint32_t is_last : 1 = 0;  // of its message
+    std::uint32_t bytes : length_bits = 0;
+    Stamp stamp = no_stamp;
 };
 
 struct alignas(cache_line_bytes) Cell {

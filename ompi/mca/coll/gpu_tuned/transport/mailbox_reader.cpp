@@ -8,16 +8,12 @@
 
 namespace gpu_tuned {
 
-std::span<std::byte> MailboxReader::read_beyond_one_cell(const PacketHeader& header) {
+std::span<std::byte> MailboxReader::decode(PacketHeader header) {
     using Encoding = PacketHeader::Encoding;
-    if (header.encoding == Encoding::slot && header.bytes <= geometry_.slot_bytes) {
-        ++read_.cells;
-        return {mailbox_.slot(read_.slots++, geometry_), header.bytes};
-    }
-    if (header.encoding == Encoding::lines && header.bytes <= Mailbox::most_line_bytes) {
+    if (header.is(Encoding::lines, Mailbox::most_line_bytes)) {
         return read_lines(header.bytes);
     }
-    if (header.encoding == Encoding::words && header.bytes <= Mailbox::most_word_bytes) {
+    if (header.is(Encoding::words, Mailbox::most_word_bytes)) {
         return read_words(header.bytes);
     }
     throw std::runtime_error("a packet in shared memory has a damaged header");

@@ -8,8 +8,7 @@
 namespace gpu_tuned {
 
 struct Packet {
-    PacketHeader::Kind kind = PacketHeader::Kind::data;
-    bool is_last = false;
+    PacketHeader header{};
     std::span<std::byte> payload;
 };
 
@@ -27,12 +26,35 @@ public:
         if (header.lap != Mailbox::cell_flag(read_.cells)) {
             return {};
         }
-        if (header.encoding != PacketHeader::Encoding::lines ||
-            header.bytes > Cell::payload_bytes) {
-            return {header.kind, header.is_last != 0, read_beyond_one_cell(header)};
+        if (header.is(PacketHeader::Encoding::slot, geometry_.slot_bytes)) {
+            ++read_.cells;
+            return {header, {mailbox_.slot(read_.slots++, geometry_), header.bytes}};
+        }
+        if (!header.is(PacketHeader::Encoding::lines, Cell::payload_bytes)) {
+            return {header, decode(header)};
         }
         ++read_.cells;
-        return {header.kind, header.is_last != 0, {cell.payload.data(), header.bytes}};
+        return {header, {cell.payload.data(), header.bytes}};
+    }
+
+    // Before each poll() for a short packet. Its payload then crosses from the writer's core beside
+    // the header, and not after it. Watching more lines than these slows the writer down.
+    // Not inlined early, GCC would take it for a function without effect, and drop it.
+    [[gnu::always_inline]] void prefetch(Protocol protocol, std::size_t bytes) const {
+        constexpr std::size_t most_bytes = 8 * cache_line_bytes;
+        if (bytes <= Cell::payload_bytes || bytes > most_bytes) {
+            return;
+        }
+        if (protocol == Protocol::simple) {
+            const std::byte* slot = mailbox_.slot(read_.slots, geometry_);
+            for (std::size_t offset = 0; offset < bytes; offset += cache_line_bytes) {
+                __builtin_prefetch(slot + offset);
+            }
+        } else if (protocol == Protocol::ll128) {
+            for (std::size_t line = 1; line * Cell::payload_bytes < bytes; ++line) {
+                __builtin_prefetch(&mailbox_.cell(read_.cells + line));
+            }
+        }
     }
 
     // Lets the writer reuse the packet's memory.
@@ -52,7 +74,7 @@ private:
         return std::bit_cast<PacketHeader>(cell.header.load(std::memory_order_acquire));
     }
 
-    std::span<std::byte> read_beyond_one_cell(const PacketHeader& header);
+    std::span<std::byte> decode(PacketHeader header);
     std::span<std::byte> read_lines(std::size_t bytes);
     std::span<std::byte> read_words(std::size_t bytes);
 

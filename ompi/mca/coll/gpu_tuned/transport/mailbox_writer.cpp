@@ -1,44 +1,30 @@
 #include "transport/mailbox_writer.hpp"
 
 #include <cstring>
+#include <stdexcept>
 
 namespace gpu_tuned {
-namespace {
 
-// Whether a ring of `capacity` can be written up to `end`. Rereads the receipt only if need be.
-bool has_room(std::uint64_t end, std::size_t capacity, std::uint64_t& read,
-              const std::atomic<std::uint64_t>& receipt) {
-    return end - read <= capacity ||
-           end - (read = receipt.load(std::memory_order_acquire)) <= capacity;
+void MailboxWriter::refuse_receipt() {
+    throw std::runtime_error("a peer claims to have read more from shared memory than was sent");
 }
 
-}  // namespace
-
-std::span<std::byte> MailboxWriter::reserve_beyond_one_cell(Protocol protocol, std::size_t wanted,
-                                                            std::size_t granule) {
+std::span<std::byte> MailboxWriter::reserve_draft(Protocol protocol, std::size_t wanted,
+                                                  std::size_t granule) {
     const std::size_t bytes = fit(wanted, geometry_.largest_packet(protocol), granule);
-    if (protocol == Protocol::simple) {
-        reserved_ = Reserved::slot;
-        const bool room = has_cells(1) && has_room(written_.slots + 1, geometry_.slot_count,
-                                                   read_.slots, mailbox_.receipts.slots);
-        return {mailbox_.slot(written_.slots, geometry_), room ? bytes : 0};
-    }
     if (protocol == Protocol::ll128) {
         reserved_ = Reserved::lines;
         return {draft_.data(), can_post(bytes) ? bytes : 0};
     }
     reserved_ = Reserved::words;
-    const std::uint64_t end = written_.words + divide_up(bytes, Mailbox::word_payload_bytes);
-    const bool room =
-        has_cells(1) && has_room(end, Mailbox::word_count, read_.words, mailbox_.receipts.words);
+    const std::size_t words = divide_up(bytes, Mailbox::word_payload_bytes);
+    const bool room = has_cells(1) && has_room(written_.words, words, Mailbox::word_count,
+                                               read_.words, mailbox_.receipts.words);
     return {draft_.data(), room ? bytes : 0};
 }
 
-void MailboxWriter::commit_beyond_one_cell(std::size_t bytes, bool is_last) {
-    if (reserved_ == Reserved::slot) {
-        ++written_.slots;
-        publish(PacketHeader::Encoding::slot, PacketHeader::Kind::data, bytes, is_last);
-    } else if (reserved_ == Reserved::lines) {
+void MailboxWriter::commit_draft(std::size_t bytes, bool is_last) {
+    if (reserved_ == Reserved::lines) {
         post(PacketHeader::Kind::data, {draft_.data(), bytes}, is_last);
     } else {
         post_words(bytes, is_last);

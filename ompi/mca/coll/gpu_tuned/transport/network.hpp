@@ -6,21 +6,30 @@
 
 namespace gpu_tuned {
 
-// Point-to-point messages of host memory, in order for each peer and track: Open MPI's PML.
-// Failures throw.
+// Point-to-point messages, in order for each peer and tag: Open MPI's PML. Failures throw.
 class Network {
 public:
     using Request = void*;
 
+    // A link on track t uses the tags from t * tags_per_track on.
+    static constexpr int tags_per_track = 2;
+
     virtual ~Network() = default;
 
-    virtual Request send(std::span<const std::byte> bytes, int peer, int track) = 0;
+    // Whether messages may lie in device memory too. The network knows nothing of a GPU's queue.
+    [[nodiscard]] virtual bool reaches_gpus() const { return false; }
+
+    virtual Request send(std::span<const std::byte> bytes, int peer, int tag) = 0;
     // The message may be shorter than `room`.
-    virtual Request receive(std::span<std::byte> room, int peer, int track) = 0;
+    virtual Request receive(std::span<std::byte> room, int peer, int tag) = 0;
     // If the request is complete, frees it and returns the length of what it received.
     virtual std::optional<std::size_t> test(Request request) = 0;
-    // Gives up on a request after a failure. Its memory may still be touched.
+    // Gives up on a request after a failure. A receive that no message has matched is cancelled;
+    // the memory of any other may still be touched.
     virtual void abandon(Request request) noexcept = 0;
+    // On a communicator that is revoked or has lost a rank, where every request ends before long.
+    // If this one has, frees it and returns true.
+    [[nodiscard]] virtual bool withdraw(Request request) noexcept = 0;
 };
 
 }  // namespace gpu_tuned

@@ -1,84 +1,103 @@
-// The link between ranks that share no memory. Each piece is one message of the network, sent from
-// and received into the message's home where that is host memory, and staged otherwise.
+// The link between ranks that share no memory.
+//
+// A cell of the message usually travels as one message of the network, and the receiver keeps a
+// receive posted for each cell of its window. A sender that has only part of a cell may have to
+// send that, since its peers may need it before the rest can come. What remains of the cell then
+// follows under a second tag, so the receives of the later cells still get their own bytes, and can
+// point straight into the message's home.
 #pragma once
 
 #include <array>
 
-#include "common/host_buffer.hpp"
 #include "transport/link.hpp"
 #include "transport/network.hpp"
+#include "transport/network_window.hpp"
 
 namespace gpu_tuned {
 
-// The pieces that one end of a link has under way, oldest first.
-class NetworkPieces {
+// The sends or receives that one end of a link has under way in its window.
+class NetworkTransfers {
 public:
-    struct Piece {
-        Network::Request request = nullptr;
-        HostBuffer staging;
-        Chunk bytes;
-    };
+    // One for each cell, and one for the first part of a cell that was cut.
+    static constexpr std::size_t slots = NetworkWindow::cells + 1;
 
-    NetworkPieces(Network& network, int peer, int track)
+    NetworkTransfers(Network& network, int peer, int track)
         : network_(network), peer_(peer), track_(track) {}
-    NetworkPieces(const NetworkPieces&) = delete;
-    NetworkPieces& operator=(const NetworkPieces&) = delete;
-    ~NetworkPieces();
+    NetworkTransfers(const NetworkTransfers&) = delete;
+    NetworkTransfers& operator=(const NetworkTransfers&) = delete;
+    ~NetworkTransfers() { abandon(); }
 
-    [[nodiscard]] std::size_t size() const { return size_; }
-    [[nodiscard]] bool full() const { return size_ == ring_.size(); }
-    [[nodiscard]] Piece& operator[](std::size_t age) {
-        return ring_[(first_ + age) % ring_.size()];
-    }
+    void open(const Message& message) { window_.open(message, network_.reaches_gpus()); }
+    void close() { window_.close(); }
+    [[nodiscard]] const NetworkWindow& window() const { return window_; }
 
-    // Staging memory for the piece that will be started next.
-    [[nodiscard]] std::byte* stage_next(std::size_t bytes);
-    void send(const Chunk& bytes);
-    void receive(const Chunk& room);
-    // Whether the oldest piece is complete. A received one then has its true size.
-    [[nodiscard]] bool oldest_complete();
-    void drop_oldest();
+    // A transfer's number is the caller's choice, and distinct modulo `slots`.
+    void send(std::size_t number, std::size_t begin, std::size_t end);
+    // Of the bytes from `begin` to the end of its cell, or fewer.
+    void receive(std::size_t number, std::size_t begin);
+    // As Network's.
+    [[nodiscard]] std::optional<std::size_t> test(std::size_t number);
+
+    // As Links::abandon_transfers() and Links::withdraw_transfers().
+    bool abandon() noexcept;
+    [[nodiscard]] bool withdraw() noexcept;
 
 private:
+    [[nodiscard]] int tag_at(std::size_t offset) const;
+
     Network& network_;
     int peer_;
     int track_;
-    std::array<Piece, 4> ring_;
-    std::size_t first_ = 0;
-    std::size_t size_ = 0;
+    NetworkWindow window_;
+    std::array<Network::Request, slots> requests_{};
 };
 
 class NetworkOutlet final : public Outlet {
 public:
-    NetworkOutlet(Network& network, int peer, int track) : pieces_(network, peer, track) {}
+    NetworkOutlet(Network& network, int peer, int track) : transfers_(network, peer, track) {}
 
     void open(const Message& message) override;
-    [[nodiscard]] Chunk reserve(std::size_t wanted) override;
+    [[nodiscard]] Chunk reserve(std::size_t wanted) override { return reserve_beyond(0, wanted); }
+    [[nodiscard]] Chunk reserve_beyond(std::size_t skipped, std::size_t wanted) override;
     void commit(std::size_t bytes) override;
     [[nodiscard]] bool drained() override;
 
+    [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
+
 private:
-    NetworkPieces pieces_;
-    std::size_t piece_bytes_ = 0;
-    std::byte* home_ = nullptr;  // its next byte
-    std::byte* staging_ = nullptr;
+    void progress();
+
+    NetworkTransfers transfers_;
+    // How far the message has got. None is ahead of the one before it.
+    std::size_t committed_ = 0;
+    std::size_t sent_ = 0;
+    std::size_t delivered_ = 0;
+
+    std::size_t oldest_send_ = 0;
+    std::size_t next_send_ = 0;
+    std::array<std::size_t, NetworkTransfers::slots> send_ends_{};
 };
 
 class NetworkInlet final : public Inlet {
 public:
-    NetworkInlet(Network& network, int peer, int track) : pieces_(network, peer, track) {}
+    NetworkInlet(Network& network, int peer, int track) : transfers_(network, peer, track) {}
 
     void open(const Message& message) override;
-    [[nodiscard]] Chunk peek() override;
+    [[nodiscard]] Chunk peek() override { return peek_beyond(0); }
+    [[nodiscard]] Chunk peek_beyond(std::size_t skipped) override;
     void consume(std::size_t bytes) override;
+
+    [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
 
 private:
     void post_receives();
+    void note_arrivals();
 
-    NetworkPieces pieces_;
-    std::size_t piece_bytes_ = 0;
-    std::size_t remaining_ = 0;
-    std::byte* home_ = nullptr;  // its next byte
+    NetworkTransfers transfers_;  // numbered by their cells
+    // How far the message has got. None is ahead of the one before it.
+    std::size_t posted_ = 0;
+    std::size_t arrived_ = 0;
+    std::size_t consumed_ = 0;
 };
 
 }  // namespace gpu_tuned

@@ -18,11 +18,13 @@ Chunk NodeOutlet::reserve(std::size_t wanted) {
     if (lender_.active()) {
         const Chunk room = lender_.reserve(wanted);
         if (lender_.active()) {
+            has_waited |= room.size == 0;
             return room;
         }
     }
     const std::span<std::byte> room = writer_.reserve(protocol_, wanted, granule_);
-    return {room.data(), room.size()};
+    has_waited |= room.empty();
+    return {.data = room.data(), .size = room.size(), .filler = writer_.filler()};
 }
 
 void NodeOutlet::commit(std::size_t bytes) {
@@ -34,10 +36,14 @@ void NodeOutlet::commit(std::size_t bytes) {
     }
 }
 
-bool NodeOutlet::drained() { return !lender_.active() || lender_.drained(); }
+bool NodeOutlet::drained() {
+    const bool is_done = !lender_.active() || lender_.drained();
+    has_waited |= !is_done;
+    return is_done;
+}
 
 void NodeInlet::open(const Message& message) {
-    remaining_ = message.bytes;
+    expected_ = remaining_ = message.bytes;
     gpu_ = message.gpu;
 }
 
@@ -49,21 +55,34 @@ Chunk NodeInlet::peek() {
     if (packet.payload.empty()) {
         return {};
     }
-    arrived_ = packet.kind == PacketHeader::Kind::data
+    arrived_ = packet.header.kind == PacketHeader::Kind::data
                    ? Chunk{packet.payload.data(), packet.payload.size()}
                    : handle_loan(packet);
-    if (arrived_.size > 0 &&
-        (packet.is_last ? arrived_.size != remaining_ : arrived_.size >= remaining_)) {
-        throw std::runtime_error(std::string("a peer sent ") +
-                                 (arrived_.size < remaining_ ? "less" : "more") +
-                                 " than this rank expects: their counts or datatypes differ");
+    if (arrived_.size > 0) {
+        check_length(packet.header.is_last != 0);
     }
     return arrived_;
 }
 
+void NodeInlet::refuse_stamp() const {
+    throw StrayMessage(peer_, "sent a message of another call: their calls or counts differ");
+}
+
+void NodeInlet::check_length(bool is_last) const {
+    if (is_last ? arrived_.size != remaining_ : arrived_.size >= remaining_) {
+        throw StrayMessage(peer_, (is_last ? "sent " : "sent more than ") +
+                                      std::to_string(expected_ - remaining_ + arrived_.size) +
+                                      " bytes where " + std::to_string(expected_) +
+                                      " are expected: their counts or datatypes differ");
+    }
+}
+
 Chunk NodeInlet::handle_loan(const Packet& packet) {
-    if (packet.kind != PacketHeader::Kind::gpu_offer) {
+    if (packet.header.kind == PacketHeader::Kind::gpu_reference) {
         return borrower_.follow(packet);
+    }
+    if (packet.header.kind != PacketHeader::Kind::gpu_offer) {
+        throw std::runtime_error("a packet in shared memory has a damaged header");
     }
     reader_.answer_offer(borrower_.consider(packet, gpu_));
     release_packet();

@@ -9,8 +9,9 @@ namespace gpu_tuned {
 class NodeOutlet final : public Outlet {
 public:
     // A device message shorter than `ipc_min_bytes` is not worth the offer and its answer.
-    NodeOutlet(Mailbox& mailbox, const MailboxGeometry& geometry, std::size_t ipc_min_bytes)
-        : ipc_min_bytes_(ipc_min_bytes), writer_(mailbox, geometry), lender_(writer_) {}
+    NodeOutlet(Mailbox& mailbox, const MailboxGeometry& geometry, std::size_t ipc_min_bytes,
+               const Stamp& stamp = no_stamp)
+        : ipc_min_bytes_(ipc_min_bytes), writer_(mailbox, geometry, stamp), lender_(writer_) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk reserve(std::size_t wanted) override;
@@ -31,19 +32,23 @@ private:
 
 class NodeInlet final : public Inlet {
 public:
-    NodeInlet(Mailbox& mailbox, const MailboxGeometry& geometry) : reader_(mailbox, geometry) {}
+    // Throws StrayMessage at a packet that does not bear the current value of `stamp`.
+    NodeInlet(Mailbox& mailbox, const MailboxGeometry& geometry, int peer = 0,
+              const Stamp& stamp = no_stamp)
+        : stamp_(stamp), peer_(peer), reader_(mailbox, geometry) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk peek() override;
+    [[nodiscard]] Chunk peek_beyond(std::size_t skipped) override {
+        return {arrived_.data + skipped, arrived_.size - skipped, arrived_.gpu};
+    }
     void consume(std::size_t bytes) override;
 
     // For a message of host bytes that is one packet, and so need not be opened. A packet that
     // turns out to be something else stays for peek().
-    [[nodiscard]] const Packet& next_packet() {
-        if (packet_.payload.empty()) {
-            packet_ = reader_.poll();
-        }
-        return packet_;
+    [[nodiscard]] const Packet& expect_packet(Protocol protocol, std::size_t bytes) {
+        reader_.prefetch(protocol, bytes);
+        return next_packet();
     }
     void release_packet() {
         packet_.payload = {};
@@ -51,10 +56,29 @@ public:
     }
 
 private:
+    const Packet& next_packet() {
+        if (packet_.payload.empty()) {
+            // Member by member: a wide load of what was just stored in halves would stall.
+            const auto [header, payload] = reader_.poll();
+            packet_.header = header;
+            packet_.payload = {payload.data(), payload.size()};
+            if (packet_.payload.empty()) {
+                has_waited = true;
+            } else if (packet_.header.stamp != stamp_) [[unlikely]] {
+                refuse_stamp();
+            }
+        }
+        return packet_;
+    }
+    [[noreturn]] void refuse_stamp() const;
+    void check_length(bool is_last) const;
     Chunk handle_loan(const Packet& packet);
 
+    const Stamp& stamp_;
+    int peer_;
     Packet packet_;
     Chunk arrived_;  // what is left of its bytes
+    std::size_t expected_ = 0;
     std::size_t remaining_ = 0;
     device::Gpu* gpu_ = nullptr;
     GpuBorrower borrower_;

@@ -8,7 +8,7 @@ namespace gpu_tuned {
 
 // Zeroed memory that the ranks of a node share. It has no name in any file system, so it does not
 // depend on the size of /dev/shm, other users cannot open it, and it vanishes with its last
-// process. Pages take memory only once they are touched.
+// process. Its size is sealed. Pages take memory only once they are touched or committed.
 class SharedSegment {
 public:
     // What another process of the same user needs to attach, while the creator still admits it.
@@ -29,6 +29,11 @@ public:
     [[nodiscard]] const Ticket& ticket() const { return ticket_; }
     [[nodiscard]] std::span<std::byte> bytes() const { return {data_, ticket_.bytes}; }
 
+    // Under strict overcommit, touching a page that the system cannot commit raises SIGBUS, so this
+    // commits them now or throws. Otherwise no page is ever refused, and it does nothing. It needs
+    // the creator to be admitting.
+    void commit(std::span<std::byte> pages) const;
+
     // Gives up the file descriptor, after which nobody else can attach.
     void stop_admitting();
 
@@ -37,5 +42,9 @@ private:
     int descriptor_ = -1;
     std::byte* data_ = nullptr;
 };
+
+// Asks that whole pages of a segment come from a NUMA node, whichever process touches them first.
+// Nothing happens if the system has no such node, or does not allow it.
+void prefer_numa_node(std::span<std::byte> pages, int numa_node);
 
 }  // namespace gpu_tuned

@@ -26,7 +26,11 @@ void WholeElementOutlet::open(const Message& message) {
 }
 
 Chunk WholeElementOutlet::reserve(std::size_t /*wanted*/) {
-    return flush() ? Chunk{element_.data(), element_bytes_} : Chunk{};
+    if (!flush()) {
+        return {};
+    }
+    (void)link_.reserve(element_bytes_);  // or it may keep the end of the previous element back
+    return {element_.data(), element_bytes_};
 }
 
 void WholeElementOutlet::commit(std::size_t bytes) {

@@ -1,45 +1,19 @@
 #include "algorithms/pieces/circulant.hpp"
 
-#include <algorithm>
-#include <bit>
-
 #include "algorithms/pieces/scattered_result.hpp"
 #include "algorithms/pieces/steps.hpp"
 
 namespace gpu_tuned {
 namespace {
 
-// A single rank has one round, in which nothing moves.
-int round_count(int ranks) {
-    return static_cast<int>(std::bit_width(static_cast<unsigned>(std::max(ranks - 1, 1))));
-}
-
-// In a round of an allgather, a rank sends `count` blocks to the rank `distance` behind it: its
-// own, and every `spacing`-th one after that. It gets the like from the rank `distance` ahead.
-struct Round {
-    Round(Reach reach, int ranks, int number) {
-        if (reach == Reach::near_first) {
-            distance = 1 << number;
-            count = std::min(distance, ranks - distance);
-        } else {
-            distance = 1 << (round_count(ranks) - 1 - number);
-            spacing = 2 * distance;
-            count = (ranks - distance + spacing - 1) / spacing;
-        }
-    }
-
-    int distance = 1;
-    int spacing = 1;
-    int count = 0;
-};
-
 void reduce_in_round(const Problem& problem, const Slices& slices, Reach reach, int number) {
     const int ranks = problem.shape.ranks;
-    const Round round(reach, ranks, number);
+    const Rounds rounds(reach, ranks);
+    const Round round = rounds[number];
     const auto ahead = [&](int hops) { return wrap(problem.rank + hops, ranks); };
     // A block has been folded if a later round of the allgather would pass it on.
     const int next_distance = reach == Reach::near_first ? 2 * round.distance : 1;
-    const bool is_first = number + 1 == round_count(ranks);
+    const bool is_first = number + 1 == rounds.size();
     const auto held = [&](int hops) {
         return slices.held(ahead(hops), !is_first && hops + next_distance < ranks);
     };
@@ -61,12 +35,12 @@ void circulant_gather(const Problem& problem, Builder& builder, Reach reach, Par
     const int ranks = problem.shape.ranks;
     const auto ahead = [&](int hops) { return wrap(problem.rank + hops, ranks); };
     const auto parcel = [&](int hops) {
-        const Part part = block(ahead(hops));
-        return Parcel{part.bytes, part.of(Endpoint::output())};
+        return Parcel::of(block(ahead(hops)), Endpoint::output());
     };
     Courier courier(builder, largest_of(ranks, block) * static_cast<std::size_t>(ranks / 2));
-    for (int number = 0; number < round_count(ranks); ++number) {
-        const Round round(reach, ranks, number);
+    const Rounds rounds(reach, ranks);
+    for (int number = 0; number < rounds.size(); ++number) {
+        const Round round = rounds[number];
         const int behind = ahead(-round.distance);
         const auto outgoing = [&](int index) {
             return number == 0 ? Parcel{parcel(0).bytes, own} : parcel(index * round.spacing);
@@ -90,7 +64,7 @@ void circulant_allgather(const Problem& problem, Builder& builder, Reach reach) 
 
 void circulant_reduce_scatter(const Problem& problem, Builder& builder, Reach reach) {
     reduce_scatter_in_slices(problem, builder, [&](const Slices& slices) {
-        for (int number = round_count(problem.shape.ranks) - 1; number >= 0; --number) {
+        for (int number = Rounds(reach, problem.shape.ranks).size() - 1; number >= 0; --number) {
             reduce_in_round(problem, slices, reach, number);
         }
     });

@@ -4,11 +4,9 @@
 #pragma once
 
 #include "algorithms/pieces/parts.hpp"
+#include "algorithms/pieces/rounds.hpp"
 
 namespace gpu_tuned {
-
-// The order of an allgather's rounds. The later ones carry more blocks.
-enum class Reach : std::uint8_t { near_first, far_first };
 
 // Fills the output's blocks, this rank's from `own`. Nothing is sent to `source`, a rank that has
 // them all.

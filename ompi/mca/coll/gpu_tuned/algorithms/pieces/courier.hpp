@@ -2,34 +2,18 @@
 
 #include <optional>
 
-#include "algorithms/pieces/parts.hpp"
+#include "algorithms/pieces/parcels.hpp"
 
 namespace gpu_tuned {
-
-// A parcel larger than this costs more to copy than to send in a message of its own.
-inline constexpr std::size_t small_parcel_bytes = 16 * kibibyte;
-inline constexpr std::size_t max_bundle_bytes = 512 * kibibyte;
-
-// Bytes to send from `at`, or to receive there.
-struct Parcel {
-    // Whether what arrives is folded with `own`, and which of the two comes first.
-    enum class Fold : std::uint8_t { none, own_first, own_last };
-
-    std::size_t bytes = 0;
-    Endpoint at;
-    Fold fold = Fold::none;
-    Endpoint own{};
-};
 
 // The parcels for or from one peer. Both ends list the same sizes in the same order.
 struct Load {
     int peer;
     int count;
-    FunctionRef<Parcel(int index)> parcel;
+    ParcelAt parcel;
 };
 
-// Moves scattered parcels in few messages. Small parcels travel in bundles, which pass through
-// scratch only at an end where they do not lie side by side. Large ones travel alone.
+// Moves scattered parcels in few messages. Small parcels travel in bundles, and large ones alone.
 class Courier {
 public:
     // No load is larger than `load_bytes`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/rounding.hpp"
+
 namespace gpu_tuned {
 namespace {
 
@@ -30,8 +32,9 @@ Shares::Shares(const Part& whole, int count, std::size_t element_bytes)
 
 std::size_t Shares::start(int index) const {
     const auto before = static_cast<std::size_t>(index);
-    return before == count_ ? whole_.bytes
-                            : (before * grains_each_ + std::min(before, longer_)) * grain_;
+    return before == count_
+               ? whole_.bytes
+               : (before * grains_each_ + divide_up(before * longer_, count_)) * grain_;
 }
 
 std::size_t whole_elements(const Shape& shape, std::size_t bytes) {

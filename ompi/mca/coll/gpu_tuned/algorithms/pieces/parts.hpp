@@ -3,13 +3,16 @@
 
 #include "algorithms/pieces/function_ref.hpp"
 #include "algorithms/registry.hpp"
+#include "common/cache_line.hpp"
 #include "schedule/builder.hpp"
+#include "topology/topology.hpp"
 
 namespace gpu_tuned {
 
 inline constexpr std::size_t kibibyte = 1024;
-inline constexpr std::size_t cache_line_bytes = 64;
 inline constexpr std::size_t default_segment_bytes = 128 * kibibyte;
+// Below this, a second tree's messages cost more than halving their size saves.
+inline constexpr std::size_t least_to_halve = 4 * kibibyte;
 // The most scratch that an algorithm fills with partial results.
 inline constexpr std::size_t partial_result_bytes = 2048 * kibibyte;
 
@@ -54,7 +57,7 @@ private:
     std::size_t count_;
     std::size_t grain_;
     std::size_t grains_each_;
-    std::size_t longer_;  // how many shares have one grain more
+    std::size_t longer_;  // how many have one grain more: the first, and others spread evenly
 };
 
 // `bytes` rounded down to whole elements, but at least one.

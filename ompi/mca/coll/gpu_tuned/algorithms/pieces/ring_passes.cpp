@@ -4,12 +4,12 @@
 
 namespace gpu_tuned {
 
-void reduce_round_ring(const Problem& problem, Builder& builder, PartOf block, PartialOf partial,
-                       const Endpoint& result) {
+void reduce_round_ring(const Problem& problem, Builder& builder, int channel, PartOf block,
+                       PartialOf partial, const Endpoint& result) {
     const Topology& topology = problem.topology;
     const Endpoint input = input_of(problem.shape);
-    const Endpoint previous = Endpoint::rank(topology.along_ring(-1));
-    const Endpoint next = Endpoint::rank(topology.along_ring(1));
+    const Endpoint previous = Endpoint::rank(topology.along_ring(-1, channel));
+    const Endpoint next = Endpoint::rank(topology.along_ring(1, channel));
     const int rounds = problem.shape.ranks - 1;
 
     Part held = block(previous.peer);
@@ -17,18 +17,18 @@ void reduce_round_ring(const Problem& problem, Builder& builder, PartOf block, P
     for (int round = 0; round < rounds; ++round) {
         builder.group();
         copy(builder, held.bytes, held_at, next);
-        held = block(topology.along_ring(-round - 2));
+        held = block(topology.along_ring(-round - 2, channel));
         held_at = round + 1 == rounds ? result : partial(held, round);
         builder.step(held.bytes).from(previous).from(held.of(input)).to(held_at);
     }
     copy(builder, held.bytes, held_at, result);  // moves something only on a single rank
 }
 
-void gather_round_ring(const Problem& problem, Builder& builder, PartOf block, const Endpoint& own,
-                       int source) {
+void gather_round_ring(const Problem& problem, Builder& builder, int channel, PartOf block,
+                       const Endpoint& own, int source) {
     const Topology& topology = problem.topology;
-    const int previous = topology.along_ring(-1);
-    const int next = topology.along_ring(1);
+    const int previous = topology.along_ring(-1, channel);
+    const int next = topology.along_ring(1, channel);
 
     Part held = block(problem.rank);
     Endpoint held_at = own;
@@ -37,7 +37,7 @@ void gather_round_ring(const Problem& problem, Builder& builder, PartOf block, c
         if (next != source) {
             copy(builder, held.bytes, held_at, Endpoint::rank(next));
         }
-        held = block(topology.along_ring(-round));
+        held = block(topology.along_ring(-round, channel));
         held_at = held.of(Endpoint::output());
         if (problem.rank != source) {
             receive(builder, held, Endpoint::output(), previous);

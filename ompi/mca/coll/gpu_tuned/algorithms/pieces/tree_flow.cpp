@@ -8,7 +8,7 @@
 namespace gpu_tuned {
 namespace {
 
-// The children are sorted but for a rotation, so rank order starts at the lowest.
+// Where order matters, the children are sorted but for a rotation, so it starts at the lowest.
 void from_subtrees(Builder& builder, const TreeNode& node, int rank, const Endpoint& own,
                    int track) {
     const auto& children = node.children;
@@ -38,9 +38,21 @@ void to_children(Builder& builder, const TreeNode& node, int track) {
 
 }  // namespace
 
-void flow_over(const Problem& problem, Builder& builder, const Tree& tree, const Part& part,
+const TreeNode& place_for(const Problem& problem, TreeShape shape, int fanout, int channel) {
+    const bool rooted = has_root(problem.shape.collective);
+    const int root = rooted ? problem.shape.root : Tree::any_root;
+    if (shape == TreeShape::ring) {
+        return problem.topology.place_in_ring(rooted ? root : 0, channel);
+    }
+    if (problem.commutative && shape != TreeShape::in_order_binary && fanout != every_rank) {
+        return problem.topology.place_by_level({shape, fanout, root}, channel);
+    }
+    return problem.topology.place_in(
+        {shape, fanout, rooted || shape == TreeShape::double_binary_odd ? root : 0});
+}
+
+void flow_over(const Problem& problem, Builder& builder, const TreeNode& node, const Part& part,
                int track) {
-    const TreeNode& node = problem.topology.place_in(tree);
     const bool up = problem.shape.collective != Collective::bcast;
     const bool down = problem.shape.collective != Collective::reduce;
     const Endpoint output = part.of(Endpoint::output());
@@ -66,9 +78,11 @@ void flow_over(const Problem& problem, Builder& builder, const Tree& tree, const
 }
 
 void flow_over_tree(const Problem& problem, Builder& builder, TreeShape shape, int fanout) {
-    const Tree tree{shape, fanout, has_root(problem.shape.collective) ? problem.shape.root : 0};
     builder.stream_in_segments(segment_bytes(problem, default_segment_bytes));
-    for_each_channel(problem, builder, [&](Part part) { flow_over(problem, builder, tree, part); });
+    int channel = 0;
+    for_each_channel(problem, builder, [&](Part part) {
+        flow_over(problem, builder, place_for(problem, shape, fanout, channel++), part);
+    });
 }
 
 }  // namespace gpu_tuned

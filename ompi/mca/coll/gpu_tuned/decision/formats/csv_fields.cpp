@@ -107,6 +107,17 @@ private:
         throw unknown_algorithm(rule.collective, text(algorithm));
     }
 
+    void set_segment(Rule& rule) const {
+        const std::string_view size = record_.segment_bytes;
+        if (!size.empty() && !is_wildcard(size)) {
+            rule.details.segment_bytes =
+                parse_size(csv_segment_heading, size, record_.comma_groups);
+        }
+        if (rule.details.segment_bytes > 0 && rule.abstains()) {
+            throw BadValue{"a segment size needs an algorithm"};
+        }
+    }
+
     [[nodiscard]] Rule rule_for(Collective target) const {
         Rule rule;
         rule.line = record_.line;
@@ -118,6 +129,7 @@ private:
             rule.details.protocol = parse_protocol(text(protocol));
         }
         rule.details.channels = count(channels).value_or(0);
+        set_segment(rule);
         rule.scope.nodes = positive_count(nodes).value_or(Scope::any_nodes);
         if (const auto rank_count = positive_count(ranks)) {
             const auto exactly = static_cast<std::uint64_t>(*rank_count);

@@ -25,6 +25,9 @@ inline constexpr std::array<std::string_view, 10> csv_field_names{
 
 inline constexpr std::size_t required_csv_fields = 8;
 
+// Our own column. It has no place in that order, so only a header can name it.
+inline constexpr std::string_view csv_segment_heading = "segment_bytes";
+
 // The field that a header's cell stands for.
 std::optional<CsvField> find_csv_field(std::string_view heading);
 
@@ -36,6 +39,7 @@ struct CsvRecord {
     CsvUnits units;
     bool comma_groups = false;
     int line = 0;
+    std::string_view segment_bytes{};
 };
 
 // Appends one rule, or two for "reducescatter". Throws BadValue.

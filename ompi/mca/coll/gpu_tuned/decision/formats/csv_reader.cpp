@@ -50,6 +50,7 @@ public:
     [[nodiscard]] bool has_header() const { return header_cells_ > 0; }
     [[nodiscard]] std::size_t width() const { return has_header() ? header_cells_ : field_count; }
     [[nodiscard]] std::size_t cell_of(std::size_t field) const { return cell_of_[field]; }
+    [[nodiscard]] std::size_t segment_cell() const { return segment_cell_; }
     [[nodiscard]] const CsvUnits& units() const { return units_; }
     std::vector<OtherColumn>& others() { return others_; }
 
@@ -60,10 +61,14 @@ private:
             const std::string& heading = row.cells[cell];
             const auto field = static_cast<std::size_t>(
                 std::find(cell_of_.begin(), cell_of_.end(), cell) - cell_of_.begin());
-            if (field == field_count) {
-                others_.push_back(
-                    {cell, heading.empty() ? concat(cell + 1) : in_quotes(heading),
-                     cell >= first + required_csv_fields && cell < first + field_count});
+            const bool is_condition_to_nccl =
+                cell >= first + required_csv_fields && cell < first + field_count;
+            if (field == field_count && !is_condition_to_nccl && segment_cell_ == absent &&
+                squeezed(heading) == squeezed(csv_segment_heading)) {
+                segment_cell_ = cell;
+            } else if (field == field_count) {
+                others_.push_back({cell, heading.empty() ? concat(cell + 1) : in_quotes(heading),
+                                   is_condition_to_nccl});
             } else if (csv_field_names[field].ends_with("_bytes")) {
                 units_[field] = unit_of_heading(heading, line);
             }
@@ -100,6 +105,7 @@ private:
     }
 
     std::array<std::size_t, field_count> cell_of_{};
+    std::size_t segment_cell_ = absent;
     std::size_t header_cells_ = 0;
     CsvUnits units_;
     std::vector<OtherColumn> others_;
@@ -213,6 +219,9 @@ private:
             if (columns_.cell_of(field) < row.cells.size()) {
                 record.fields[field] = row.cells[columns_.cell_of(field)];
             }
+        }
+        if (columns_.segment_cell() < row.cells.size()) {
+            record.segment_bytes = row.cells[columns_.segment_cell()];
         }
         return record;
     }

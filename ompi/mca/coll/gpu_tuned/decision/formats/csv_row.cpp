@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "decision/text.hpp"
+#include "common/text.hpp"
 
 namespace gpu_tuned {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "common/text.hpp"
 #include "decision/diagnostic.hpp"
 #include "decision/rule.hpp"
-#include "decision/text.hpp"
 
 namespace gpu_tuned {
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "common/text.hpp"
 #include "decision/resolver.hpp"
-#include "decision/text.hpp"
 
 namespace gpu_tuned {
 namespace {

@@ -20,11 +20,12 @@ public:
                 add_blocks(static_cast<Collective>(index));
             }
         }
-        std::string text;
-        for (const std::string_view name : csv_field_names) {
-            text += concat(text.empty() ? "# " : ",", name);
-        }
-        text += '\n';
+        // NCCL does not know that column, so only a file that had it gets it.
+        has_segments_ = writer_.source().format() == Format::csv &&
+                        std::any_of(lines_.begin(), lines_.end(), [](const Rule& rule) {
+                            return rule.details.segment_bytes > 0;
+                        });
+        std::string text = concat(has_segments_ ? "" : "# ", csv_header(has_segments_), "\n");
         for (std::size_t i = 0; i < lines_.size(); ++i) {
             const bool is_pair = i + 1 < lines_.size() && are_one_line(lines_[i], lines_[i + 1]);
             text += line_of(lines_[i], is_pair ? "reducescatter" : name_in_csv(lines_[i]));
@@ -119,7 +120,7 @@ private:
 
     void report_losses(const Rule& rule) {
         const Details details = RuleWriter::effective_details(rule);
-        if (details.segment_bytes > 0) {
+        if (details.segment_bytes > 0 && !has_segments_) {
             writer_.lose(rule, "a segment size");
         }
         if (details.fanout > 0) {
@@ -136,23 +137,39 @@ private:
 
     std::string line_of(const Rule& rule, std::string_view collective) {
         report_losses(rule);
-        const Details& details = rule.details;
-        const auto positive = [](int value) { return concat(value > 0 ? value : -1); };
-        return concat(collective, ",", rule.bytes.min, ",",
-                      number_or_wildcard(rule.bytes.max, rule.bytes.max == unbounded), ",",
-                      rule.abstains() ? "default" : rule.algorithm_name(), ",",
-                      details.protocol ? name_of(*details.protocol) : "default", ",",
-                      positive(details.channels), ",", positive(rule.scope.nodes), ",",
-                      number_or_wildcard(rule.scope.ranks.min, rule.scope.ranks.is_everything()),
-                      ",", rule.grouped_calls == 1 ? -1 : rule.grouped_calls, ",",
-                      rule.persistent ? static_cast<int>(*rule.persistent) : -1, "\n");
+        return csv_line(rule, collective, has_segments_) + "\n";
     }
 
     RuleWriter& writer_;
     std::vector<Rule> lines_;
+    bool has_segments_ = false;
 };
 
 }  // namespace
+
+std::string csv_header(bool with_segment) {
+    std::string text;
+    for (const std::string_view name : csv_field_names) {
+        text += concat(text.empty() ? "" : ",", name);
+    }
+    return with_segment ? concat(text, ",", csv_segment_heading) : text;
+}
+
+std::string csv_line(const Rule& rule, std::string_view collective, bool with_segment) {
+    const Details& details = rule.details;
+    const auto positive = [](int value) { return concat(value > 0 ? value : -1); };
+    return concat(collective, ",", rule.bytes.min, ",",
+                  number_or_wildcard(rule.bytes.max, rule.bytes.max == unbounded), ",",
+                  rule.abstains() ? "default" : rule.algorithm_name(), ",",
+                  details.protocol ? name_of(*details.protocol) : "default", ",",
+                  positive(details.channels), ",", positive(rule.scope.nodes), ",",
+                  number_or_wildcard(rule.scope.ranks.min, rule.scope.ranks.is_everything()), ",",
+                  rule.grouped_calls == 1 ? -1 : rule.grouped_calls, ",",
+                  rule.persistent ? static_cast<int>(*rule.persistent) : -1,
+                  with_segment
+                      ? "," + number_or_wildcard(details.segment_bytes, details.segment_bytes == 0)
+                      : "");
+}
 
 std::string write_csv(RuleWriter& writer) { return CsvWriter(writer).write(); }
 

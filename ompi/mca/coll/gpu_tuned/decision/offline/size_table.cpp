@@ -19,7 +19,7 @@ std::set<std::uint64_t> steps_of(const RuleSet* rules, const Query& query) {
     };
     add(ll128_max_bytes + 1);
     for (const FixedRow& row : fixed_rows()) {
-        add(row.max_message_bytes + 1);
+        add(row.max_bytes + 1);
     }
     for (const Rule& rule : rules != nullptr ? rules->rules() : std::span<const Rule>()) {
         if (rule.collective == query.collective) {

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "decision/stable_order.hpp"
+#include "common/stable_order.hpp"
 
 namespace gpu_tuned {
 namespace {

@@ -54,6 +54,10 @@ std::string write_csv(RuleWriter& writer);
 std::string write_classic(RuleWriter& writer);
 std::string write_json(RuleWriter& writer);
 
+// Without their newlines. A line has a rule's first rank count only, and no fanout or max_requests.
+std::string csv_header(bool with_segment);
+std::string csv_line(const Rule& rule, std::string_view collective, bool with_segment);
+
 // Notes it if the algorithm is not one of coll/tuned's.
 void note_if_unknown_to_tuned(RuleWriter& writer, const Rule& rule);
 inline constexpr int first_own_algorithm_number = 32;

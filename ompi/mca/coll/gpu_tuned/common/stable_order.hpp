@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -9,9 +10,9 @@ namespace gpu_tuned {
 // that of libstdc++ 12 under -Werror.
 template <class Item, class Key>
 void order_by(std::vector<Item>& items, Key key) {
-    std::multimap<int, Item> sorted;
+    std::multimap<std::decay_t<std::invoke_result_t<Key, Item&>>, Item> sorted;
     for (Item& item : items) {
-        const auto position = static_cast<int>(key(item));
+        const auto position = std::invoke(key, item);
         sorted.emplace(position, std::move(item));
     }
     items.clear();

@@ -1,4 +1,4 @@
-#include "decision/text.hpp"
+#include "common/text.hpp"
 
 namespace gpu_tuned {
 

@@ -1,0 +1,28 @@
+// How messages name the ranks of a communicator, and their calls.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "dispatch/arguments.hpp"
+#include "dispatch/membership.hpp"
+
+namespace gpu_tuned {
+
+// "rank 2", or "rank 2 (6 in the job)"
+std::string name_rank(const Membership& member, int rank);
+// "ranks 1-3, 7", from ascending ranks. A long list is cut short.
+std::string name_ranks(const Membership& member, std::span<const int> ranks);
+// "call 17 on MPI_COMM_WORLD"; each context counts its own calls.
+std::string name_call(const Membership& member, CallForm form, std::uint64_t call);
+
+struct RanksArguments {
+    int rank;
+    Arguments arguments;
+};
+
+// "ranks disagree in `call`: rank 0 called ..., rank 1 called ..."
+std::string name_difference(const Membership& member, const std::string& call, RanksArguments one,
+                            RanksArguments other);
+
+}  // namespace gpu_tuned

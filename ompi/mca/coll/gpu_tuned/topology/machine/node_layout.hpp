@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "topology/machine/site.hpp"
+#include "topology/standing.hpp"
+
+namespace gpu_tuned {
+
+// The standings of a node's ranks, from their sites. Both are in rank order, and sites that tell
+// the ranks in no way apart leave every order so. NICs count only if the communicator
+// `joins_nodes`.
+std::vector<Standing> lay_out_node(std::span<const Site> sites, bool joins_nodes);
+
+}  // namespace gpu_tuned

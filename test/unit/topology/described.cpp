@@ -1,0 +1,84 @@
+#include "described.hpp"
+
+#include <cstdlib>
+
+#include "plan.hpp"
+#include "topology/machine/hwloc_reader.hpp"
+#include "topology/machine/node_layout.hpp"
+
+namespace gpu_tuned::test {
+
+Machine described(const std::string& name) {
+    const char* source = std::getenv("srcdir");  // from "make check"
+    return read_machine(std::string(source == nullptr ? ".." : source) +
+                        "/test/fixtures/machines/" + name + ".xml");
+}
+
+PciAddress gpu_id(int number) { return {0, static_cast<std::uint16_t>(0x05 + 0x10 * number), 0}; }
+
+Job on_gpus(const std::vector<int>& gpus, int nodes) {
+    Job job;
+    for (int node = 0; node < nodes; ++node) {
+        for (const int gpu : gpus) {
+            job.push_back({node, gpu});
+        }
+    }
+    return job;
+}
+
+Topology topology_of(const Machine& machine, const Job& job) {
+    std::vector<int> nodes;
+    for (const Resident& resident : job) {
+        nodes.push_back(resident.node);
+    }
+    const Topology plain(0, nodes);
+    std::vector<Standing> standings(job.size());
+    for (int node = 0; node < plain.nodes(); ++node) {
+        std::set<PciAddress> gpus;
+        std::vector<Whereabouts> all;
+        for (const int rank : plain.ranks_of(node)) {
+            const Resident& resident = job[rank];
+            all.push_back({{resident.processor}, std::nullopt});
+            if (resident.gpu >= 0) {
+                gpus.insert(all.back().gpu.emplace(gpu_id(resident.gpu)));
+            }
+        }
+        std::vector<Site> sites;
+        sites.reserve(all.size());
+        for (const Whereabouts& whereabouts : all) {
+            sites.push_back(site_of(machine, whereabouts, std::vector(gpus.begin(), gpus.end())));
+        }
+        for (int seat = 0; const Standing& standing : lay_out_node(sites, plain.nodes() > 1)) {
+            standings[plain.ranks_of(node)[seat++]] = standing;
+        }
+    }
+    return {0, nodes, standings};
+}
+
+std::vector<Hops> hops_of(Topology topology, const Traced& call) {
+    const Plan plan{named(call.collective, call.algorithm), topology.ranks(), 1 << 20, call.tuning,
+                    call.root};
+    std::vector<Hops> hops(call.tuning.channels);
+    Schedule schedule;
+    for (int rank = 0; rank < topology.ranks(); ++rank) {
+        topology.view_from(rank);
+        build_schedule(plan.algorithm,
+                       {topology, plan.shape(rank), rank, call.tuning, call.commutative}, schedule);
+        for (std::size_t channel = 0; channel < schedule.lanes.size(); ++channel) {
+            for (const Loop& loop : schedule.lanes[channel].loops.of(schedule.loops)) {
+                for (const Group& group : loop.groups.of(schedule.groups)) {
+                    for (const Step& step : group.steps.of(schedule.steps)) {
+                        for (const Endpoint& to : schedule.destinations(step)) {
+                            if (to.is_peer() && to.track == call.track) {
+                                hops.at(channel).emplace(rank, to.peer);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+    return hops;
+}
+
+}  // namespace gpu_tuned::test

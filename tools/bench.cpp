@@ -1,0 +1,298 @@
+#include <climits>
+
+#include "bench/nccl.hpp"
+#include "bench/report.hpp"
+#include "call_options.hpp"
+#include "common/text.hpp"
+#include "job/tool_interface.hpp"
+#include "race/programme.hpp"
+#include "race/referee.hpp"
+
+namespace gpu_tuned::tools {
+namespace {
+
+using namespace bench;
+using namespace race;
+using job::Form;
+using job::world;
+
+constexpr const char* usual_collectives = "allreduce";
+
+struct Request {
+    Programme programme;
+    std::vector<Form> forms;  // blocking comes first
+    Pace pace;
+    bool in_place;
+    int root;
+    std::string nccl;
+    Layout layout;
+};
+
+std::vector<Form> forms_of(const Arguments& arguments) {
+    std::array<std::string_view, job::all_forms.size()> names;
+    std::ranges::transform(job::all_forms, names.begin(), [](Form form) { return name_of(form); });
+    std::vector<Form> forms;
+    for (const std::size_t index :
+         indices_in(names, "--form", value_of(arguments, "--form", "blocking"))) {
+        forms.push_back(job::all_forms[index]);
+    }
+    std::ranges::sort(forms);
+    return forms;
+}
+
+Pace pace_of(const Arguments& arguments) {
+    Pace pace{.rounds = count_of(arguments, "--rounds", 9, 1, 10000),
+              .lap_seconds = 0.005,
+              .least_calls = 3};
+    if (arguments.contains("--iterations")) {
+        pace.least_calls = pace.most_calls = count_of(arguments, "--iterations", 1, 1, 1000000);
+    }
+    return pace;
+}
+
+Request request_of(const Arguments& arguments) {
+    if (arguments.contains("--csv") && arguments.contains("--json")) {
+        throw UsageError("--csv and --json exclude each other");
+    }
+    Request request{programme_of(arguments, usual_collectives),
+                    forms_of(arguments),
+                    pace_of(arguments),
+                    arguments.contains("--in-place"),
+                    count_of(arguments, "--root", 0, 0, INT_MAX),
+                    value_of(arguments, "--nccl", ""),
+                    arguments.contains("--csv")    ? Layout::csv
+                    : arguments.contains("--json") ? Layout::json
+                                                   : Layout::table};
+    if (request.programme.memory != job::Memory::device) {
+        if (!request.nccl.empty() && request.nccl != "none") {
+            throw UsageError("--nccl needs --memory device");
+        }
+        request.nccl = "none";
+    }
+    return request;
+}
+
+// The contestants at one size, and what became of them.
+class Field {
+public:
+    using Place = std::optional<std::size_t>;
+
+    Place enter(std::string name, std::unique_ptr<Contestant> contestant) {
+        if (!contestant) {
+            return std::nullopt;
+        }
+        names_.push_back(std::move(name));
+        contestants_.push_back(std::move(contestant));
+        return contestants_.size() - 1;
+    }
+
+    // False if any gave a wrong result.
+    bool race(Referee& referee, Workload& workload, const Pace& pace) {
+        std::vector<Contestant*> all(contestants_.size());
+        std::ranges::transform(contestants_, all.begin(), [](auto& owner) { return owner.get(); });
+        results_ = referee.race(all, workload, pace);
+        bool is_right = true;
+        for (std::size_t place = 0; place < results_.size(); ++place) {
+            if (!results_[place].fault.empty()) {
+                is_right = false;
+                say(concat("WRONG RESULT from ", names_[place], " ",
+                           name_of(workload.call().collective), " of ", bytes_of(workload.call()),
+                           " bytes: ", results_[place].fault));
+            }
+        }
+        return is_right;
+    }
+
+    [[nodiscard]] const Result* finisher(Place place) const {
+        return place && !results_[*place].laps.empty() ? &results_[*place] : nullptr;
+    }
+
+    [[nodiscard]] std::optional<Rival> rival_of(const Result& ours, Place place) const {
+        const Result* const theirs = finisher(place);
+        if (theirs == nullptr || theirs == &ours) {
+            return std::nullopt;
+        }
+        return Rival{median(theirs->laps), speedup(ours.laps, theirs->laps)};
+    }
+
+private:
+    std::vector<std::string> names_;
+    std::vector<std::unique_ptr<Contestant>> contestants_;
+    std::vector<Result> results_;
+};
+
+class Benchmark {
+public:
+    explicit Benchmark(const Request& request)
+        : request_(request), programme_(request.programme), operation_(operation_of(programme_)) {}
+
+    ExitCode run() {
+        check_request();
+        load_nccl();
+        if (world().rank() == 0) {
+            const bool compares_forms =
+                request_.forms.size() > 1 && request_.forms.front() == Form::blocking;
+            report_.emplace(request_.layout,
+                            Setting{world().size(), world().nodes(), programme_.type,
+                                    operation_.name, programme_.memory, request_.in_place,
+                                    compares_forms, nccl_ ? nccl_->path() : ""});
+        }
+        for (const Collective collective : programme_.collectives) {
+            const std::vector<Lane> lanes = lanes_of(collective);
+            for (const job::Call& call : calls_of(collective)) {
+                measure(call, lanes);
+            }
+        }
+        if (report_) {
+            report_->finish();
+        }
+        return all_right_ ? exit_success : exit_failure;
+    }
+
+private:
+    // A call form, and its contestants.
+    struct Lane {
+        Form form;
+        bool has_stock;
+        std::string algorithm{};
+        Field::Place ours{};
+        Field::Place stock{};
+    };
+
+    [[nodiscard]] std::vector<Form> forms_for(Collective collective) const {
+        return collective == Collective::reduce_local ? std::vector{Form::blocking}
+                                                      : request_.forms;
+    }
+
+    [[nodiscard]] std::vector<job::Call> calls_of(Collective collective) const {
+        std::vector<job::Call> calls;
+        for (const std::size_t bytes : programme_.sizes) {
+            job::Call call = call_of(collective, bytes, operation_, programme_.memory);
+            call.root = request_.root;
+            call.in_place = request_.in_place;
+            if (call.count > (calls.empty() ? 0 : calls.back().count)) {
+                calls.push_back(call);
+            }
+        }
+        return calls;
+    }
+
+    void check_request() const {
+        if (request_.root >= world().size()) {
+            throw UsageError(concat("--root must be below the job's ", world().size(), " ranks"));
+        }
+        for (const Collective collective : programme_.collectives) {
+            require_one_element(collective, programme_, operation_);
+            for (const Form form : forms_for(collective)) {
+                require_gpu_tuned(collective, form);
+            }
+        }
+    }
+
+    void load_nccl() {
+        if (request_.nccl == "none") {
+            return;
+        }
+        nccl_ = std::make_unique<Nccl>(request_.nccl);
+        if (const std::string obstacle = nccl_->obstacle(); !obstacle.empty()) {
+            nccl_.reset();
+            if (!request_.nccl.empty()) {
+                throw CannotRun("--nccl: " + obstacle);
+            }
+            say("NCCL or RCCL is not timed: " + obstacle);
+        }
+    }
+
+    [[nodiscard]] std::vector<Lane> lanes_of(Collective collective) const {
+        std::vector<Lane> lanes;
+        for (const Form form : forms_for(collective)) {
+            // MPI_Reduce_local has no communicator, and coll/han makes some of its own.
+            const bool has_stock =
+                ranks_served_by_gpu_tuned(stock_.handle(), collective, form) == 0;
+            if (!has_stock) {
+                say(concat("there is no stock time for ", name_of(form), " ", name_of(collective),
+                           ": gpu_tuned would have a part in it"));
+            }
+            lanes.push_back({form, has_stock});
+        }
+        return lanes;
+    }
+
+    void enter(Lane& lane, Field& field, const Workload& workload) const {
+        const Collective collective = workload.call().collective;
+        auto ours =
+            std::make_unique<MpiContestant>(workload, MPI_COMM_WORLD, lane.form, View::direct);
+        job::expect(ours->is_served_by_gpu_tuned(), "gpu_tuned did not serve it");
+        const auto number = static_cast<int>(job::read_counter(collective, "last_algorithm"));
+        const Algorithm* const algorithm = find_algorithm(collective, number);
+        lane.algorithm = algorithm != nullptr ? concat(algorithm->name) : concat(number);
+        lane.ours = field.enter(concat("gpu_tuned's ", name_of(lane.form)), std::move(ours));
+        if (lane.has_stock) {
+            lane.stock = field.enter(concat("the stock ", name_of(lane.form)),
+                                     std::make_unique<MpiContestant>(workload, stock_.handle(),
+                                                                     lane.form, View::staged));
+        }
+    }
+
+    void measure(const job::Call& call, std::vector<Lane> lanes) {
+        job::now_testing(call.describe());
+        Workload workload(call);
+        Field field;
+        for (Lane& lane : lanes) {
+            enter(lane, field, workload);
+        }
+        const Field::Place nccl =
+            field.enter("nccl's", nccl_ ? nccl_->contestant(workload) : nullptr);
+        const Lane& first = lanes.front();
+        all_right_ &= field.race(referee_, workload, request_.pace);
+
+        const std::size_t bytes = bytes_of(call);
+        for (const Lane& lane : lanes) {
+            if (const Result* ours = field.finisher(lane.ours); ours != nullptr && report_) {
+                report_->add({call.collective, lane.form, bytes, bytes == 0 ? 0 : call.count,
+                              lane.algorithm, median(ours->laps), ours->slowest_rank,
+                              field.rival_of(*ours, lane.stock), field.rival_of(*ours, nccl),
+                              first.form == Form::blocking ? field.rival_of(*ours, first.ours)
+                                                           : std::nullopt});
+            }
+        }
+    }
+
+    const Request& request_;
+    const Programme& programme_;
+    job::Operation operation_;
+    Referee referee_;
+    job::Communicator stock_ = stock_communicator();
+    std::unique_ptr<Nccl> nccl_;
+    std::optional<Report> report_;  // on rank 0
+    bool all_right_ = true;
+};
+
+ExitCode run_bench(const Arguments& arguments) {
+    const Request request = request_of(arguments);
+    return run_job("bench", request.programme, [&] { return Benchmark(request).run(); });
+}
+
+}  // namespace
+
+Command bench_command() {
+    std::vector<Option> options;
+    add_programme_options(options, usual_collectives);
+    options.insert(
+        options.end(),
+        {{"--form", "FORM,...", "blocking, non-blocking, persistent or all (default: blocking)"},
+         {"--in-place", "", "Use MPI_IN_PLACE where MPI allows it"},
+         {"--root", "RANK", "Root of the calls (default: 0)"},
+         {"--rounds", "N", "Turns that each contestant has at each size (default: 9)"},
+         {"--iterations", "N", "Calls in a turn (default: those of 5 ms, from 3 to 2000)"},
+         {"--nccl", "LIBRARY", "NCCL's or RCCL's library, or none (default: the installed one)"},
+         {"--csv", "", "Print the result as CSV"}});
+    return {"bench", "Under mpirun, time collectives beside the stock components and NCCL or RCCL",
+            options,
+            "Example: mpirun -n 8 gpu-tuned bench --coll allreduce,alltoall --memory device\n"
+            "Exit status: 0 if all results were right, 1 if one was not, 2 for a wrong command\n"
+            "line, 3 if it cannot run.",
+            run_bench};
+}
+
+}  // namespace gpu_tuned::tools

@@ -1,0 +1,27 @@
+// Other programs: finding one, and running it under a time limit.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpu_tuned::doctor {
+
+// As a shell would find it.
+std::optional<std::string> find_program(const std::string& name);
+
+struct Outcome {
+    std::string output;  // standard output and standard error together
+    int status = 0;      // as a shell gives it
+    bool timed_out = false;
+
+    [[nodiscard]] bool succeeded() const { return status == 0 && !timed_out; }
+};
+
+// `command` starts with a path. `variables` are added to this process's environment.
+Outcome run_child(std::vector<std::string> command,
+                  const std::map<std::string, std::string>& variables, std::chrono::seconds limit);
+
+}  // namespace gpu_tuned::doctor

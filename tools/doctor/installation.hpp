@@ -1,0 +1,17 @@
+// What configure knew when this program was built.
+#pragma once
+
+namespace gpu_tuned::doctor {
+
+struct Installation {
+    const char* component_directory;
+    const char* share_directory;
+    const char* open_mpi_version;
+    const char* open_mpi_launcher;
+    const char* open_mpi_component_directory;
+    const char* open_mpi_settings_directory;
+};
+
+extern const Installation installation;
+
+}  // namespace gpu_tuned::doctor

@@ -1,0 +1,28 @@
+// The times of contestants that took turns, and how they compare.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+namespace gpu_tuned::race {
+
+// Seconds for a call, one value from each round. Empty for a contestant that gave a wrong result.
+using Laps = std::vector<double>;
+
+inline double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+// How many times faster than `reference`. Only laps of the same round are compared, because a
+// machine's speed drifts by more than most differences between contestants.
+inline double speedup(std::span<const double> laps, std::span<const double> reference) {
+    std::vector<double> ratios(laps.size());
+    for (std::size_t round = 0; round < laps.size(); ++round) {
+        ratios[round] = reference[round] / laps[round];
+    }
+    return median(ratios);
+}
+
+}  // namespace gpu_tuned::race

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace gpu_tuned::tune {
+
+// Replaces a file's content by edit(content), which is "" if there is no file. Whenever the process
+// dies, the file is whole: the old one or the new. Its permissions stay, and so does a link to it.
+// Throws std::runtime_error.
+void edit_atomically(const std::string& path,
+                     const std::function<std::string(const std::string&)>& edit);
+
+// Returns the content, and throws if that would fail for want of access. Changes nothing.
+std::string read_for_editing(const std::string& path);
+
+}  // namespace gpu_tuned::tune
