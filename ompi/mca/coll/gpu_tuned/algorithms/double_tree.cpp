@@ -7,8 +7,7 @@ namespace gpu_tuned::algorithms {
 
 void double_tree(const Problem& problem, Builder& builder) {
     builder.stream_in_segments(segment_bytes(problem, default_segment_bytes));
-    int channel = 0;
-    for_each_channel(problem, builder, [&](Part part) {
+    for_each_channel(problem, builder, [&](int channel, Part part) {
         const auto flow = [&](TreeShape shape, const Part& carried, int track) {
             flow_over(problem, builder, place_for(problem, shape, 0, channel), carried, track);
         };
@@ -19,7 +18,6 @@ void double_tree(const Problem& problem, Builder& builder) {
             flow(TreeShape::double_binary_odd, halves(0), 0);
             flow(TreeShape::double_binary_even, halves(1), 1);
         }
-        ++channel;
     });
 }
 

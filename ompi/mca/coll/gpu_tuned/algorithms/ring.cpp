@@ -10,15 +10,13 @@ void ring_allreduce(const Problem& problem, Builder& builder) {
     const std::size_t window_bytes =
         stream_in_rounds(problem, builder) * static_cast<std::size_t>(shape.ranks);
     const auto in_output = [](const Part& block, int) { return block.of(Endpoint::output()); };
-    int channel = 0;
-    for_each_channel(problem, builder, [&](Part part) {
+    for_each_channel(problem, builder, [&](int channel, Part part) {
         for_each_window(builder, part, window_bytes, [&](Part window) {
             const Shares blocks(window, shape.ranks, shape.element_bytes);
             const Endpoint own = blocks(problem.rank).of(Endpoint::output());
             reduce_round_ring(problem, builder, channel, blocks, in_output, own);
             gather_round_ring(problem, builder, channel, blocks, own);
         });
-        ++channel;
     });
 }
 

@@ -74,7 +74,7 @@ void hierarchical_allreduce(const Problem& problem, Builder& builder) {
     const int busiest = busiest_round(rounds);
     const std::size_t segment = segment_bytes(problem, 4 * default_segment_bytes);
 
-    for_each_channel(problem, builder, [&](Part part) {
+    for_each_channel(problem, builder, [&](int, Part part) {
         const Grid grid = Grid::slicing(problem, part.bytes);
         const Slicer slicer(problem, builder, grid);
         const auto turn = [&](Part entering, Part crossing, Part leaving) {

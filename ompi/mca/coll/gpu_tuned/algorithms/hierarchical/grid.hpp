@@ -48,7 +48,6 @@ public:
     [[nodiscard]] int seats() const { return seats_of(node_); }
     [[nodiscard]] int seat() const { return seat_; }
     [[nodiscard]] int column() const { return seat_ % workers_; }
-    [[nodiscard]] int layer() const { return seat_ / workers_; }
     [[nodiscard]] bool works() const { return seat_ < workers_; }
     [[nodiscard]] bool works_on(int column) const { return seat_ == column; }
 

@@ -115,7 +115,7 @@ void for_each_layer(const Problem& problem, Builder& builder, const Grid& grid,
 void hierarchical_ring_allreduce(const Problem& problem, Builder& builder) {
     const std::size_t round_bytes = stream_in_rounds(problem, builder);
     const auto in_output = [](const Part& block, int) { return block.of(Endpoint::output()); };
-    for_each_channel(problem, builder, [&](Part part) {
+    for_each_channel(problem, builder, [&](int, Part part) {
         const Grid grid = Grid::slicing(problem, part.bytes);
         const int count = grid.nodes() * grid.workers();
         for_each_window(builder, part, round_bytes * static_cast<std::size_t>(count),

@@ -102,9 +102,8 @@ private:
 // Slices take the trees in turn, and each channel starts with the next tree. A lone worker takes a
 // slice for each, and then has a track for each as well, since no link of its node runs both ways.
 void flow_between_nodes(const Problem& problem, Builder& builder, std::span<const Tree> trees) {
-    std::size_t channel = 0;
     builder.stream_in_segments(segment_bytes(problem, default_segment_bytes));
-    for_each_channel(problem, builder, [&](Part part) {
+    for_each_channel(problem, builder, [&](int channel, Part part) {
         const Grid grid = Grid::slicing(problem, part.bytes);
         const bool halves = grid.workers() == 1 && trees.size() > 1 && part.bytes >= least_to_halve;
         const int count = halves ? 2 : grid.workers();
@@ -112,10 +111,9 @@ void flow_between_nodes(const Problem& problem, Builder& builder, std::span<cons
         for (int index = 0; index < count; ++index) {
             const Slice slice =
                 halves ? Slice{shares(index), 0, index, index} : Slice{shares(index), index, 0, 1};
-            const std::size_t turn = channel + static_cast<std::size_t>(index);
+            const auto turn = static_cast<std::size_t>(channel) + static_cast<std::size_t>(index);
             Flow(problem, builder, grid).carry(slice, trees[turn % trees.size()]);
         }
-        ++channel;
     });
 }
 

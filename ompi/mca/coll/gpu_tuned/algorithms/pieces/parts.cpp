@@ -53,12 +53,13 @@ int channel_count(const Problem& problem, std::size_t bytes) {
     return static_cast<int>(std::clamp<std::size_t>(filled, 1, asked));
 }
 
-void for_each_channel(const Problem& problem, Builder& builder, FunctionRef<void(Part)> body) {
+void for_each_channel(const Problem& problem, Builder& builder,
+                      FunctionRef<void(int channel, Part)> body) {
     const int channels = channel_count(problem, problem.shape.bytes);
     const Shares shares({0, problem.shape.bytes}, channels, problem.shape.element_bytes);
     for (int channel = 0; channel < channels; ++channel) {
         builder.lane();
-        body(shares(channel));
+        body(channel, shares(channel));
     }
 }
 

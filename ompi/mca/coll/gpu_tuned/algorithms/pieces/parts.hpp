@@ -70,7 +70,8 @@ std::size_t segment_bytes(const Problem& problem, std::size_t otherwise);
 int channel_count(const Problem& problem, std::size_t bytes);
 
 // Opens a lane for each channel's share of `shape.bytes`.
-void for_each_channel(const Problem& problem, Builder& builder, FunctionRef<void(Part)> body);
+void for_each_channel(const Problem& problem, Builder& builder,
+                      FunctionRef<void(int channel, Part)> body);
 
 // Opens a loop over the full windows of `whole`, then one for the rest.
 void for_each_window(Builder& builder, const Part& whole, std::size_t window_bytes,

@@ -79,9 +79,8 @@ void flow_over(const Problem& problem, Builder& builder, const TreeNode& node, c
 
 void flow_over_tree(const Problem& problem, Builder& builder, TreeShape shape, int fanout) {
     builder.stream_in_segments(segment_bytes(problem, default_segment_bytes));
-    int channel = 0;
-    for_each_channel(problem, builder, [&](Part part) {
-        flow_over(problem, builder, place_for(problem, shape, fanout, channel++), part);
+    for_each_channel(problem, builder, [&](int channel, Part part) {
+        flow_over(problem, builder, place_for(problem, shape, fanout, channel), part);
     });
 }
 
