@@ -51,7 +51,7 @@ std::vector<Cell> cells_of(const Row& row, const Setting& setting) {
         {"nodes", nullptr, 0, whole(setting.nodes)},
         {"memory", nullptr, 0, concat(name_of(setting.memory))},
         {"type", nullptr, 0, row.collective == barrier ? Value{} : setting.type},
-        {"op", nullptr, 0, job::reduces(row.collective) ? setting.op : Value{}},
+        {"op", nullptr, 0, has_op(row.collective) ? setting.op : Value{}},
         {"bytes", "size (B)", 11, row.bytes},
         {"count", "count", 10, row.count},
         {"form", "form", -12, concat(name_of(row.form))},
@@ -152,7 +152,7 @@ void Report::add(const Row& row) {
     }
     if (layout_ == Layout::table && begins_collective) {
         std::cout << "\n# " << name_of(row.collective)
-                  << (job::reduces(row.collective) ? " by " + setting_.op : "") << '\n';
+                  << (has_op(row.collective) ? " by " + setting_.op : "") << '\n';
     }
     const std::vector<Cell> cells = cells_of(row, setting_);
     if (layout_ == Layout::table ? begins_collective : is_first) {

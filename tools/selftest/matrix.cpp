@@ -39,7 +39,7 @@ std::vector<Call> awkward_calls(Collective collective, const std::vector<Memory>
     Call& unaligned = add();
     unaligned.send.misalignment = 4L * (world().rank() % 4);
     unaligned.receive.misalignment = 12;
-    if (reduces(collective)) {
+    if (has_op(collective)) {
         add().operation = matrix_product();
         add().operation = matrix_sum(strided(2, 2, 3, matrix_entry()));
     } else {

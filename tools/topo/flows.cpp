@@ -30,8 +30,7 @@ Shape shape_of(const Query& query) {
     Shape shape;
     shape.collective = query.collective;
     shape.ranks = query.circumstances.ranks;
-    shape.root =
-        is({bcast, reduce, gather, gatherv, scatter, scatterv}) ? query.circumstances.root : 0;
+    shape.root = has_root(query.collective) ? query.circumstances.root : 0;
     shape.in_place = is({bcast});
     shape.element_bytes = has_op(query.collective) ? query.element_bytes : 1;
     const auto blocks = static_cast<std::size_t>(scatters || gathers ? shape.ranks : 1);

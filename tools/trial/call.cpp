@@ -28,7 +28,7 @@ std::size_t Call::count_of(int from, int to) const {
 
 std::string Call::describe() const {
     return text(name_of(form), " ", name_of(collective), in_place ? " in place" : "", " of ", count,
-                " x ", operation.type->name, reduces(collective) ? " by " + operation.name : "",
+                " x ", operation.type->name, has_op(collective) ? " by " + operation.name : "",
                 has_root(collective) ? text(", root ", root) : "", ", from ", describe_side(send),
                 " to ", describe_side(receive));
 }
@@ -50,11 +50,6 @@ std::vector<Collective> all_collectives() {
         all[index] = static_cast<Collective>(index);
     }
     return all;
-}
-
-bool reduces(Collective collective) {
-    return is_among(collective, {allreduce, reduce, reduce_scatter, reduce_scatter_block, scan,
-                                 exscan, reduce_local});
 }
 
 bool has_displacements(Collective collective) {

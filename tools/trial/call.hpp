@@ -62,7 +62,6 @@ std::function<std::size_t(int, int)> random_counts(std::uint64_t seed, std::size
                                                    std::size_t granule, bool symmetric);
 
 std::vector<Collective> all_collectives();
-bool reduces(Collective collective);
 bool has_displacements(Collective collective);
 
 }  // namespace gpu_tuned::job

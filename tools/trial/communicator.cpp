@@ -140,7 +140,7 @@ void Communicator::check_algorithm(const Call& call) const {
     expect(used != nullptr, "the call was served by the unknown algorithm ", number);
 
     const Circumstances circumstances{size_, nodes_, has_root(call.collective) ? call.root : 0,
-                                      !reduces(call.collective) || call.operation.commutative};
+                                      !has_op(call.collective) || call.operation.commutative};
     const auto can_serve = [&](const Algorithm* algorithm) {
         return algorithm->obstacle == nullptr || !algorithm->obstacle(circumstances);
     };

@@ -62,7 +62,7 @@ Side random_side(Random& local, const Call& call, int granule) {
     const Type& unit = call.operation.type;
     const std::ptrdiff_t alignment = unit->derived ? 4 : std::min<std::ptrdiff_t>(unit->extent, 16);
     side.misalignment = alignment * local.below(4);
-    if (!reduces(call.collective)) {
+    if (!has_op(call.collective)) {
         side.at_bottom = local.one_in(8);
         if (local.one_in(2)) {
             side.type = random_layout(local, local.pick({1, granule}), unit);
@@ -79,7 +79,7 @@ Call random_call(Random& shared, const Communicator& comm, Collective collective
               .root = shared.below(comm.size()),
               .in_place = shared.one_in(3)};
     int granule = 1;  // divides every block, so that ranks can group elements differently
-    if (reduces(collective)) {
+    if (has_op(collective)) {
         call.operation = random_reduction(shared);
     } else {
         call.operation = shared.pick({predefined_operation(MPI_BOR, MPI_BYTE),

@@ -73,7 +73,7 @@ Bytes StagedTrial::block(int from, int to) const {
 }
 
 void StagedTrial::define() {
-    reduces(call_.collective) ? define_reduction() : define_move();
+    has_op(call_.collective) ? define_reduction() : define_move();
     if (call_.collective == bcast && call_.root == MPI_ROOT) {
         before_ = after_ = std::exchange(sent_, {});  // issue() passes the receive buffer
     }

@@ -86,7 +86,7 @@ SCENARIO(awkward_data_between_nodes) {
     for (const Collective collective : all_collectives()) {
         const std::vector<Variant> variants = next_variants(options().full ? 3 : 1);
         Call call{collective, 4000};
-        if (reduces(collective)) {
+        if (has_op(collective)) {
             call.operation = matrix_product();
             run_variants(world(),
                          {.collective = collective, .count = 9, .operation = large_elements},

@@ -72,9 +72,9 @@ Call draw_call(Random& random, const Communicator& comm, Collective collective, 
               .count = count,
               .root = static_cast<int>(random.below(comm.size())),
               .in_place = random.below(2) == 0,
-              .operation = reduces(collective) ? predefined_operation(random.pick_from(ops),
-                                                                      random.pick_from(types))
-                                               : predefined_operation(MPI_BOR, MPI_UINT8_T)};
+              .operation = has_op(collective) ? predefined_operation(random.pick_from(ops),
+                                                                     random.pick_from(types))
+                                              : predefined_operation(MPI_BOR, MPI_UINT8_T)};
     if (collective == Collective::allgatherv || collective == Collective::reduce_scatter) {
         call.uneven_count = [count](int, int owner) { return owner % 3 == 1 ? 0 : count + owner; };
     }

@@ -15,7 +15,7 @@ void try_algorithm(const Algorithm& algorithm) {
     run_variants(comm, {collective, 1}, variants_or_slice(1));
     run_variants(comm, {collective, 67}, variants_or_slice(1));
     run_variants(comm, {collective, 12011}, variants_or_slice(3));
-    if (reduces(collective)) {
+    if (has_op(collective)) {
         run_variants(comm, {.collective = collective, .count = 1511, .operation = matrix_product()},
                      next_variants(options().full ? 6 : 1));
     }

@@ -25,7 +25,7 @@ SCENARIO(user_operations_on_large_elements) {
     const Operation sum = matrix_sum(strided(10000, 4, 5, matrix_entry()));
     const Operation product = matrix_product(contiguous(4 * 70001, matrix_entry()));
     for (const Collective collective : all_collectives()) {
-        if (!reduces(collective)) {
+        if (!has_op(collective)) {
             continue;
         }
         for (const Memory memory : host_and_device()) {

@@ -116,7 +116,7 @@ SCENARIO(a_start_does_not_wait_for_peers) {
 
 Call call_with_own_handles(Collective collective, Form form) {
     Call call{collective, 6000, form};
-    if (reduces(collective)) {
+    if (has_op(collective)) {
         call.operation = matrix_product(strided(2, 2, 3, matrix_entry()));
     } else {
         call.send.type = strided(3, 2, 3, call.operation.type);

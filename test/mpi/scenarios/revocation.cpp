@@ -16,10 +16,6 @@ namespace {
 
 constexpr int large_count = 600'000;
 
-std::vector<Memory> kinds_of_memory() {
-    return options().gpus ? std::vector{Memory::host, Memory::device} : std::vector{Memory::host};
-}
-
 bool is_last_rank() { return world().rank() == world().size() - 1; }
 
 MPI_Comm copy_of_world() {
@@ -94,7 +90,7 @@ void revoke_a_wait(Form form, Memory memory, int count, bool in_set_up) {
 
 SCENARIO(revoking_ends_every_wait) {
     for (const Form form : all_forms) {
-        for (const Memory memory : kinds_of_memory()) {
+        for (const Memory memory : host_and_device()) {
             revoke_a_wait(form, memory, 2, true);
             revoke_a_wait(form, memory, 2, false);
             revoke_a_wait(form, memory, large_count, false);
@@ -105,7 +101,7 @@ SCENARIO(revoking_ends_every_wait) {
 // A call either succeeds with the right sums or fails, and then leaves its buffers alone.
 SCENARIO(revoking_while_data_moves) {
     constexpr int rounds = 12;
-    for (const Memory memory : kinds_of_memory()) {
+    for (const Memory memory : host_and_device()) {
         for (int round = 0; round < rounds; ++round) {
             now_testing(text("round ", round, " in ", name_of(memory), " memory"));
             MPI_Comm comm = copy_of_world();
@@ -138,7 +134,7 @@ SCENARIO(revoking_ends_the_vote_on_a_kernel) {
 SCENARIO(a_dead_rank_ends_a_wait) {
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm comm = copy_of_world();
-    const Memory memory = kinds_of_memory().back();
+    const Memory memory = device_if_any();
     {
         BareSum blocking(comm, Form::blocking, memory, large_count);
         BareSum pending(comm, Form::nonblocking, memory, large_count);

@@ -119,7 +119,7 @@ Call vary(Collective collective, Form form, int round, std::uint64_t seed) {
               .form = form,
               .root = shared.below(world().size())};
     call.uneven_count = random_counts(seed, call.count / 6, 6, false);
-    if (derived && reduces(collective)) {
+    if (derived && has_op(collective)) {
         call.operation = matrix_sum(strided(2, 2, 3, matrix_entry()));
     }
     for (Side* side : {&call.send, &call.receive}) {
@@ -129,12 +129,11 @@ Call vary(Collective collective, Form form, int round, std::uint64_t seed) {
                                                   Memory::pinned, Memory::managed});
         }
         side->scattered = own.one_in(2);
-        if (derived && !reduces(collective)) {
+        if (derived && !has_op(collective)) {
             side->type = six_ints(own, call.operation.type);
         }
         // In other reductions, one datatype describes both buffers.
-        side->at_bottom =
-            derived && (!reduces(collective) || collective == reduce) && own.one_in(3);
+        side->at_bottom = derived && (!has_op(collective) || collective == reduce) && own.one_in(3);
     }
     return call;
 }
