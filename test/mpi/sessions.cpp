@@ -189,13 +189,17 @@ void await_all_ranks(const char* file) {
 }  // namespace
 
 // On Debian 13, the fence that begins a second session does not wait for a rank that is between
-// sessions, and Open MPI's own transports then fail. GPU_TUNED_TEST_BARRIER names a file that does.
+// sessions, and now and then never ends for one, with or without the component. On one node, a file
+// that GPU_TUNED_TEST_BARRIER names can take its place.
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] int PMIx_Fence_nb(void* ranks, std::size_t rank_count,
                                                             void* info, std::size_t info_count,
-                                                            void* callback, void* state) {
+                                                            void (*callback)(int, void*),
+                                                            void* state) {
     if (const char* file = std::getenv("GPU_TUNED_TEST_BARRIER")) {
         await_all_ranks(file);
+        callback(0, state);
+        return 0;
     }
     const auto real = reinterpret_cast<decltype(&PMIx_Fence_nb)>(dlsym(RTLD_NEXT, "PMIx_Fence_nb"));
     return real(ranks, rank_count, info, info_count, callback, state);
