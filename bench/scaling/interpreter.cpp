@@ -158,7 +158,6 @@ private:
 
 }  // namespace
 
-// The epilogue is left out: its steps are local, and so take no time.
 void interpret(const Schedule& schedule, int rank, const Placement& placement) {
     const Seat seat{schedule, rank, placement};
     std::vector<RunningLane> lanes;

@@ -30,8 +30,10 @@ struct FullLink {
     std::size_t piece;
     SharedSegment segment{geometry.bytes()};
     Mailbox& mailbox = *reinterpret_cast<Mailbox*>(segment.bytes().data());
-    NodeOutlet outlet{mailbox, geometry, 0};
-    NodeInlet inlet{mailbox, geometry};
+    Matching of_sender;
+    Matching of_receiver;
+    NodeOutlet outlet{mailbox, geometry, 0, of_sender};
+    NodeInlet inlet{mailbox, geometry, 0, of_receiver};
 };
 
 template <class T>

@@ -19,6 +19,9 @@ mpi_test_scripts = \
 	%D%/personalities.tap \
 	%D%/runtimes.tap \
 	%D%/safety.tap \
+	%D%/stock_parity.tap \
+	%D%/differential.tap \
+	%D%/pmls.tap \
 	%D%/budgets.tap \
 	%D%/device_flags.tap \
 	%D%/topology.tap \
@@ -32,12 +35,22 @@ EXTRA_DIST += %D%/applications.tap %D%/melt.lammps
 
 EXTRA_DIST += %D%/parameter_reference.py %D%/personalities.sh
 
-LONG_TESTS += %D%/open_mpi.tap %D%/runtimes.tap %D%/safety.tap
+LONG_TESTS += %D%/open_mpi.tap %D%/runtimes.tap %D%/safety.tap %D%/differential.tap
 check_PROGRAMS += %D%/sessions
 test_mpi_sessions_SOURCES = %D%/core/bare_sum.cpp %D%/sessions.cpp
 test_mpi_sessions_CPPFLAGS = $(test_mpi_run_scenarios_CPPFLAGS)
 test_mpi_sessions_LDADD = libjob.la libcommon.la
 test_mpi_sessions_LDFLAGS = -export-dynamic
+
+check_PROGRAMS += %D%/at_exit
+test_mpi_at_exit_SOURCES = %D%/at_exit.cpp %D%/core/gpu.cpp
+test_mpi_at_exit_CPPFLAGS = $(test_mpi_run_scenarios_CPPFLAGS)
+test_mpi_at_exit_LDADD = libjob.la libcommon.la
+
+check_PROGRAMS += %D%/random_programs
+test_mpi_random_programs_SOURCES = %D%/core/gpu.cpp %D%/differential/main.cpp %D%/differential/step.cpp %D%/differential/step.hpp
+test_mpi_random_programs_CPPFLAGS = $(test_mpi_run_scenarios_CPPFLAGS)
+test_mpi_random_programs_LDADD = libjob.la libcommon.la
 
 # -rpath makes Libtool build a shared object.
 check_LTLIBRARIES += %D%/grown_struct.la
@@ -94,10 +107,12 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/budgets.cpp \
 	%D%/scenarios/cluster.cpp \
 	%D%/scenarios/cluster_traffic.cpp \
+	%D%/scenarios/correct_programs.cpp \
 	%D%/scenarios/decisions.cpp \
 	%D%/scenarios/device_flags.cpp \
 	%D%/scenarios/devices.cpp \
 	%D%/scenarios/different_paths.cpp \
+	%D%/scenarios/habits.cpp \
 	%D%/scenarios/half_from_c.c \
 	%D%/scenarios/half_precision.cpp \
 	%D%/scenarios/huge.cpp \
@@ -108,6 +123,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/mismatches.cpp \
 	%D%/scenarios/offload.cpp \
 	%D%/scenarios/operations.cpp \
+	%D%/scenarios/other_components.cpp \
 	%D%/scenarios/progress.cpp \
 	%D%/scenarios/random_calls.cpp \
 	%D%/scenarios/reproducible.cpp \

@@ -31,12 +31,14 @@ long priority_of(const Evidence& evidence) {
 }
 
 // "tuned (30)" for each component that would come before ours.
+// coll/sync passes each call on.
 std::vector<std::string> rivals_of(long priority, const Testimony& job) {
     constexpr std::string_view prefix = "coll_";
     constexpr std::string_view suffix = "_priority";
     std::vector<std::string> rivals;
     for (const auto& [name, value] : job.parameters()) {
-        if (name.ends_with(suffix) && name != priority_name && number_in(value) >= priority) {
+        if (name.ends_with(suffix) && name != priority_name && name != "coll_sync_priority" &&
+            number_in(value) >= priority) {
             rivals.push_back(
                 concat(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()),
                        " (", value, ")"));

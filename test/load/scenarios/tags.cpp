@@ -1,6 +1,7 @@
 // For jobs of two ranks without shared memory, whose PML has so few tags that they soon come round.
 // Calls that shared a tag would take each other's messages, for the ranks start them differently.
 #include <deque>
+#include <optional>
 
 #include "core/words.hpp"
 #include "trial/forms.hpp"
@@ -61,6 +62,10 @@ SCENARIO(a_request_keeps_its_tags_while_they_come_round) {
     const Communicator comm = world().duplicate();
     PersistentSum lasting(comm.handle(), 0);
     // Freeing is local, so at no moment do the ranks have the same requests.
+    std::optional<PersistentSum> half_freed(std::in_place, comm.handle(), 1000);
+    if (world().rank() == 0) {
+        half_freed.reset();
+    }
     const std::size_t kept = world().rank() == 0 ? 1 : 20;
     std::deque<PersistentSum> recent;
     for (int number = 1; number < 3 * most_requests_in_a_lap; ++number) {
@@ -110,7 +115,7 @@ void exchange_beside_two_sums(MPI_Comm ring, std::size_t round) {
            "the calls of round ", round, " took each other's messages");
 }
 
-// A non-blocking neighbourhood collective takes a tag from Open MPI's counter.
+// A non-blocking neighbourhood collective takes a tag of its own, of which there are few.
 SCENARIO(stock_calls_come_round_to_other_tags) {
     constexpr std::size_t rounds = tags_of_the_pml + 2 * tags_of_a_request;
     const int peer = 1 - world().rank();

@@ -5,10 +5,12 @@
 static pml_hooks hooks;
 static mca_pml_base_module_t real;
 
-/* The tags of collectives are negative. */
+/* The tags of collectives are negative. Those nearer to 0 are of messages that timing decides. */
 static void* announce(void** data, size_t count, ompi_datatype_t* type, int peer, int tag,
                       bool is_send) {
-    return tag < 0 ? hooks.starting(data, count * type->super.size, peer, is_send) : NULL;
+    return tag <= MCA_COLL_BASE_TAG_ALLGATHER
+               ? hooks.starting(data, count * type->super.size, peer, is_send)
+               : NULL;
 }
 
 static int on_completion(ompi_request_t* request) {

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "core/job.hpp"
@@ -35,6 +36,7 @@ void* starting(void** data, std::size_t bytes, int peer, bool is_send) {
     }
     if (bytes == 0 || !is_on_device(*data)) {
         ++traffic.host_messages;
+        traffic.longest_host_send = std::max(traffic.longest_host_send, is_send ? bytes : 0);
         return nullptr;
     }
     ++traffic.device_messages;

@@ -10,6 +10,7 @@ struct PmlTraffic {
     std::uint64_t sent_to_other_nodes = 0;  // bytes
     std::uint64_t host_messages = 0;        // sends and receives
     std::uint64_t device_messages = 0;
+    std::size_t longest_host_send = 0;
 };
 
 // This rank's, on communicators that number their ranks as the world does. Its first use is

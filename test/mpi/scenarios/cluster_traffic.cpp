@@ -84,7 +84,10 @@ SCENARIO(each_rank_decides_what_its_pml_gets) {
         for (const std::size_t count : {1, 600'000}) {
             const PmlTraffic traffic =
                 pml_traffic_of([&] { run(world(), Call{collective, count}.on(Memory::device)); });
-            expect((traffic.device_messages > 0) == is_set && (traffic.host_messages > 0) != is_set,
+            constexpr std::size_t header_bytes = 48;
+            expect((traffic.device_messages > 0) == is_set &&
+                       (is_set ? traffic.longest_host_send <= header_bytes
+                               : traffic.host_messages > 0),
                    "the PML got ", traffic.device_messages, " messages in device memory and ",
                    traffic.host_messages, " in host memory");
         }

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
+#include <numeric>
 
 #include "core/trial.hpp"
 
@@ -43,21 +45,28 @@ public:
         return call(Collective::reduce_scatter, MPI_Reduce_scatter, MPI_Ireduce_scatter, in_.data(),
                     out_.data(), counts.data(), MPI_INT, MPI_SUM);
     }
+    int gatherv_to(int root) {
+        const std::vector<int> counts(comm_.size(), 1);
+        std::vector<int> displacements(comm_.size());
+        std::iota(displacements.begin(), displacements.end(), 0);
+        return call(Collective::gatherv, MPI_Gatherv, MPI_Igatherv, in_.data(), 1, MPI_INT,
+                    out_.data(), counts.data(), displacements.data(), MPI_INT, root);
+    }
     // Rank 0 expects one int from each rank, but `expected` from the last, which sends `sent`.
     int gatherv(int sent, int expected) {
         std::vector<int> counts(comm_.size(), 1);
         std::vector<int> displacements(comm_.size());
-        for (int peer = 0; peer <= last(); ++peer) {
-            displacements[peer] = peer;
-        }
+        std::iota(displacements.begin(), displacements.end(), 0);
         counts.back() = expected;
         return call(Collective::gatherv, MPI_Gatherv, MPI_Igatherv, in_.data(), is_odd() ? sent : 1,
                     MPI_INT, out_.data(), counts.data(), displacements.data(), MPI_INT, 0);
     }
-    // Each rank's block is one int, so its own rank refuses any other `sent`.
-    int allgather(int sent) {
-        return call(Collective::allgather, MPI_Allgather, MPI_Iallgather, in_.data(), sent, MPI_INT,
-                    out_.data(), 1, MPI_INT);
+    // Without Open MPI's own check of arguments, the component refuses it.
+    int undefined_op() { return allreduce(1, MPI_FLOAT, MPI_BXOR); }
+    int duplicate() {
+        MPI_Comm copy = MPI_COMM_NULL;
+        const int code = MPI_Comm_dup(comm_.handle(), &copy);
+        return code == MPI_SUCCESS ? MPI_Comm_free(&copy) : code;
     }
     void free_communicator() { comm_.free_handle(); }
 
@@ -98,6 +107,9 @@ std::vector<int> counts_with_two_at(int place, int ranks) {
 constexpr auto mistakes = std::to_array<Mistake>({
     {"size", [](Caller& c) { return c.allreduce(c.is_odd() ? 11 : 10); }, true},
     {"size and algorithm", [](Caller& c) { return c.allreduce(c.is_odd() ? most_ints : 1); }, true},
+    {"too little room", [](Caller& c) { return c.bcast(c.is_odd() ? 3 : 4, 0); }},
+    {"too little for the algorithm",
+     [](Caller& c) { return c.bcast(c.is_odd() ? 3 : most_ints, 0); }},
     {"op", [](Caller& c) { return c.allreduce(5, MPI_INT, c.is_odd() ? MPI_MAX : MPI_SUM); }, true},
     {"type", [](Caller& c) { return c.allreduce(70'000, c.is_odd() ? MPI_FLOAT : MPI_INT); }, true},
     {"collective", [](Caller& c) { return c.is_odd() ? c.barrier() : c.allreduce(6); }, true},
@@ -135,7 +147,7 @@ void expect_class(int found, int wanted) {
 }
 
 // A rank that only sends cannot tell, and so fails in one of the next calls.
-SCENARIO(mismatches_fail_within_a_node) {
+SCENARIO(later_mismatches_fail) {
     for_each_mistake([](const Mistake& mistake, Caller& caller) {
         expect_class(caller.barrier(), MPI_SUCCESS);
         int error = mistake.make(caller);
@@ -157,16 +169,12 @@ SCENARIO(a_mismatched_first_call_fails_everywhere) {
     });
 }
 
-void expect_all_ranks_to_fail_in_a_later_call() {
-    for_each_mistake([](const Mistake& mistake, Caller& caller) {
-        expect_class(caller.gatherv(2, 2), MPI_SUCCESS);
-        expect_class(mistake.make(caller), MPI_ERR_NOT_SAME);
-    });
-}
-
 SCENARIO(checked_mismatches_fail_everywhere) {
     const Switch checking("check_arguments", world().rank() == 1);  // one rank is enough
-    expect_all_ranks_to_fail_in_a_later_call();
+    for_each_mistake([](const Mistake& mistake, Caller& caller) {
+        expect_class(caller.barrier(), MPI_SUCCESS);
+        expect_class(mistake.make(caller), MPI_ERR_NOT_SAME);
+    });
 }
 
 // The odd rank's next call is just like the one that the others are in.
@@ -176,16 +184,26 @@ SCENARIO(a_refused_call_is_not_made_up_for) {
         for (const bool is_first_call : {true, false}) {
             Caller caller(form, Memory::host);
             if (!is_first_call) {
-                expect_class(caller.allgather(1), MPI_SUCCESS);
+                expect_class(caller.allreduce(1), MPI_SUCCESS);
             }
-            expect(caller.allgather(2) != MPI_SUCCESS, "a call that all ranks got wrong succeeded");
+            expect(caller.undefined_op() != MPI_SUCCESS,
+                   "a call that all ranks got wrong succeeded");
             if (!is_first_call) {
-                expect_class(caller.allgather(1), MPI_SUCCESS);
+                expect_class(caller.allreduce(1), MPI_SUCCESS);
             }
-            expect(!caller.is_odd() || caller.allgather(2) != MPI_SUCCESS, "it was not refused");
-            expect(caller.allgather(1) != MPI_SUCCESS, "the ranks took different calls for one");
+            expect(!caller.is_odd() || caller.undefined_op() != MPI_SUCCESS, "it was not refused");
+            expect(caller.allreduce(1) != MPI_SUCCESS, "the ranks took different calls for one");
             values_of_all_ranks(0);
         }
+    }
+}
+
+SCENARIO(a_later_call_differs_in_its_op) {
+    for (int round = 0; round < 3; ++round) {  // No communicator may get the messages of the last.
+        Caller caller(Form::blocking, Memory::host);
+        expect_class(caller.allreduce(5), MPI_SUCCESS);
+        expect_class(caller.allreduce(5, MPI_INT, caller.is_odd() ? MPI_MAX : MPI_SUM),
+                     MPI_ERR_NOT_SAME);
     }
 }
 
@@ -197,18 +215,73 @@ SCENARIO(a_block_never_comes) {
     values_of_all_ranks(0);
 }
 
-SCENARIO(mismatches_fail_without_a_segment) { expect_all_ranks_to_fail_in_a_later_call(); }
+// The block of the second call must not pass for that of the first.
+SCENARIO(a_block_comes_a_call_late) {
+    Caller caller(Form::blocking, Memory::host);
+    expect_class(caller.barrier(), MPI_SUCCESS);
+    expect_class(caller.gatherv(0, 2), caller.rank() == 0 ? MPI_ERR_NOT_SAME : MPI_SUCCESS);
+    if (caller.rank() != 0) {
+        expect_class(caller.gatherv(2, 2), MPI_SUCCESS);
+    }
+    values_of_all_ranks(0);
+}
+
+SCENARIO(two_roots_of_a_gatherv_wait) {
+    Caller caller(Form::blocking, Memory::host);
+    expect_class(caller.barrier(), MPI_SUCCESS);
+    expect(caller.gatherv_to(caller.rank()) != MPI_SUCCESS, "the call succeeded");
+    values_of_all_ranks(0);
+}
+
+// So large that freeing unmaps it.
+using LongMessage = std::array<int, 1 << 24>;
+
+// A PML that buffers it all lets the bcast succeed.
+void send_to_a_rank_that_finalizes(LongMessage& message) {
+    let_errors_return();
+    run(world(), {.collective = Collective::barrier});
+    if (world().rank() == 0) {
+        expect(MPI_Bcast(&message, sizeof message, MPI_BYTE, 0, MPI_COMM_WORLD) != MPI_SUCCESS ||
+                   MPI_Barrier(MPI_COMM_WORLD) != MPI_SUCCESS,
+               "both calls succeeded");
+    }
+}
+
+// This and the next two are each to be the last of their job.
+SCENARIO(a_long_send_meets_finalize) {
+    static const auto message = std::make_unique<LongMessage>();
+    send_to_a_rank_that_finalizes(*message);
+}
+
+SCENARIO(a_long_send_of_freed_memory_meets_finalize) {
+    send_to_a_rank_that_finalizes(*std::make_unique<LongMessage>());
+}
+
+SCENARIO(a_rank_finalizes_instead) {
+    let_errors_return();
+    run(world(), {.collective = Collective::barrier});
+    if (world().rank() == 0) {
+        expect(MPI_Barrier(MPI_COMM_WORLD) != MPI_SUCCESS, "the call succeeded");
+    }
+}
+
+SCENARIO(a_duplicate_outlives_a_mismatch) {
+    let_errors_return();
+    Caller caller(Form::nonblocking, Memory::host);
+    expect(caller.allreduce(caller.is_odd() ? 1 : 2) != MPI_SUCCESS, "the call succeeded");
+    expect_class(caller.duplicate(), MPI_SUCCESS);
+}
 
 SCENARIO(a_sender_far_ahead_is_still_named) {
     let_errors_return();
     Caller caller(Form::blocking, Memory::host);
     expect_class(caller.barrier(), MPI_SUCCESS);
     for (int call = 0; call < 120 && caller.rank() == 0; ++call) {
-        expect_class(caller.bcast(1 + call % 2, 0), MPI_SUCCESS);
+        expect_class(caller.bcast(3 + call % 2, 0), MPI_SUCCESS);
     }
     values_of_all_ranks(0);
     if (caller.rank() != 0) {
-        expect_class(caller.bcast(9, 0), MPI_ERR_NOT_SAME);
+        expect_class(caller.bcast(2, 0), MPI_ERR_NOT_SAME);
     }
 }
 

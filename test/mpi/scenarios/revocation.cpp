@@ -153,6 +153,13 @@ SCENARIO(a_dead_rank_ends_a_wait) {
     std::fflush(stdout);
 }
 
+// Without --with-ft, Open MPI then agrees by allreduces of its own.
+SCENARIO(shrinking_needs_no_fault_tolerance) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPIX_Comm_shrink(MPI_COMM_WORLD, &comm);
+    run(Communicator(comm), {.count = 100});
+}
+
 }  // namespace
 }  // namespace gpu_tuned::test
 

@@ -70,8 +70,6 @@ Schedule rewritten(const Schedule& old, const std::function<void(Draft&, const S
         builder.lane();
         copy(lane);
     }
-    builder.epilogue();
-    copy(old.epilogue);
     builder.finish();
     schedule.scratch_bytes = old.scratch_bytes;
     schedule.segment_bytes = old.segment_bytes;

@@ -36,7 +36,8 @@ std::size_t block_count(const Trial& trial, int from, int to) {
 
 bool is_in_place(const Trial& trial, int rank) {
     const Collective collective = trial.algorithm->collective;
-    if (is_one_of(collective, {bcast, barrier, reduce_local})) {
+    if (is_one_of(collective,
+                  {bcast, barrier, reduce_local, reduce_scatter, reduce_scatter_block})) {
         return collective == bcast;
     }
     if (trial.in_place == InPlace::nowhere || (has_root(collective) && rank != trial.root)) {

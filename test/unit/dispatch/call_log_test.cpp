@@ -60,6 +60,20 @@ TEST(call_log, forgotten_calls_are_no_difference) {
     ck_assert(seen.arguments_of(oldest - 1) == nullptr);
 }
 
+TEST(call_log, an_amended_size_is_that_call_s_alone_and_takes_no_record) {
+    CallLog log{};
+    make(log, 2, {.bytes = 1000});
+    log.amend(2, {.bytes = 2});
+    for (std::uint64_t call = 3; call < CallLog::capacity; ++call) {
+        make(log, 1, {.bytes = 1000});
+        log.amend(call, {.bytes = call});
+    }
+    const Snapshot seen(log);
+    for (std::uint64_t call = 1; call < CallLog::capacity; ++call) {
+        ck_assert_uint_eq(seen.arguments_of(call)->bytes, call == 1 ? 1000 : call);
+    }
+}
+
 TEST(call_log, a_reader_beside_the_writer_sees_only_true_records) {
     CallLog log{};
     const std::jthread writer([&](const std::stop_token& token) {

@@ -52,11 +52,13 @@ public:
     Request receive(std::span<std::byte> room, int peer, int tag) override {
         return note(room.data(), [&] { return network_.receive(room, peer, tag); });
     }
-    std::optional<std::size_t> test(Request request) override {
-        const auto length = completed < most_completed ? network_.test(request) : std::nullopt;
+    std::optional<std::size_t> test(Request request, int peer) override {
+        const auto length =
+            completed < most_completed ? network_.test(request, peer) : std::nullopt;
         completed += length ? 1 : 0;
         return length;
     }
+    void cancel(Request receive) noexcept override { network_.cancel(receive); }
     void abandon(Request /*request*/) noexcept override { ++abandoned; }
     bool withdraw(Request /*request*/) noexcept override {
         const bool ends = completed < most_completed;

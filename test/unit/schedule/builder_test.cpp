@@ -51,7 +51,6 @@ TEST(cursor, starts_done_when_there_is_nothing) {
     ck_assert(Cursor().done());
     const Schedule schedule = built([](Builder&) {});
     ck_assert(schedule.lanes.empty());
-    ck_assert(Cursor(schedule, schedule.epilogue).done());
 }
 
 TEST(builder, keeps_operands_in_order) {
@@ -84,13 +83,10 @@ TEST(builder, keeps_empty_lanes_in_their_places) {
         b.lane();
         b.loop(2);
         b.step(1).from(in).to(out);
-        b.epilogue();
-        b.step(2).from(in).to(out);
     });
     ck_assert_uint_eq(schedule.lanes.size(), 2);
     expect_walk(schedule, schedule.lanes[0], "");
     expect_walk(schedule, schedule.lanes[1], "1@0 | 1@0 | ");
-    expect_walk(schedule, schedule.epilogue, "2@0 | ");
 }
 
 TEST(builder, trails_only_a_reader_of_the_same_bytes_in_the_same_group) {
@@ -122,7 +118,7 @@ TEST(builder, replaces_a_schedule_but_keeps_its_storage) {
     Schedule schedule = built([](Builder& b) {
         b.stream_in_segments(4);
         b.step(8).from(in).to(b.scratch(8));
-        b.epilogue();
+        b.lane();
         b.step(8).from(in).to(out);
     });
     const Step* storage = schedule.steps.data();
@@ -132,5 +128,5 @@ TEST(builder, replaces_a_schedule_but_keeps_its_storage) {
     ck_assert_ptr_eq(schedule.steps.data(), storage);
     ck_assert_uint_eq(schedule.scratch_bytes + schedule.segment_bytes, 0);
     expect_walk(schedule, schedule.lanes.at(0), "1@0 | ");
-    expect_walk(schedule, schedule.epilogue, "");
+    ck_assert_uint_eq(schedule.lanes.size(), 1);
 }

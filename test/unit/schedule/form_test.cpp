@@ -91,12 +91,6 @@ TEST(form, lanes_are_limited) {
     expect_fault(call, malformed, "65 lanes");
 }
 
-TEST(form, an_epilogue_has_no_peers) {
-    Call call = handing_over(out, peer(1));
-    std::swap(call.schedules[1].lanes[0], call.schedules[1].epilogue);
-    expect_fault(call, malformed, "rank 1, epilogue, step 0 (8 bytes): must be local");
-}
-
 TEST(form, a_group_uses_a_link_once) {
     const auto call = [](int second_track) {
         return Call(bcast, 2, [&](Builder& b, int rank) {

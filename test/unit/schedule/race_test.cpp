@@ -91,7 +91,7 @@ TEST(race, a_step_overlaps_itself_exactly_or_not_at_all) {
 }
 
 TEST(race, lanes_share_only_what_none_writes) {
-    const auto call = [](std::size_t read_at, bool in_epilogue) {
+    const auto call = [](std::size_t read_at, bool in_one_lane) {
         return alone([&](Builder& b) {
                    const Endpoint area = b.scratch(4);
                    b.step(8).from(out).to(b.scratch(8));
@@ -99,7 +99,7 @@ TEST(race, lanes_share_only_what_none_writes) {
                    b.step(4).from(out).to(area);
                    b.group();
                    b.step(4).from(area).to(out);
-                   in_epilogue ? b.epilogue() : b.lane();
+                   in_one_lane ? b.group() : b.lane();
                    b.step(4).from(out + read_at).to(b.scratch(4));
                })
             .in_place();

@@ -21,7 +21,7 @@ Call folding(Collective collective, int ranks, const std::function<std::vector<i
                     }
                     b.step(bytes).from(other == rank ? in : peer(other)).to(copy(other));
                 }
-                b.epilogue();
+                b.group();
                 const std::vector<int> operands = order(rank);
                 b.step(operands.empty() ? 0 : bytes);
                 for (const int operand : operands) {
@@ -80,7 +80,7 @@ TEST(result, scans_take_prefixes) {
     expect_right(folding(exscan, {{}, {0}, {0, 1}}).ordered());
     expect_fault(folding(scan, {{0}, {0}}), wrong_result, "lacks contribution 1");
     expect_fault(folding(exscan, {{}, {0, 1}}), wrong_result, "must not draw on contribution 1");
-    expect_fault(folding(exscan, {{0}, {0}}), forbidden_write, "rank 0, epilogue");
+    expect_fault(folding(exscan, {{0}, {0}}), forbidden_write, "rank 0, lane 0");
 }
 
 TEST(result, an_expression_right_for_one_rank_is_checked_again_for_the_next) {
@@ -129,7 +129,6 @@ TEST(result, reduce_scatter_leaves_each_rank_its_block) {
         });
     };
     expect_right(call(in, 0));
-    expect_right(call(out, 0).in_place());
     expect_fault(call(in, 1), wrong_result, "starts with byte 8 of the contributions, not byte 0");
 }
 

@@ -173,16 +173,5 @@ TEST(cost, fanout_and_max_requests_limit_the_peers) {
     ck_assert_uint_eq(at_once(bcast, "knomial", {.fanout = 5}), 4 + 3);
 }
 
-TEST(cost, a_tiny_shift_in_place_moves_large_pieces) {
-    const Plan plan{named(reduce_scatter, "direct"), 2, 0, {}, 0, true, 4, {1, 16 * mebibyte}};
-    const Schedule schedule = plan.schedule(1);
-    std::size_t copies = 0;
-    for (const Loop& loop : schedule.epilogue.loops.of(schedule.loops)) {
-        copies += loop.iterations * loop.groups.count;
-    }
-    ck_assert_uint_le(copies, 64 * mebibyte / 65'536);
-    plan.prove();
-}
-
 }  // namespace
 }  // namespace gpu_tuned::test

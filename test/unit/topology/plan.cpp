@@ -35,7 +35,8 @@ Shape Plan::shape(int rank) const {
     shape.root = root;
     shape.element_bytes = element;
     shape.bytes = is({barrier}) ? 1 : bytes_of(rank);
-    shape.in_place = in_place && !is({barrier, reduce_local}) &&
+    shape.in_place = in_place &&
+                     !is({barrier, reduce_local, reduce_scatter, reduce_scatter_block}) &&
                      (rank == root || !is({reduce, gather, gatherv, scatter, scatterv}));
     shape.in_place = shape.in_place || is({bcast});
     if (is({scatter, scatterv, alltoall, alltoallv, alltoallw, reduce_scatter,

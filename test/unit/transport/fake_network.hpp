@@ -42,6 +42,14 @@ public:
         }
     }
 
+    void cancel(Transfer& receive) {
+        for (auto& [ends, wire] : wires_) {
+            if (std::erase(wire.receives, &receive) > 0) {
+                receive.length = 0;
+            }
+        }
+    }
+
     // Whether every send and every receive has been matched.
     [[nodiscard]] bool quiet() const {
         return std::ranges::all_of(wires_, [](const auto& entry) {
@@ -67,7 +75,7 @@ public:
     Request receive(std::span<std::byte> room, int peer, int tag) override {
         return post(wires_.between(peer, rank_, tag).receives, room);
     }
-    std::optional<std::size_t> test(Request request) override {
+    std::optional<std::size_t> test(Request request, int /*peer*/) override {
         const auto length = static_cast<Wires::Transfer*>(request)->length;
         if (length) {
             transfers_.erase(request);
@@ -75,6 +83,9 @@ public:
             wires_.deliver();
         }
         return length;
+    }
+    void cancel(Request receive) noexcept override {
+        wires_.cancel(*static_cast<Wires::Transfer*>(receive));
     }
     void abandon(Request /*request*/) noexcept override {}
     bool withdraw(Request /*request*/) noexcept override { return true; }

@@ -21,16 +21,20 @@ struct SharedLink {
     MailboxGeometry geometry = MailboxGeometry::for_peers(64);
     SharedSegment segment{geometry.bytes()};
     Mailbox& mailbox = *reinterpret_cast<Mailbox*>(segment.bytes().data());
-    NodeOutlet outlet{mailbox, geometry, 0};
-    NodeInlet inlet{mailbox, geometry};
+    Matching of_sender;
+    Matching of_receiver;
+    NodeOutlet outlet{mailbox, geometry, 0, of_sender};
+    NodeInlet inlet{mailbox, geometry, 0, of_receiver};
 };
 
 struct NetworkLink {
     Wires wires;
     FakeNetwork sender{wires, 0};
     FakeNetwork receiver{wires, 1};
-    NetworkOutlet outlet{sender, 1, 0};
-    NetworkInlet inlet{receiver, 0, 0};
+    Matching of_sender;
+    Matching of_receiver;
+    NetworkOutlet outlet{sender, 1, 0, of_sender};
+    NetworkInlet inlet{receiver, 0, 0, of_receiver};
     Wires::Wire& cells = wires.between(0, 1, 0);
     Wires::Wire& rests_of_cells = wires.between(0, 1, 1);
 };
@@ -121,6 +125,64 @@ TEST(node_link, carries_any_mix_of_protocols_while_its_flags_wrap) {
     constexpr std::size_t cells_per_wrap = 256 * Mailbox::cell_count;
     while (link.mailbox.receipts.cells < 3 * cells_per_wrap) {
         stream(link.outlet, link.inlet, random_message(random), random);
+    }
+}
+
+// Each call has a message with a header, and one without.
+TEST(network_link, carries_the_headers_of_calls) {
+    NetworkLink link;
+    std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
+    for (Stamp call = 1; call < 300; ++call) {
+        link.of_sender.begin(call);
+        link.of_receiver.begin(call);
+        stream(link.outlet, link.inlet, random_message(random), random);
+        ck_assert(link.of_receiver.has_received);
+        stream(link.outlet, link.inlet, random_message(random), random);
+    }
+    ck_assert(link.wires.quiet());
+}
+
+TEST(network_link, shows_no_byte_of_another_call) {
+    for (const std::size_t bytes : {8, 100'000}) {
+        NetworkLink link;
+        link.of_sender.begin(1);
+        link.of_receiver.begin(1);
+        link.of_sender.envelope.back() = 1;
+        const Bytes sent(bytes, std::byte{1});
+        Bytes received(bytes);
+        Message message = message_of(bytes, Protocol::simple);
+        link.outlet.open(message);
+        ck_assert_uint_eq(put(link.outlet, sent, SIZE_MAX), bytes);
+        message.home = {received.data(), bytes};
+        link.inlet.open(message);
+        link.wires.deliver();
+        ck_assert(throws([&] { (void)link.inlet.peek(); }));
+        link.wires.deliver();
+        ck_assert(received == Bytes(bytes));
+    }
+}
+
+TEST(network_link, a_rewound_inlet_leaves_no_receive_and_loses_no_header) {
+    for (const bool has_arrived : {false, true}) {
+        NetworkLink link;
+        link.of_sender.begin(1);
+        link.of_receiver.begin(1);
+        const Bytes sent(8, std::byte{1});
+        link.outlet.open(message_of(sent.size(), Protocol::simple));
+        link.inlet.open(message_of(1000, Protocol::simple));
+        if (has_arrived) {
+            put(link.outlet, sent, SIZE_MAX);
+            link.wires.deliver();
+        }
+        ck_assert(link.inlet.rewind() && link.wires.quiet());
+        link.inlet.open(message_of(sent.size(), Protocol::simple));
+        if (!has_arrived) {
+            put(link.outlet, sent, SIZE_MAX);
+            link.wires.deliver();
+        }
+        Bytes received(sent.size());
+        ck_assert_uint_eq(take(link.inlet, received, SIZE_MAX), sent.size());
+        ck_assert(received == sent && link.outlet.drained());
     }
 }
 

@@ -16,13 +16,12 @@ void direct_allgather(const Problem& problem, Builder& builder) {
 
 void direct_reduce_scatter(const Problem& problem, Builder& builder) {
     const Blocks& blocks = problem.shape.sent;
-    const Endpoint input = input_of(problem.shape);
+    const Endpoint input = Endpoint::input();
     const Part own = block_of(blocks, problem.rank);
     for_each_peer(problem, [&](int peer) {
         send(builder, block_of(blocks, peer), input, peer).in(Wave::outgoing);
     });
     fold_all(problem, builder, own.bytes, own.of(input)).to(result_for(problem, own));
-    move_result_to_front(problem, builder);
 }
 
 }  // namespace gpu_tuned::algorithms

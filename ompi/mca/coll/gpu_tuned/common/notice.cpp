@@ -6,11 +6,18 @@
 #include <string>
 #include <vector>
 
+#include "common/text.hpp"
+
 namespace gpu_tuned {
 namespace {
 
 constinit std::mutex mutex;
 constinit std::vector<NoticeBoard::Topics*> boards;
+
+std::string& place() {
+    static std::string text;
+    return text;
+}
 
 auto& topics_met() {
     static std::set<std::string, std::less<>> topics;
@@ -35,6 +42,12 @@ void say(std::string_view text) {
     // One write, so that the lines of several ranks do not interleave.
     const std::string line = "gpu_tuned: " + std::string(text) + "\n";
     std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+const std::string& whereabouts() { return place(); }
+
+void set_whereabouts(int rank, std::string_view host) {
+    place() = concat(" [rank ", rank, " on ", host, "]");
 }
 
 void say_once_if(bool speaks, std::string_view topic, std::string_view text) {

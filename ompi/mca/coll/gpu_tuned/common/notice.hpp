@@ -4,11 +4,16 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace gpu_tuned {
 
 void say(std::string_view text);
+
+// " [rank 3 on node7]", with the rank in the job, for the end of a message. Empty until it is set.
+const std::string& whereabouts();
+void set_whereabouts(int rank, std::string_view host);
 
 // Says `text` if this process `speaks` and has not come across `topic` before. When all the ranks
 // that know of something call this and one speaks, none repeats it later on a smaller communicator.

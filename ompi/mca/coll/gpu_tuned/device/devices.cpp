@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 
@@ -157,11 +158,16 @@ private:
 // A plain pointer, because the runtime may be gone by the time static destructors run.
 constinit std::atomic<Devices*> current = nullptr;
 
+constinit std::atomic<bool> is_exiting = false;
+
 Devices& devices(Runtime& runtime) {
     Devices* existing = current.load(std::memory_order_acquire);
     if (existing != nullptr) {
         return *existing;
     }
+    // The runtime has been initialised by now, so this handler runs before its own.
+    [[maybe_unused]] static const int registered =
+        on_exit([](int, void*) { is_exiting = true; }, nullptr);
     auto fresh = std::make_unique<Devices>(runtime);
     return current.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
 }
@@ -213,7 +219,15 @@ void stop_keeping_mappings() {
     }
 }
 
+void let_go_if_exiting() {
+    if (is_exiting) {
+        Loan::write_off_all();
+        current = nullptr;
+    }
+}
+
 void shut_down() {
+    let_go_if_exiting();
     end_search();
     Loan::write_off_all();
     delete current.exchange(nullptr);

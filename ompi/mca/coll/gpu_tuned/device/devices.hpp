@@ -54,5 +54,8 @@ void stop_keeping_mappings();
 // may be using this layer. Every Gpu ends here; leases and fences that are still out can only be
 // destroyed. The layer starts afresh if it is used again.
 void shut_down();
+// For the end of MPI. If that is in an exit handler, after which the runtime may have ended itself,
+// all that it holds for us is left to the end of the process.
+void let_go_if_exiting();
 
 }  // namespace gpu_tuned::device

@@ -37,9 +37,7 @@ bool FlagStation::load(Variant variant) {
         return kernel->raw != nullptr;
     };
     const auto index = static_cast<std::size_t>(variant);
-    // A schedule's epilogue is copied while the kernel may still wait.
-    return launcher_.has_copy_kernel() && find(clear_kernel_, clear_kernel_name) &&
-           find(kernels_[index], kernel_names[index]);
+    return find(clear_kernel_, clear_kernel_name) && find(kernels_[index], kernel_names[index]);
 }
 
 bool FlagStation::provide(std::size_t mailboxes, Fence& cleared) {

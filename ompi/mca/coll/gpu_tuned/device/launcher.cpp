@@ -36,8 +36,6 @@ void Launcher::reduce(kernels::Reduction reduction, std::span<const std::byte* c
     }
 }
 
-bool Launcher::has_copy_kernel() { return copy_kernel().raw != nullptr; }
-
 // The runtime's copies run one after another, and so keep only one link busy. It also hands even a
 // single one to a copy engine, which costs signals between the queues.
 void Launcher::copy_all(std::span<const Copy> copies, int channels) {

@@ -25,8 +25,6 @@ public:
     void copy_all(std::span<const Copy> copies, int channels);
     void move(const Packing& packing);
 
-    // Loads it, so that copy_all() need not.
-    bool has_copy_kernel();
     // For a caller that launches the kernel itself. A null handle if there is none.
     Kernel find(const char* name);
 

@@ -1,14 +1,22 @@
 noinst_LTLIBRARIES += libdispatch.la
 libdispatch_la_SOURCES = \
+	%D%/affinity.cpp \
+	%D%/affinity.hpp \
 	%D%/argument_check.cpp \
 	%D%/argument_check.hpp \
 	%D%/arguments.cpp \
 	%D%/arguments.hpp \
+	%D%/bounce_buffers.cpp \
+	%D%/bounce_buffers.hpp \
 	%D%/bridge.h \
 	%D%/call.cpp \
 	%D%/call.hpp \
+	%D%/call_buffers.cpp \
 	%D%/call_log.cpp \
 	%D%/call_log.hpp \
+	%D%/call_matching.cpp \
+	%D%/call_matching.hpp \
+	%D%/clocks.hpp \
 	%D%/communicator.cpp \
 	%D%/context.cpp \
 	%D%/context.hpp \
@@ -16,6 +24,8 @@ libdispatch_la_SOURCES = \
 	%D%/default_stream.hpp \
 	%D%/exchange.cpp \
 	%D%/exchange.hpp \
+	%D%/failed_communicators.cpp \
+	%D%/failed_communicators.hpp \
 	%D%/flag_ballot.cpp \
 	%D%/flag_ballot.hpp \
 	%D%/flag_runner.cpp \
@@ -24,12 +34,16 @@ libdispatch_la_SOURCES = \
 	%D%/freed_memory.hpp \
 	%D%/guard.cpp \
 	%D%/guard.hpp \
+	%D%/inquiries.cpp \
+	%D%/inquiries.hpp \
 	%D%/interruption.hpp \
 	%D%/lifecycle.cpp \
 	%D%/membership.hpp \
 	%D%/names.cpp \
 	%D%/node_segment.cpp \
 	%D%/node_segment.hpp \
+	%D%/overlap.cpp \
+	%D%/overlap.hpp \
 	%D%/parameter_faults.cpp \
 	%D%/parameter_faults.hpp \
 	%D%/peer_buffers.cpp \
@@ -59,6 +73,8 @@ libdispatch_la_SOURCES = \
 	%D%/type_map.hpp \
 	%D%/typed_buffer.cpp \
 	%D%/typed_buffer.hpp \
+	%D%/violations.cpp \
+	%D%/violations.hpp \
 	%D%/waiting_thread.hpp \
 	%D%/watchdog.cpp \
 	%D%/watchdog.hpp \

@@ -36,7 +36,7 @@ bool ArgumentCheck::advance() {
 
 void ArgumentCheck::compare_claims() {
     const Membership& member = witness_.member();
-    witness_.compare(claims_);
+    witness_.compare_exactly(claims_);
     std::uint64_t balance = 0;
     for (const Claim& claim : claims_) {
         balance += claim.balance;
@@ -81,7 +81,7 @@ void ArgumentCheck::report_complaint() const {
     throw Mismatch(text);
 }
 
-// Both are 0 for a rank's own block, which translating the call has checked.
+// Both are 0 for a rank's own block, which translating the call has seen to.
 std::uint64_t ArgumentCheck::bytes_to(int peer) const {
     const Shape& shape = call_->shape;
     if (peer == witness_.member().rank) {

@@ -66,6 +66,31 @@ Arguments Arguments::of(const Shape& shape, std::uint64_t common_bytes, const Re
     return arguments;
 }
 
+Arguments Arguments::as_signed() const {
+    using enum kernels::Op;
+    using kernels::Type;
+    const auto kind = static_cast<kernels::Op>(op);
+    Arguments result = *this;
+    if (op < commutative_function && kind != min && kind != max &&
+        type <= static_cast<int>(Type::u64)) {
+        static_assert(static_cast<int>(Type::u8) == 1 && static_cast<int>(Type::u64) == 7);
+        result.type -= type % 2;
+    }
+    return result;
+}
+
+bool Arguments::size_may_differ() const {
+    using enum Collective;
+    const auto kind = static_cast<Collective>(collective);
+    return kind == bcast || kind == scatter || kind == gather;
+}
+
+bool Arguments::conflicts_with(const Arguments& other) const {
+    Arguments mine = as_signed();
+    mine.bytes = size_may_differ() ? other.bytes : bytes;
+    return mine != other.as_signed();
+}
+
 std::uint32_t Arguments::digest() const {
     std::uint64_t digest = 1;
     for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 3>>(*this)) {

@@ -18,6 +18,13 @@ struct Arguments {
     // For a call that failed on its own arguments.
     static Arguments refused() { return {.collective = collective_count}; }
 
+    // Signed in place of unsigned, if the op gives the same bits for both.
+    [[nodiscard]] Arguments as_signed() const;
+    // A receiver may have room to spare.
+    [[nodiscard]] bool size_may_differ() const;
+    // Whether they differ in more than those two ways.
+    [[nodiscard]] bool conflicts_with(const Arguments& other) const;
+
     // Cheap enough for every call.
     [[nodiscard]] std::uint32_t digest() const;
     // "reduce(bytes=40, op=sum, type=float, root=2)". Takes any bits, since a peer may have sent
@@ -42,6 +49,11 @@ struct Arguments {
 
 // Ranks have made calls that do not go together.
 struct Mismatch : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+
+// A rank has too little room for what it sends to itself.
+struct Truncation : std::runtime_error {
     using runtime_error::runtime_error;
 };
 

@@ -16,6 +16,7 @@ typedef enum {
     GPU_TUNED_OUT_OF_MEMORY,
     GPU_TUNED_FAILED,
     GPU_TUNED_MISMATCH,
+    GPU_TUNED_TRUNCATED,
     GPU_TUNED_REVOKED,
     GPU_TUNED_RANK_FAILED
 } gpu_tuned_status;
@@ -97,21 +98,38 @@ typedef struct {
     void (*apply_op)(void* op, void* datatype, void* in, void* inout, size_t count);
     /* A new datatype of adjacent bytes, to be released. Null if there is no memory. */
     void* (*packed_datatype)(size_t bytes);
-    /* For datatypes and ops. */
+    /* For datatypes, ops and communicators. */
     void (*retain)(void* object);
     void (*release)(void* object);
 
     const char* (*name_of)(void* communicator); /* may be empty */
     int (*rank_in_job)(void* communicator, int rank);
+    int (*rank_in_world)(void* communicator, int rank); /* negative for one of another job */
+    void (*host_of)(void* communicator, int rank, char* name, size_t bytes);
+    /* The same on all its ranks, or else negative. An id is used again once it is free. */
+    int (*communicator_id)(void* communicator);
+    bool (*id_is_in_use)(int id);
     int (*first_rank_on_this_node)(void* communicator);
     /* The highest of `count` consecutive tags. All ranks must ask in the same order. */
     int (*reserve_tags)(void* communicator, int count);
+    /* Down to this one, those below the reserved tags are ours too. */
+    int (*lowest_tag)(void);
+    /* A blocking collective, which leaves the answer in `truth`. False if it fails. */
+    bool (*holds_on_all_ranks)(void* communicator, bool* truth);
     /* These three return an Open MPI error code. A completed request is freed. */
     int (*send)(void* communicator, const void* data, size_t bytes, int peer, int tag,
                 void** request);
     int (*receive)(void* communicator, void* data, size_t bytes, int peer, int tag, void** request);
     int (*test)(void* request, bool* complete, size_t* bytes);
+    const char* (*error_text)(int code);
+    /* Unless a message has matched the receive, it completes with no bytes. Never for a send, on
+     * which mtl/ofi crashes. */
+    void (*cancel)(void* request);
     void (*abandon)(void* request);
+    /* A rank from which a message with that tag has arrived, or a negative number. */
+    int (*probe)(void* communicator, int tag, size_t* bytes);
+    /* If so, a send completes only once it has been matched. */
+    bool (*may_reorder)(void* communicator);
 
     /* With tolerates_faults: whether the communicator has been revoked or has lost a rank. */
     gpu_tuned_status (*standing)(void* communicator);
@@ -121,6 +139,7 @@ typedef struct {
     /* Gives up the core if the node is oversubscribed. */
     void (*progress)(void);
     bool (*oversubscribed)(void);
+    void (*yield_when_idle)(void); /* from now on, in all of Open MPI's waits */
     void (*complete_request)(void* owner, gpu_tuned_status status);
     void (*abort_job)(void* communicator);
 } gpu_tuned_services;
@@ -173,19 +192,32 @@ extern unsigned long long gpu_tuned_in_kernel_calls, gpu_tuned_cheap_fence_calls
 
 /* ---- The process ---- */
 
+/* What the PML needs for a long send that nobody has received, to close without a crash. */
+typedef enum {
+    GPU_TUNED_LEAVE_UNMATCHED,
+    GPU_TUNED_RECEIVE_TRUNCATED,
+    GPU_TUNED_RECEIVE_WHOLE
+} gpu_tuned_unmatched_sends;
+
 typedef struct {
     bool first_of_job; /* speaks for the job */
     /* MPI_THREAD_MULTIPLE, which a later session may ask for. */
     const bool* uses_threads;
     bool tolerates_faults; /* mpirun --with-ft */
+    gpu_tuned_unmatched_sends unmatched_sends;
 
     bool stock_rules_are_on; /* coll_tuned_use_dynamic_rules */
     size_t ranks_on_node;
+    int rank_in_job;
+    const char* host;
 } gpu_tuned_process;
 
 /* The settings must stay in place; the settable ones are read again for each new communicator. */
 gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
                                 const gpu_tuned_settings* settings, gpu_tuned_process traits);
+/* Before Open MPI destroys its last communicators: ends the set-ups of persistent requests, which
+ * peers may be waiting for, and lets go of the communicators that are being kept. */
+void gpu_tuned_release_communicators(void);
 /* To be called before MPI_Finalize's barrier. After gpu_tuned_close, a new session opens again. */
 void gpu_tuned_prepare_to_close(bool sessions_go_on);
 void gpu_tuned_close(void);
@@ -200,19 +232,29 @@ gpu_tuned_communicator* gpu_tuned_communicator_create(void* handle, int rank, in
                                                       bool predefined, bool spans_the_job);
 void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator);
 
-/* For a call of a stock module. It has been taken from Open MPI's counter. */
-gpu_tuned_status gpu_tuned_unused_tag(gpu_tuned_communicator* communicator, int* tag);
 gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_tuned_call* call);
+/* For a call that another component is to run. Fails if it has a device buffer. */
+gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* communicator,
+                                             const gpu_tuned_call* call, const char* component);
+
+/* Requests of each kind are matched among themselves. */
+typedef enum {
+    GPU_TUNED_NON_BLOCKING,
+    GPU_TUNED_PERSISTENT,
+    GPU_TUNED_ID_ROUND /* a non-blocking call of Open MPI's, for the id of a new communicator */
+} gpu_tuned_request_kind;
 
 /* The communicator, and a reduction's op and datatype, must outlive the request. */
 gpu_tuned_status gpu_tuned_request_create(gpu_tuned_communicator* communicator,
-                                          const gpu_tuned_call* call, bool persistent, void* owner,
-                                          gpu_tuned_request** request);
+                                          const gpu_tuned_call* call, gpu_tuned_request_kind kind,
+                                          void* owner, gpu_tuned_request** request);
 /* Leads to one complete_request(owner), perhaps before it returns. */
 void gpu_tuned_request_start(gpu_tuned_request* request);
 void gpu_tuned_request_destroy(gpu_tuned_request* request);
 /* Advances the started requests. Nonzero if that achieved anything. */
 int gpu_tuned_progress(void);
+/* Tells ranks that have long waited for this one what it is doing. Returns 0. */
+int gpu_tuned_answer_inquiries(void);
 
 /* ---- Calls that another component runs, on host copies of their device buffers ---- */
 
@@ -231,6 +273,10 @@ typedef struct {
 } gpu_tuned_peers;
 
 extern unsigned long long gpu_tuned_staged_calls;
+
+/* inout = in op inout, on adjacent elements in host memory. The op must be defined on them. */
+void gpu_tuned_reduce_on_host(gpu_tuned_reduction reduction, const void* in, void* inout,
+                              size_t count);
 
 /* Rewrites the call so that it names no device memory. That takes a staging only if there is data
  * on a GPU; it then keeps the call's datatypes and op alive. */

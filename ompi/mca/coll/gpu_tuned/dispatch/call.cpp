@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <stdexcept>
-#include <string>
+#include <utility>
 
 namespace gpu_tuned {
 namespace {
@@ -18,6 +18,7 @@ public:
           shape_(call.shape),
           send_(arguments.send),
           receive_(arguments.receive),
+          input_address_(arguments.send.address),
           op_(arguments.op),
           rank_(rank),
           is_root_(rank == arguments.root),
@@ -58,6 +59,13 @@ public:
     }
 
     [[nodiscard]] bool gpus_in_use() const { return gpus_in_use_; }
+
+    // What the rank sends to itself, and the room for that. Both are 0 if it sends nothing.
+    struct OwnBlock {
+        std::size_t sent = 0;
+        std::size_t room = 0;
+    };
+    [[nodiscard]] OwnBlock own_block() const { return own_block_; }
 
     // A handle that is not predefined may be freed, and its address used again.
     [[nodiscard]] bool repeatable() const {
@@ -104,12 +112,14 @@ private:
         }
         call_.bytes = shape_.sent.offset(shape_.ranks);
         shape_.bytes = shape_.sent.bytes(rank_);
+        // In place, the result overlaps operands, and the rest of them must stay as they are.
+        if (std::exchange(shape_.in_place, false)) {
+            input_address_ = receive_.address;
+        }
         if (call_.bytes > 0) {
-            (shape_.in_place ? output() : input()).add(0, call_.bytes / type->size, type);
+            input().add(0, call_.bytes / type->size, type);
         }
-        if (!shape_.in_place) {
-            output().add(0, count_for(receive_, rank_), type);
-        }
+        output().add(0, count_for(receive_, rank_), type);
         choose_reducer(type);
     }
 
@@ -121,12 +131,15 @@ private:
             shape_.sent = shape_.received;
         } else {
             call_.bytes = std::max(call_.bytes, divided(input(), send_, shape_.sent));
-            check_own_block(shape_.sent.bytes(rank_), shape_.received.bytes(rank_));
+            own_block_ = {shape_.sent.bytes(rank_), shape_.received.bytes(rank_)};
         }
     }
 
     void gather() { rooted(output(), receive_, shape_.received, input(), send_); }
-    void scatter() { rooted(input(), send_, shape_.sent, output(), receive_); }
+    void scatter() {
+        rooted(input(), send_, shape_.sent, output(), receive_);
+        std::swap(own_block_.sent, own_block_.room);
+    }
 
     Datatype datatype(void* handle) {
         const Datatype type(handle, op_ != nullptr);
@@ -135,7 +148,7 @@ private:
     }
 
     ViewBuilder input() {
-        return {call_.operands.input, call_.layouts, send_.address, gpus_in_use_};
+        return {call_.operands.input, call_.layouts, input_address_, gpus_in_use_};
     }
     ViewBuilder output() {
         return {call_.operands.output, call_.layouts, receive_.address, gpus_in_use_};
@@ -170,22 +183,13 @@ private:
         return blocks.offset(shape_.ranks);
     }
 
-    // A schedule trusts the shape, so a mistake here would take it beyond a buffer.
-    static void check_own_block(std::size_t one, std::size_t other) {
-        if (one != other) {
-            throw std::invalid_argument("this rank's own block has " + std::to_string(one) +
-                                        " bytes in one buffer and " + std::to_string(other) +
-                                        " in the other");
-        }
-    }
-
     // One buffer has a block for each rank, and the other this rank's own.
     void all_and_own(ViewBuilder all_view, const gpu_tuned_buffer& all, Blocks& blocks,
                      ViewBuilder own_view, const gpu_tuned_buffer& own) {
         call_.bytes = divided(all_view, all, blocks);
         shape_.bytes = blocks.bytes(rank_);
         if (!shape_.in_place) {
-            check_own_block(whole(own_view, own), shape_.bytes);
+            own_block_ = {whole(own_view, own), shape_.bytes};
         }
     }
 
@@ -219,10 +223,6 @@ private:
             all_predefined_ = false;
         }
         shape_.element_bytes = call_.operands.reducer.element_bytes();
-        if (gpus_in_use_ && !(call_.operands.input.keeps_whole(shape_.element_bytes) &&
-                              call_.operands.output.keeps_whole(shape_.element_bytes))) {
-            throw std::invalid_argument("an element to be reduced spans two kinds of memory");
-        }
     }
 
     UserFunction user_function(const Datatype& type) {
@@ -250,11 +250,13 @@ private:
     Shape& shape_;
     const gpu_tuned_buffer& send_;
     const gpu_tuned_buffer& receive_;
+    const void* input_address_;
     void* op_;
     int rank_;
     bool is_root_;
     bool gpus_in_use_;
     bool all_predefined_ = true;
+    OwnBlock own_block_;
 };
 
 }  // namespace
@@ -267,10 +269,13 @@ Query Call::query(int nodes, bool persistent) const {
             .persistent = persistent};
 }
 
-void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
+void Call::begin_edition() {
     static constinit std::atomic<std::uint64_t> editions = 0;
     repeatable = false;
     edition = editions.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+void Call::reset(const gpu_tuned_call& given, int ranks) {
     shape.collective = static_cast<Collective>(given.collective);
     shape.ranks = ranks;
     shape.root = given.root;
@@ -286,14 +291,47 @@ void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
     bytes = 0;
     size_is_common = ranks_know_all_counts(shape.collective);
     layouts.clear();
+    error = nullptr;
+    if (bounce.is_used()) {
+        bounce.release();
+    }
+}
 
-    Translator translator(*this, given, rank);
-    translator.run();
-    arguments = Arguments::of(shape, size_is_common ? bytes : 0, operands.reducer, commutative);
-    gpus_in_use = translator.gpus_in_use();
-    repeatable = translator.repeatable();
+void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
+    begin_edition();
+    reset(given, ranks);
     last_ = given;
     last_rank_ = rank;
+    Translator translator(*this, given, rank);
+    translator.run();
+    gpus_in_use = translator.gpus_in_use();
+
+    const auto [sent, space] = translator.own_block();
+    own_bytes_ = sent;
+    if (sent != space) [[unlikely]] {
+        fit_own_block(rank, sent, space);
+    }
+    const bool overlapped = separate_buffers(rank);
+    copy_own_block_apart(operands.output, shape.received);
+    if (gpus_in_use && shape.element_bytes > 1) {
+        join_split_elements(rank);
+    }
+
+    room = bytes;
+    arguments = Arguments::of(shape, size_is_common ? bytes : 0, operands.reducer, commutative);
+    // In place, the input of a reduce-scatter is not at the address of the send buffer.
+    repeatable =
+        translator.repeatable() && sent == space && !overlapped && shape.in_place == given.in_place;
+    const bool has_both = operands.input.size() > 0 && operands.output.size() > 0 && size_is_common;
+    last_input_byte_ = operands.input.size() - 1;
+    overlapping_distances_ = has_both ? last_input_byte_ + operands.output.size() : 0;
+}
+
+bool Call::has_gpu_memory(const gpu_tuned_call& given, int rank, int ranks) {
+    Call call;
+    call.reset(given, ranks);
+    Translator(call, given, rank).run();
+    return call.operands.input.has_gpu_memory() || call.operands.output.has_gpu_memory();
 }
 
 }  // namespace gpu_tuned

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <array>
+#include <exception>
 
 #include "device/devices.hpp"
 #include "dispatch/arguments.hpp"
+#include "dispatch/bounce_buffers.hpp"
 #include "dispatch/default_stream.hpp"
 #include "dispatch/freed_memory.hpp"
+#include "dispatch/overlap.hpp"
 #include "dispatch/typed_buffer.hpp"
 #include "engine/job.hpp"
 #include "schedule/shape.hpp"
@@ -34,23 +37,48 @@ struct Call {
     void begin(bool is_blocking) {
         if (device::has_seen_gpu_memory()) [[unlikely]] {
             release_freed_gpu_memory(is_blocking);
-            default_stream.begin({&operands.input, &operands.output});
+            default_stream.begin(
+                {&operands.input, &operands.output, &bounce.before.input, &bounce.after.output});
         }
     }
 
-    // Open MPI lets a rank with a count of 0 return early, but not one with an empty datatype, so a
-    // call that moves nothing must not communicate.
     [[nodiscard]] bool moves_nothing() const { return size_is_common && bytes == 0; }
+    // Open MPI lets a rank with a count of 0 return early, but not one with an empty datatype, so a
+    // call that moves nothing must not count. A gather or scatter does where its peers are here
+    // too, or those with spare room would take the next call for this one.
+    [[nodiscard]] bool counts(bool is_blocking) const {
+        return !moves_nothing() || ((shape.collective == Collective::gather ||
+                                     shape.collective == Collective::scatter) &&
+                                    (!is_blocking || operands.output.size() > 0));
+    }
 
     [[nodiscard]] Query query(int nodes, bool persistent) const;
 
+    // For a bcast, scatter or gather whose senders turn out to have fewer bytes than its `room`.
+    void resize(std::uint64_t new_bytes);
+
+    // The call runs as if nothing were wrong, so that its communicator stays usable.
+    template <class Error>
+    void fail_at_end(const Error& cause) {
+        if (!error) {
+            error = std::make_exception_ptr(cause);
+        }
+        repeatable = false;
+    }
+
+    // Whether it gives a device buffer that is significant on this rank.
+    [[nodiscard]] static bool has_gpu_memory(const gpu_tuned_call& given, int rank, int ranks);
+
     Shape shape;
     Operands operands;
+    BounceBuffers bounce;
+    std::exception_ptr error;
     Arguments arguments;
     DefaultStreamWait default_stream;  // no buffer may be used before it is over
     bool commutative = true;
     bool gpus_in_use = false;    // the process may have GPU memory
     std::uint64_t bytes = 0;     // of the larger of this rank's buffers
+    std::uint64_t room = 0;      // `bytes` before any resize()
     bool size_is_common = true;  // `bytes` is the same on all ranks
     LayoutOwners layouts;
     std::array<std::byte, 2> barrier_tokens{};
@@ -68,12 +96,39 @@ private:
         return repeatable && now.collective == last_.collective && now.op == last_.op &&
                now.root == last_.root && now.in_place == last_.in_place &&
                alike(now.send, last_.send) && alike(now.receive, last_.receive) &&
-               rank == last_rank_ && ranks == shape.ranks && !device::may_have_gpu_memory();
+               rank == last_rank_ && ranks == shape.ranks && !overlaps(now) &&
+               !device::may_have_gpu_memory();
     }
+    // In one comparison: the sum wraps around if the input ends before the output.
+    [[nodiscard]] bool overlaps(const gpu_tuned_call& now) const {
+        return reinterpret_cast<std::uintptr_t>(now.send.address) + last_input_byte_ -
+                   reinterpret_cast<std::uintptr_t>(now.receive.address) <
+               overlapping_distances_;
+    }
+    void reset(const gpu_tuned_call& given, int ranks);
+    void begin_edition();
     void translate(const gpu_tuned_call& given, int rank, int ranks);
+
+    void fit_own_block(int rank, std::size_t sent, std::size_t space);
+    void fit_gathered_block(int rank, std::size_t sent, std::size_t space);
+    template <class BytesOfRank>
+    void shorten_blocks(BufferView& view, Blocks& blocks, BytesOfRank bytes_of);
+    [[nodiscard]] bool is_in_place_unsaid(int rank) const;
+    // False if they are apart as they are.
+    bool separate_buffers(int rank);
+    void copy_own_block_apart(const BufferView& output, const Blocks& blocks);
+    void join_split_elements(int rank);
 
     gpu_tuned_call last_{};
     int last_rank_ = 0;
+    std::size_t last_input_byte_ = 0;
+    std::size_t overlapping_distances_ = 0;  // how many there are, between the two addresses
+
+    std::size_t own_bytes_ = 0;  // that this rank sends to itself
+    OverlapTest overlap_test_;
+    // As they were before shorten_blocks().
+    BufferView whole_view_;
+    Blocks whole_blocks_;
 };
 
 }  // namespace gpu_tuned

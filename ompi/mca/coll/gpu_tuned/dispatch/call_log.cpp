@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 
 namespace gpu_tuned {
 
@@ -13,6 +14,24 @@ void CallLog::record(std::uint64_t call, const Arguments& arguments) {
         runs_[count % capacity][i].store(words[i], std::memory_order_release);
     }
     run_count_.store(count + 1, std::memory_order_release);
+}
+
+// In the call's own record, so that a rank that does this in every call forgets no sooner.
+void CallLog::amend(std::uint64_t call, const Arguments& arguments) {
+    auto& run = runs_[(run_count_.load(std::memory_order_relaxed) - 1) % capacity];
+    if (run[0].load(std::memory_order_relaxed) == call) {
+        static_assert(offsetof(Run, arguments.bytes) == sizeof run[0]);
+        run[1].store(arguments.bytes, std::memory_order_release);
+    } else {
+        record(call, arguments);
+    }
+}
+
+// The fate first, so that the rest is no older.
+CallLog::State CallLog::state() const {
+    return {fate_.load(std::memory_order_acquire), progress_.load(std::memory_order_acquire),
+            std::bit_cast<Unnumbered>(unnumbered_.load(std::memory_order_acquire)),
+            std::bit_cast<Stall>(stall_.load(std::memory_order_acquire))};
 }
 
 CallLog::Snapshot::Snapshot(const CallLog& log) : latest_(log.latest()) {
@@ -42,7 +61,7 @@ std::optional<std::uint64_t> CallLog::Snapshot::first_difference(const Snapshot&
         for (const Run& run : log->runs()) {
             const Arguments* mine = arguments_of(run.first_call);
             const Arguments* theirs = other.arguments_of(run.first_call);
-            if (mine != nullptr && theirs != nullptr && *mine != *theirs) {
+            if (mine != nullptr && theirs != nullptr && mine->conflicts_with(*theirs)) {
                 first = std::min(run.first_call, first.value_or(run.first_call));
             }
         }

@@ -3,7 +3,9 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "common/text.hpp"
 #include "device/devices.hpp"
+#include "dispatch/failed_communicators.hpp"
 #include "dispatch/guard.hpp"
 #include "dispatch/request.hpp"
 #include "dispatch/tenancy.hpp"
@@ -23,13 +25,16 @@ public:
         try {
             call_.assign(arguments, member_.rank, member_.ranks);
         } catch (...) {
-            context_.skip(1);
+            context_.refuse(static_cast<Collective>(arguments.collective));
             throw;
         }
         count_call(call_.shape.collective, call_.bytes);
         call_.begin(true);
-        if (!call_.moves_nothing()) {
+        if (call_.counts(true)) {
             context_.run(call_);
+        }
+        if (call_.error) [[unlikely]] {
+            std::rethrow_exception(call_.error);
         }
     }
 
@@ -37,6 +42,13 @@ private:
     const Membership& member_;
     Context context_;
     Call call_;
+};
+
+// Calls that all ranks start in the same order.
+struct NonBlocking {
+    std::once_flag made;
+    std::unique_ptr<RequestQueue> queue;
+    unsigned refused = 0;  // since the last one that was queued
 };
 
 }  // namespace
@@ -48,7 +60,10 @@ struct gpu_tuned_communicator {
 public:
     gpu_tuned_communicator(void* handle, int rank, int ranks, bool predefined, bool spans_the_job)
         : member_{handle, rank, ranks, predefined, spans_the_job, forced_parameters()},
-          tags_(handle) {
+          tags_(handle, [this] { await_set_ups(set_ups_); }) {
+        if (is_world_of_several()) {
+            open_inquiries(handle);
+        }
         if (predefined) {
             expect_final_barrier(true);
         } else {
@@ -57,7 +72,13 @@ public:
     }
 
     ~gpu_tuned_communicator() {
-        if (!member_.predefined && --user_communicators == 0) {
+        if (is_world_of_several()) {
+            close_inquiries();
+        }
+        if (member_.predefined) {
+            // Open MPI 4.1 has no other hook between its last barrier and its communicators' end.
+            release_failed_communicators();
+        } else if (--user_communicators == 0) {
             guarded("closing GPU mappings", device::drop_idle_mappings);
         }
     }
@@ -73,7 +94,9 @@ public:
         blocking_->run(call);
     }
 
-    void prepare(Request& request, const gpu_tuned_call& call, bool persistent) {
+    void prepare(Request& request, const gpu_tuned_call& call, gpu_tuned_request_kind kind) {
+        const bool persistent = kind == GPU_TUNED_PERSISTENT;
+        NonBlocking& calls = kind == GPU_TUNED_ID_ROUND ? id_rounds_ : non_blocking_;
         try {
             request.call.assign(call, member_.rank, member_.ranks);
         } catch (...) {
@@ -81,35 +104,51 @@ public:
             if (persistent) {
                 request.own_tags.emplace(tags_);
             } else {
-                ++refused_requests_;
+                ++calls.refused;
             }
             throw;
         }
-        if (request.call.moves_nothing()) {
+        if (!request.call.counts(false)) {
             request.queue = nullptr;
         } else if (persistent) {
             request.own_queue = std::make_unique<RequestQueue>(
                 member_, request.own_tags.emplace(tags_).first(), CallForm::persistent);
             request.queue = request.own_queue.get();
-            prepare_persistent(request);
+            prepare_persistent(request, set_ups_);
         } else {
-            std::call_once(non_blocking_made_, [this] {
-                non_blocking_ = std::make_unique<RequestQueue>(
-                    member_, tags_.for_non_blocking_calls(), CallForm::non_blocking);
+            std::call_once(calls.made, [&] {
+                calls.queue = std::make_unique<RequestQueue>(member_,
+                                                             kind == GPU_TUNED_ID_ROUND
+                                                                 ? tags_.for_id_rounds()
+                                                                 : tags_.for_non_blocking_calls(),
+                                                             CallForm::non_blocking);
             });
             // Refused at once, since Open MPI looks at no error in the requests of MPI_Comm_dup.
-            if (non_blocking_->has_failed()) {
+            if (calls.queue->has_failed()) {
                 throw std::runtime_error(
                     "an earlier non-blocking call on this communicator failed");
             }
-            request.queue = non_blocking_.get();
-            request.refused_before = std::exchange(refused_requests_, 0);
+            request.queue = calls.queue.get();
+            request.refused_before = std::exchange(calls.refused, 0);
         }
     }
 
-    [[nodiscard]] int unused_tag() { return tags_.unused(); }
+    void refuse_gpu_memory(const gpu_tuned_call& call, const char* component) const {
+        const bool pml_takes_it = process.settings->gpu_aware_pml && call.op == nullptr;
+        if (!pml_takes_it && device::may_have_gpu_memory() &&
+            Call::has_gpu_memory(call, member_.rank, member_.ranks)) {
+            throw std::invalid_argument(
+                concat("a buffer is on a GPU, which coll/", component,
+                       " cannot take, and its priority is above gpu_tuned's; lower coll_",
+                       component, "_priority"));
+        }
+    }
 
 private:
+    [[nodiscard]] bool is_world_of_several() const {
+        return member_.predefined && member_.ranks > 1;
+    }
+
     // MPI_Reduce_local comes from any thread and from inside ops, so each call borrows a context.
     void run_local(const gpu_tuned_call& call) {
         std::unique_ptr<Blocking> local;
@@ -125,11 +164,11 @@ private:
     }
 
     Membership member_;
+    std::atomic<int> set_ups_ = 0;  // of persistent requests, that are under way
     TagSpace tags_;
-    unsigned refused_requests_ = 0;  // since the last non-blocking call that was queued
     std::unique_ptr<Blocking> blocking_;
-    std::once_flag non_blocking_made_;
-    std::unique_ptr<RequestQueue> non_blocking_;
+    NonBlocking non_blocking_;
+    NonBlocking id_rounds_;
     std::mutex local_mutex_;
     std::vector<std::unique_ptr<Blocking>> idle_local_;
 };
@@ -145,8 +184,10 @@ gpu_tuned_communicator* gpu_tuned_communicator_create(void* handle, int rank, in
 
 void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator) { delete communicator; }
 
-gpu_tuned_status gpu_tuned_unused_tag(gpu_tuned_communicator* communicator, int* tag) {
-    return guarded("finding a tag", [&] { *tag = communicator->unused_tag(); });
+gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* communicator,
+                                             const gpu_tuned_call* call, const char* component) {
+    return guarded(collective_names[call->collective],
+                   [&] { communicator->refuse_gpu_memory(*call, component); });
 }
 
 gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_tuned_call* call) {
@@ -154,13 +195,13 @@ gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_t
 }
 
 gpu_tuned_status gpu_tuned_request_create(gpu_tuned_communicator* communicator,
-                                          const gpu_tuned_call* call, bool persistent, void* owner,
-                                          gpu_tuned_request** request) {
+                                          const gpu_tuned_call* call, gpu_tuned_request_kind kind,
+                                          void* owner, gpu_tuned_request** request) {
     return guarded(collective_names[call->collective], [&] {
         const auto give_back = [](Request* unused) { release_request(*unused); };
         std::unique_ptr<Request, decltype(give_back)> fresh(&acquire_request());
         fresh->owner = owner;
-        communicator->prepare(*fresh, *call, persistent);
+        communicator->prepare(*fresh, *call, kind);
         *request = fresh.release();
     });
 }

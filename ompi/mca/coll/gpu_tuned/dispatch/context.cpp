@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "dispatch/float_mode.hpp"
+#include "dispatch/guard.hpp"
 #include "dispatch/interruption.hpp"
 #include "dispatch/waiting_thread.hpp"
 
@@ -22,7 +23,8 @@ void relax() {
 
 Context::Ready::Ready(Agreement agreement, Context& context)
     : tenancy(std::move(agreement.segment)),
-      links(context.member_.rank, context.member_.ranks, context.network_, agreement.node),
+      links(context.member_.rank, context.member_.ranks, context.network_, agreement.node,
+            &context.matching_),
       planner(std::move(agreement.topology), std::move(agreement.policy), links,
               context.form_ == CallForm::persistent, agreement.reproducible,
               agreement.device_flags && context.form_ == CallForm::blocking),
@@ -45,10 +47,11 @@ void Context::start(Call& call) {
     }
     call_ = &call;
     watchdog_.note_new_call();
-    if (ready_) {
-        enter_call();
+    witness_.enter(call);
+    if (is_set_up_) {
+        begin_call();
     } else {
-        begin_setup();
+        start_without_setup();
     }
 }
 
@@ -63,19 +66,31 @@ bool Context::needs_standard_float_mode() const {
     return ready_->planner.is_reproducible() && call_->operands.reducer.reduction();
 }
 
-[[gnu::noinline]] void Context::begin_setup() {
+// The set-up would wait for a rank that skips the call. Such calls have one algorithm, and so need
+// no agreement.
+[[gnu::noinline]] void Context::start_without_setup() {
     if (wound_up_) {
         throw Interruption(standing_of(member_));
     }
-    witness_.announce(*call_);
-    setup_ = std::make_unique<Setup>(witness_, network_, *call_, form_ == CallForm::persistent);
+    if (witness_.is_numbered()) {
+        ready_.reset();
+        phase_ = Phase::setting_up;
+        setup_ = std::make_unique<Setup>(witness_, network_, *call_, form_ == CallForm::persistent);
+        return;
+    }
+    if (!ready_) {
+        ready_ = std::make_unique<Ready>(Agreement::unspoken(member_), *this);
+        ready_->set_up_without_gpus = false;
+        ready_->planner.explain_with(
+            "is linear, with point-to-point messages and no rules, until another blocking "
+            "collective has set its communicator up");
+    }
+    begin_call();
 }
 
-void Context::enter_call() {
-    witness_.enter(*call_);
+void Context::begin_call() {
     if (ready_->check) [[unlikely]] {
-        // Its own messages must pass whatever the calls are, so that all ranks learn the outcome.
-        ready_->links.set_stamp(no_stamp);
+        matching_.begin_exchange();
         ready_->check->start(*call_);
         phase_ = Phase::checking;
     } else {
@@ -88,14 +103,21 @@ bool Context::execute_after_default_stream() {
         phase_ = Phase::awaiting_default_stream;
         return false;
     }
-    phase_ = Phase::executing;
+    if (call_->bounce.is_used()) [[unlikely]] {
+        ready_->copier.start(call_->bounce.before, ready_->links);
+        if (!ready_->copier.finished()) {
+            phase_ = Phase::copying_in;
+            return true;
+        }
+    }
     execute();
     return true;
 }
 
 void Context::execute() {
+    phase_ = Phase::executing;
     const StandardFloatMode mode(needs_standard_float_mode());
-    ready_->links.set_stamp(witness_.stamp());
+    matching_.begin_call(*call_, ready_->planner);
     if (call_->edition == edition_ && ready_->executor.can_repeat()) {
         note_algorithm(*plan_->choice.algorithm);
         ready_->executor.repeat();
@@ -105,6 +127,10 @@ void Context::execute() {
 }
 
 [[gnu::noinline, gnu::flatten]] void Context::execute_afresh() {
+    if (call_->moves_nothing()) [[unlikely]] {
+        report_row_ = nullptr;
+        return end_execution();
+    }
     if (call_->gpus_in_use && ready_->set_up_without_gpus && device::runtime_in_use()) {
         ready_->set_up_without_gpus = false;
         report_rules_found_too_late();
@@ -117,30 +143,36 @@ void Context::execute() {
     if (report_row_ != nullptr) {
         started_ = std::chrono::steady_clock::now();
     }
-    if (ready_->flag_runner && ready_->flag_runner->run(*call_, plan.for_kernel(),
-                                                        form_ == CallForm::blocking)) [[unlikely]] {
-        note_algorithm(*plan.for_kernel().choice.algorithm);
-        report_row_ = plan.for_kernel().report_row;
-        return end_call();
+    if (ready_->flag_runner) [[unlikely]] {
+        matching_.has_received = true;  // for its vote, in which every rank sends first
+        if (ready_->flag_runner->run(*call_, plan.for_kernel(), form_ == CallForm::blocking)) {
+            note_algorithm(*plan.for_kernel().choice.algorithm);
+            report_row_ = plan.for_kernel().report_row;
+            return end_execution();
+        }
+        matching_.has_received = false;
     }
     ready_->executor.start(plan.schedule, plan.choice.protocol, call_->operands, ready_->links,
                            plan.gpu_options, &plan.short_call);
     if (ready_->executor.finished()) {
-        end_call();
+        end_execution();
     }
 }
 
 [[gnu::flatten]] bool Context::advance() {
     bool changed = false;
-    if (setup_) {
-        changed = advance_setup();
-    } else if (phase_ != Phase::executing) [[unlikely]] {
-        changed = advance_to_execution();
+    if (phase_ != Phase::executing) [[unlikely]] {
+        changed = advance_other_phase();
     } else {
-        const StandardFloatMode mode(needs_standard_float_mode());
-        changed = ready_->executor.advance();
+        try {
+            const StandardFloatMode mode(needs_standard_float_mode());
+            changed = ready_->executor.advance();
+        } catch (const Resize& wanted) {
+            resize(wanted);
+            return true;
+        }
         if (ready_->executor.finished()) {
-            end_call();
+            end_execution();
             return true;
         }
     }
@@ -150,18 +182,51 @@ void Context::execute() {
     return changed;
 }
 
-[[gnu::noinline]] bool Context::advance_to_execution() {
+[[gnu::noinline]] void Context::keep_watch() {
+    try {
+        watchdog_.note_idle_turn(ready_ ? ready_->links : setup_->links());
+    } catch (const Resize& wanted) {
+        resize(wanted);
+    }
+}
+
+[[gnu::noinline]] void Context::resize(const Resize& wanted) {
+    ready_->executor.abandon();
+    call_->resize(wanted.bytes);
+    witness_.amend(*call_);
+    watchdog_.note_progress();
+    phase_ = Phase::rewinding;
+}
+
+[[gnu::noinline]] bool Context::advance_other_phase() {
+    if (phase_ == Phase::setting_up) {
+        return advance_setup();
+    }
     if (phase_ == Phase::awaiting_default_stream) {
         return execute_after_default_stream();
     }
-    const bool changed = ready_->check->advance();
-    if (ready_->check->finished()) {
-        execute_after_default_stream();
+    if (phase_ == Phase::checking) {
+        const bool changed = ready_->check->advance();
+        if (ready_->check->finished()) {
+            execute_after_default_stream();
+        }
+        return changed;
     }
-    return changed;
+    if (phase_ == Phase::rewinding) {
+        if (!ready_->links.rewind()) {
+            return false;
+        }
+        execute();
+        return true;
+    }
+    const bool changed = ready_->copier.advance();
+    if (ready_->copier.finished()) {
+        phase_ == Phase::copying_in ? execute() : end_call();
+    }
+    return changed || ready_->copier.finished();
 }
 
-[[gnu::noinline]] bool Context::advance_setup() {
+bool Context::advance_setup() {
     if (ready_) {
         const bool changed = ready_->peer_buffers->advance();
         if (ready_->peer_buffers->finished()) {
@@ -174,8 +239,13 @@ void Context::execute() {
     if (!setup_->finished()) {
         return changed;
     }
-    ready_ = std::make_unique<Ready>(setup_->take_agreement(), *this);
-    if (form_ == CallForm::persistent && !ready_->set_up_without_gpus) {
+    Agreement agreement = setup_->take_agreement();
+    const RanksArguments smallest = agreement.smallest_call;
+    ready_ = std::make_unique<Ready>(std::move(agreement), *this);
+    take_size_of(smallest);
+    const bool some_rank_is_idle = call_->size_is_common && smallest.arguments.bytes == 0;
+    if (form_ == CallForm::persistent && !ready_->set_up_without_gpus && !some_rank_is_idle) {
+        matching_.begin_exchange();
         ready_->peer_buffers = std::make_unique<PeerBuffers>(
             *call_, ready_->planner.plan(*call_).schedule, ready_->links);
     } else {
@@ -184,13 +254,40 @@ void Context::execute() {
     return true;
 }
 
+// Before the first plan, from which a persistent call takes the peers whose buffers it maps.
+void Context::take_size_of(const RanksArguments& smallest) {
+    matching_.begin_call(*call_, ready_->planner);
+    try {
+        matching_.judge_log(smallest.rank, smallest.arguments);
+    } catch (const Resize& wanted) {
+        call_->resize(wanted.bytes);
+        witness_.amend(*call_);
+    }
+    matching_.end_call();
+}
+
 void Context::end_setup() {
     setup_.reset();
+    is_set_up_ = true;
+    edition_ = 0;
     if (form_ == CallForm::persistent) {
+        witness_.end();
         call_ = nullptr;
     } else {
-        enter_call();
+        begin_call();
     }
+}
+
+void Context::end_execution() {
+    matching_.end_call();
+    if (call_->bounce.is_used()) [[unlikely]] {
+        ready_->copier.start(call_->bounce.after, ready_->links);
+        if (!ready_->copier.finished()) {
+            phase_ = Phase::copying_out;
+            return;
+        }
+    }
+    end_call();
 }
 
 void Context::end_call() {
@@ -199,6 +296,9 @@ void Context::end_call() {
     }
     if (report_row_ != nullptr) {
         report_row_->add(call_->bytes, std::chrono::steady_clock::now() - started_);
+    }
+    if (call_->bounce.is_used() && form_ != CallForm::persistent) [[unlikely]] {
+        call_->bounce.release();
     }
     witness_.end();
     call_ = nullptr;
@@ -229,14 +329,21 @@ void Context::wait() {
         if (advance()) {
             continue;
         }
-        if (oversubscribed_ || !ready_ || ready_->links.uses_network() ||
-            ++idle_turns % idle_turns_per_progress == 0) {
+        // The first pause is spent on reading the clock.
+        const bool is_due = idle_turns++ == 0 ? progress_timer_.has_expired()
+                                              : idle_turns % idle_turns_per_progress == 0;
+        if (is_due || oversubscribed_ || !ready_ || ready_->links.uses_network()) {
             progress_or_throw(member_);
             keep_watch();
             thread.give_way_to_others();
-        } else {
+            oversubscribed_ = process.services.oversubscribed();
+        } else if (idle_turns > 1) {
             relax();
         }
+    }
+    // A lone rank may be in MPI_Reduce_local, and so inside an op.
+    if (idle_turns == 0 && member_.ranks > 1 && progress_timer_.has_expired()) {
+        process.services.progress();
     }
 }
 
@@ -256,11 +363,25 @@ void Context::wait() {
 }
 
 [[gnu::noinline]] void Context::give_up() {
-    if (setup_) {
-        setup_->links().abandon_transfers();
+    if (!witness_.sees_all_logs()) {
+        network_.fail();
     }
-    if (ready_ && ready_->links.abandon_transfers()) {
+    const auto abandon_transfers = [this](Links& links) {
+        guarded("telling of a failure", [&] {
+            for (const int peer : links.pending_receivers()) {
+                witness_.inquiries().tell_of_failure(peer);
+            }
+        });
+        return links.abandon_transfers();
+    };
+    if (setup_) {
+        abandon_transfers(setup_->links());
+    }
+    if (ready_ && abandon_transfers(ready_->links)) {
         ready_->executor.abandon_scratch();
+        if (call_ != nullptr) {
+            call_->bounce.abandon();
+        }
     }
     // Peers are told once the cause is known, or this rank would find its own failure, and before
     // the memory that they may be reading goes back to the pool.
@@ -268,6 +389,7 @@ void Context::wait() {
         context->witness_.fail();
         if (context->ready_) {
             context->ready_->executor.abandon();
+            context->ready_->copier.abandon();
         }
     };
     const std::unique_ptr<Context, decltype(leave)> leaving(this);
@@ -284,6 +406,7 @@ std::optional<gpu_tuned_status> Context::wind_up() {
             segment->deserted() = true;
         }
         ready_->executor.abandon();
+        ready_->copier.abandon();
     }
     wound_up_ = true;
     const gpu_tuned_status standing = standing_of(member_);
@@ -293,6 +416,7 @@ std::optional<gpu_tuned_status> Context::wind_up() {
     }
     // Only now, since messages also lie in scratch memory and in the set-up's records.
     witness_.leave();
+    is_set_up_ = false;
     ready_.reset();
     setup_.reset();
     return standing;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "dispatch/argument_check.hpp"
+#include "dispatch/clocks.hpp"
 #include "dispatch/flag_runner.hpp"
 #include "dispatch/peer_buffers.hpp"
 #include "dispatch/planner.hpp"
@@ -16,18 +17,18 @@
 namespace gpu_tuned {
 
 // Runs a sequence of calls that every rank makes in the same order, one at a time, over links that
-// nothing else uses. It sets itself up during its first call.
+// nothing else uses. It sets itself up during its first call that no rank may skip.
 //
-// A communicator has one for its blocking calls and one for its non-blocking calls, because
-// MPI_Comm_idup makes non-blocking calls at moments that differ between ranks. Persistent calls may
+// A communicator has one for its blocking calls, one for its non-blocking calls, and one for
+// those that MPI_Comm_idup makes at moments that differ between ranks. Persistent calls may
 // be started in any order, so each has its own.
 class Context {
 public:
     Context(const Membership& member, int first_tag, CallForm form)
         : member_(member),
-          network_(member.communicator, first_tag),
+          network_(member, first_tag),
           form_(form),
-          witness_(member, form) {}
+          witness_(member, first_tag, form) {}
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context() { witness_.leave(); }
@@ -39,12 +40,13 @@ public:
     void start(Call& call);
     // In the place of calls that were refused on this rank.
     void skip(unsigned calls);
+    void refuse(Collective collective) { skip(witness_.numbers(collective) ? 1 : 0); }
     // Never waits. True if anything changed.
     bool advance();
     [[nodiscard]] bool finished() const { return call_ == nullptr; }
 
     // After advance() has changed nothing. Throws if the call can never end.
-    void keep_watch() { watchdog_.note_idle_turn(ready_ ? ready_->links : setup_->links()); }
+    void keep_watch();
 
     // While handling what one of those has thrown. Cancels the receives that wait for their
     // messages, since the application is about to get its buffers back, and throws the cause.
@@ -63,7 +65,15 @@ public:
     std::optional<gpu_tuned_status> wind_up();
 
 private:
-    enum class Phase : std::uint8_t { checking, awaiting_default_stream, executing };
+    enum class Phase : std::uint8_t {
+        setting_up,
+        checking,
+        awaiting_default_stream,
+        copying_in,
+        executing,
+        rewinding,
+        copying_out
+    };
 
     struct Ready {
         Ready(Agreement agreement, Context& context);
@@ -75,6 +85,7 @@ private:
         std::unique_ptr<FlagRunner> flag_runner;    // with coll_gpu_tuned_device_flags
         std::unique_ptr<ArgumentCheck> check;
         Executor executor;
+        Copier copier;
         bool set_up_without_gpus;
     };
 
@@ -82,22 +93,28 @@ private:
     [[nodiscard]] bool needs_standard_float_mode() const;
     void wait();
     [[noreturn]] void end_interrupted_call();
-    void begin_setup();
+    void start_without_setup();
+    bool advance_other_phase();
     bool advance_setup();
-    bool advance_to_execution();
+    void take_size_of(const RanksArguments& smallest);
     void end_setup();
-    void enter_call();
+    void begin_call();
     bool execute_after_default_stream();
     void execute();
     void execute_afresh();
+    void resize(const Resize& wanted);
+    void end_execution();
     void end_call();
 
     const Membership& member_;
     PmlNetwork network_;
     CallForm form_;
     Witness witness_;
-    Watchdog watchdog_{witness_};
+    CallMatching matching_{witness_};
+    Watchdog watchdog_{witness_, matching_};
+    ProgressTimer progress_timer_;
     Phase phase_ = Phase::executing;
+    bool is_set_up_ = false;
     bool wound_up_ = false;
     bool oversubscribed_ = process.services.oversubscribed();
     std::unique_ptr<Setup> setup_;

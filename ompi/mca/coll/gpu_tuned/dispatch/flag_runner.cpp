@@ -303,7 +303,6 @@ void FlagRunner::launch(const Call& call, const Plan& plan, const FlagTally& tal
         flags::Arguments arguments = arguments_for(call, tally);
         station_->launch(variant, program_.code(), program_.outline().lanes, tally.flags,
                          arguments);
-        queue_epilogue(plan.schedule, call);
         done = gpu_->fence();
     } catch (...) {
         announce_launch(false);
@@ -349,19 +348,6 @@ std::byte* FlagRunner::buffer(Endpoint::Kind kind, const Call& call) const {
     return (kind == Endpoint::Kind::input ? call.operands.input : call.operands.output)
         .front()
         .data;
-}
-
-// It has to wait for all lanes, which the queue does and a block must not.
-void FlagRunner::queue_epilogue(const Schedule& schedule, const Call& call) const {
-    for (Cursor cursor(schedule, schedule.epilogue); !cursor.done(); cursor.next()) {
-        const auto place = [&](std::span<const Endpoint> only) {
-            return buffer(only.front().kind, call) + cursor.offset_of(only.front());
-        };
-        for (const Step& step : cursor.steps()) {
-            gpu_->copy(place(schedule.destinations(step)), place(schedule.sources(step)),
-                       step.bytes);
-        }
-    }
 }
 
 // This overlaps with the kernels, and spares them spinning to the limit for one that never comes.

@@ -42,7 +42,6 @@ private:
 
     void launch(const Call& call, const Plan& plan, const FlagTally& tally);
     [[nodiscard]] kernels::flags::Arguments arguments_for(const Call& call, const FlagTally& tally);
-    void queue_epilogue(const Schedule& schedule, const Call& call) const;
     [[nodiscard]] std::byte* buffer(Endpoint::Kind kind, const Call& call) const;
     void announce_launch(bool launched);
     void await_kernel(device::Fence& done) const;

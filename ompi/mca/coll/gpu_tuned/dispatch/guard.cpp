@@ -14,7 +14,7 @@ namespace gpu_tuned {
 gpu_tuned_status report_exception(std::string_view activity) noexcept {
     const auto print = [&](const char* cause) {
         try {
-            say(std::string(activity) + " failed: " + cause);
+            say(std::string(activity) + " failed: " + cause + whereabouts());
         } catch (const std::bad_alloc&) {
             // This needs no memory, but may write a long line in pieces.
             std::fprintf(stderr, "gpu_tuned: %.*s failed: %s\n", static_cast<int>(activity.size()),
@@ -31,6 +31,9 @@ gpu_tuned_status report_exception(std::string_view activity) noexcept {
     } catch (const Mismatch& mismatch) {
         print(mismatch.what());
         return GPU_TUNED_MISMATCH;
+    } catch (const Truncation& truncation) {
+        print(truncation.what());
+        return GPU_TUNED_TRUNCATED;
     } catch (const std::exception& error) {
         print(error.what());
     } catch (...) {

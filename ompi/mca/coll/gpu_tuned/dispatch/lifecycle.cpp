@@ -2,6 +2,7 @@
 #include "common/host_buffer.hpp"
 #include "common/notice.hpp"
 #include "device/devices.hpp"
+#include "dispatch/failed_communicators.hpp"
 #include "dispatch/guard.hpp"
 #include "dispatch/parameter_faults.hpp"
 #include "dispatch/request.hpp"
@@ -27,8 +28,12 @@ void say_unused_parameters() {
 
 gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
                                 const gpu_tuned_settings* settings, gpu_tuned_process traits) {
-    process = {*services, settings, traits};
+    process.services = *services;
+    process.settings = settings;
+    process.traits = traits;
+    process.is_finalizing = false;
     return guarded("starting", [&] {
+        set_whereabouts(traits.rank_in_job, traits.host);
         device::set_limits({.device_pool_bytes = settings->device_pool_limit,
                             .pinned_pool_bytes = settings->pinned_pool_limit,
                             .idle_mapping_bytes = settings->ipc_cache_limit});
@@ -39,8 +44,26 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
     });
 }
 
+void gpu_tuned_release_communicators(void) {
+    await_set_ups();
+    if (!process.is_finalizing) {  // the last session ends, and there is no barrier
+        await_failed_requests();
+    }
+    release_failed_communicators();
+}
+
 void gpu_tuned_prepare_to_close(bool sessions_go_on) {
+    // Past the barrier, the PML may close with messages of theirs under way.
+    if (!sessions_go_on) {
+        await_set_ups();
+        show_finalization();
+        await_failed_requests();
+    }
+    await_answers();
     expect_final_barrier(!sessions_go_on);
+    if (!sessions_go_on) {
+        device::let_go_if_exiting();
+    }
     guarded("closing GPU mappings",
             sessions_go_on ? device::drop_idle_mappings : device::stop_keeping_mappings);
 }

@@ -23,10 +23,24 @@ const Plan& Planner::find_or_make(const Call& call) {
     return *plans_.front();
 }
 
-void Planner::make(const Call& call, Plan& plan) {
+Query Planner::query_for(const Call& call) const {
     Query query = call.query(topology_.nodes(), persistent_);
     query.circumstances.lopsided = topology_.is_lopsided();
     query.circumstances.reproducible = reproducible_ && call.operands.reducer.may_round();
+    return query;
+}
+
+bool Planner::is_direct_at_both_sizes(const Call& call, std::uint64_t other_bytes) const {
+    Query query = query_for(call);
+    const Choice own = policy_.decide(query).choice;
+    query.bytes = other_bytes;
+    const Choice other = policy_.decide(query).choice;
+    return own.algorithm->is_direct && other.algorithm == own.algorithm &&
+           other.tuning.segment_bytes == own.tuning.segment_bytes;
+}
+
+void Planner::make(const Call& call, Plan& plan) {
+    const Query query = query_for(call);
     const Decision decision = policy_.decide(query);
     const Query announced_query = policy_.as_announced(query, device_flags_);
     const Decision announced =
@@ -79,7 +93,9 @@ void Planner::explain(const Query& query, const Decision& decision, std::string_
         }
     }
     if (speaks && process.settings->verbose > 0) {
-        say_once(concat(label, policy_.describe(query, decision)));
+        say_once(fixed_explanation_.empty()
+                     ? concat(label, policy_.describe(query, decision))
+                     : concat(name_of(query.collective), " ", fixed_explanation_));
     }
 }
 

@@ -55,7 +55,15 @@ public:
                                                                : find_or_make(call);
     }
 
+    // Whether each block goes straight to its place, and in the same pieces, at this other size
+    // too.
+    [[nodiscard]] bool is_direct_at_both_sizes(const Call& call, std::uint64_t other_bytes) const;
+
+    // For one that knows no topology and no rules: what `verbose` says in place of its decisions.
+    void explain_with(std::string_view text) { fixed_explanation_ = text; }
+
 private:
+    [[nodiscard]] Query query_for(const Call& call) const;
     const Plan& find_or_make(const Call& call);
     void make(const Call& call, Plan& plan);
     void build(const Call& call, const Query& query, const Decision& decision, Plan& plan);
@@ -66,7 +74,8 @@ private:
     Links& links_;
     bool persistent_;
     bool reproducible_;
-    bool device_flags_;                         // the context's calls may run in a kernel
+    bool device_flags_;  // the context's calls may run in a kernel
+    std::string_view fixed_explanation_;
     std::vector<std::unique_ptr<Plan>> plans_;  // the latest first
 };
 

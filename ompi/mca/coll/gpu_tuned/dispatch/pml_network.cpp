@@ -1,48 +1,58 @@
 #include "dispatch/pml_network.hpp"
 
 #include <stdexcept>
-#include <string>
 
-#include "dispatch/process.hpp"
+#include "common/text.hpp"
+#include "dispatch/failed_communicators.hpp"
+#include "dispatch/wording.hpp"
 
 namespace gpu_tuned {
-namespace {
 
-void check(int code, const char* activity) {
-    if (code != 0) {
-        throw std::runtime_error(std::string(activity) + " ended with Open MPI's error code " +
-                                 std::to_string(code));
+void PmlNetwork::check(int code, const char* activity, int peer) const {
+    if (code != 0) [[unlikely]] {
+        throw std::runtime_error(concat("the PML could not ", activity, " ",
+                                        name_rank_and_host(member_, peer), ": ",
+                                        process.services.error_text(code)));
     }
 }
 
-}  // namespace
+void PmlNetwork::fail() noexcept {
+    has_failed_ = true;
+    keep_failed_communicator(member_, first_tag_);
+}
 
 bool PmlNetwork::reaches_gpus() const { return process.settings->gpu_aware_pml; }
 
+bool PmlNetwork::may_reorder() const { return process.services.may_reorder(member_.communicator); }
+
 Network::Request PmlNetwork::send(std::span<const std::byte> bytes, int peer, int tag) {
     Request request = nullptr;
-    check(process.services.send(communicator_, bytes.data(), bytes.size(), peer, first_tag_ - tag,
-                                &request),
-          "starting a send");
+    check(process.services.send(member_.communicator, bytes.data(), bytes.size(), peer,
+                                first_tag_ - tag, &request),
+          "send to", peer);
     return request;
 }
 
 Network::Request PmlNetwork::receive(std::span<std::byte> room, int peer, int tag) {
     Request request = nullptr;
-    check(process.services.receive(communicator_, room.data(), room.size(), peer, first_tag_ - tag,
-                                   &request),
-          "starting a receive");
+    check(process.services.receive(member_.communicator, room.data(), room.size(), peer,
+                                   first_tag_ - tag, &request),
+          "receive from", peer);
     return request;
 }
 
-std::optional<std::size_t> PmlNetwork::test(Request request) {
+std::optional<std::size_t> PmlNetwork::test(Request request, int peer) {
     bool complete = false;
     std::size_t bytes = 0;
-    check(process.services.test(request, &complete, &bytes), "a message between ranks");
+    check(process.services.test(request, &complete, &bytes), "carry a message to or from", peer);
     return complete ? std::optional(bytes) : std::nullopt;
 }
 
-void PmlNetwork::abandon(Request request) noexcept { process.services.abandon(request); }
+void PmlNetwork::cancel(Request receive) noexcept { process.services.cancel(receive); }
+
+void PmlNetwork::abandon(Request request) noexcept {
+    has_failed_ ? abandon_failed_request(request) : process.services.abandon(request);
+}
 
 bool PmlNetwork::withdraw(Request request) noexcept {
     const bool has_ended = process.services.withdraw(request);

@@ -1,6 +1,7 @@
 // What holds for the whole process between MPI_Init and MPI_Finalize.
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "decision/policy.hpp"
@@ -13,7 +14,8 @@ struct Process {
     gpu_tuned_services services{};
     const gpu_tuned_settings* settings = nullptr;
     gpu_tuned_process traits{};
-    bool flag_kernel_waits = false;  // never with several threads
+    bool flag_kernel_waits = false;           // never with several threads
+    std::atomic<bool> is_finalizing = false;  // the application makes no more calls
 };
 
 extern constinit Process process;

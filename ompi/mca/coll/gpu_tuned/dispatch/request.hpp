@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "dispatch/context.hpp"
 #include "dispatch/tag_space.hpp"
@@ -12,54 +13,77 @@ namespace gpu_tuned {
 
 using Request = gpu_tuned_request;
 
-// Requests in the order they were added, linked through themselves.
-class RequestList {
+// Items in the order they were added, linked through their member `next`.
+template <class Item>
+class IntrusiveQueue {
 public:
     [[nodiscard]] bool empty() const { return first_ == nullptr; }
-    [[nodiscard]] Request& front() const { return *first_; }
-    void push(Request& request);
-    Request& pop();
+    [[nodiscard]] Item& front() const { return *first_; }
+    void push(Item& item) {
+        item.next = nullptr;
+        (empty() ? first_ : last_->next) = &item;
+        last_ = &item;
+    }
+    Item& pop() { return *std::exchange(first_, first_->next); }
 
 private:
-    Request* first_ = nullptr;
-    Request* last_ = nullptr;
+    Item* first_ = nullptr;
+    Item* last_ = nullptr;
 };
 
-// The started requests that take turns on one context.
+using RequestList = IntrusiveQueue<Request>;
+
+// The started requests that take turns on one context. One thread at a time advances it, and holds
+// no lock meanwhile, since that may run a function of the application's.
 class RequestQueue {
 public:
     RequestQueue(const Membership& member, int first_tag, CallForm form)
-        : context_(member, first_tag, form) {}
+        : communicator_(member.communicator), context_(member, first_tag, form) {}
 
-    [[nodiscard]] bool empty() const { return waiting_.empty() && !is_preparing(); }
+    [[nodiscard]] void* communicator() const { return communicator_; }
+    [[nodiscard]] bool has_failed() const { return failed_.load(std::memory_order_relaxed); }
+
     // The context of a persistent call sets itself up before the first request has its turn.
     void prepare_for(Call& call) { preparing_ = &call; }
     [[nodiscard]] bool is_preparing() const { return preparing_ != nullptr; }
-    [[nodiscard]] bool has_failed() const { return failed_.load(std::memory_order_relaxed); }
-    void push(Request& request) { waiting_.push(request); }
-    // Does what can be done without waiting, and moves what has ended to `ended`.
-    bool advance(RequestList& ended);
+    [[nodiscard]] bool has_work() const { return is_preparing() || !waiting.empty(); }
+    // Does what can be done without waiting, and moves requests from `waiting` to `ended`.
+    bool advance();
 
-    RequestQueue* next_active = nullptr;
+    // These two are the advancing thread's.
+    RequestList waiting;
+    RequestList ended;
+
+    // These are under the lock of all requests.
+    RequestList started;       // and not yet among `waiting`
+    bool is_active = false;    // it awaits its turn, or is having it
+    Request* freed = nullptr;  // its owner, if the application has freed that during the set-up
+    std::atomic<int>* set_ups = nullptr;  // its communicator's count, while it is among them
+    RequestQueue* next = nullptr;
 
 private:
     // Empty while the call goes on.
     std::optional<gpu_tuned_status> take_turns(Call& call, bool& changed);
     void advance_context(Call& call, bool& changed);
 
+    void* communicator_;
     Context context_;
     Call* preparing_ = nullptr;
-    RequestList waiting_;
-    bool started_ = false;
+    bool has_started_call_ = false;
     std::atomic<bool> failed_ = false;
 };
 
-// Begins the set-up of a persistent request. If it has device buffers, waits until that has ended
-// and they are mapped; a program with host buffers goes on at once, as it does on stock Open MPI.
-void prepare_persistent(Request& request);
+// Begins the set-up of a persistent request, and counts it in `set_ups` until that has ended. If it
+// has device buffers, waits until then; a program with host buffers goes on at once, as it does on
+// stock Open MPI.
+void prepare_persistent(Request& request, std::atomic<int>& set_ups);
+void await_set_ups(const std::atomic<int>& set_ups);
+// Those of all communicators.
+void await_set_ups();
 
 // Requests are pooled, so that a warm call allocates nothing.
 Request& acquire_request();
+// Never waits: one that is still being set up goes on with that for its peers' sake.
 void release_request(Request& request);
 // Frees the pool, and forgets any request that the application left running.
 void forget_requests();

@@ -12,6 +12,10 @@
 
 namespace gpu_tuned {
 
+Agreement Agreement::unspoken(const Membership& member) {
+    return {.topology = Topology(member.rank, std::vector<int>(member.ranks))};
+}
+
 Setup::Setup(const Witness& witness, Network& network, const Call& first_call, bool persistent)
     : witness_(witness),
       member_(witness.member()),
@@ -22,11 +26,13 @@ Setup::Setup(const Witness& witness, Network& network, const Call& first_call, b
     Introduction& mine = introductions_[member_.rank];
     mine.node = process.services.first_rank_on_this_node(member_.communicator);
     mine.statement = witness.statement();
+    mine.affinity = Affinity::of_this_thread();
     if (device::runtime_in_use()) {
         mine.has_gpu = 1;
         device::architecture().copy(mine.gpu_architecture.data(), mine.gpu_architecture.size() - 1);
         mine.gpu = claim_gpu(first_call.operands.gpu());
     }
+    links_.matching().begin(no_stamp);
     exchange_.start(introductions_);
 }
 
@@ -57,6 +63,7 @@ void Setup::propose() {
             node_.ranks.push_back(rank);
         }
     }
+    note_confinement();
     const auto with_gpu = std::ranges::find(introductions_, 1, &Introduction::has_gpu);
     if (with_gpu != introductions_.end()) {
         with_gpu->gpu_architecture.back() = '\0';  // a peer wrote it
@@ -81,6 +88,19 @@ void Setup::propose() {
         create_segment(mine);
     }
     exchange_.start(proposals_);
+}
+
+// The rank gives way if its mask is part of one that holds more ranks than processors.
+void Setup::note_confinement() const {
+    const auto affinity_of = [&](int rank) { return introductions_[rank].affinity; };
+    const auto is_crowded = [&](const Affinity& mask) {
+        const auto is_within = [&](const Affinity& other) { return other.lies_within(mask); };
+        return is_within(affinity_of(member_.rank)) &&
+               std::ranges::count_if(node_.ranks, is_within, affinity_of) > mask.processors;
+    };
+    if (std::ranges::any_of(node_.ranks, is_crowded, affinity_of)) {
+        process.services.yield_when_idle();
+    }
 }
 
 void Setup::describe_site(Proposal& proposal) {
@@ -200,7 +220,6 @@ void Setup::vote() {
             segment_fault_ = error.what();
         }
     }
-    mine.has_fault = segment_fault_.empty() ? 0 : 1;
     knows_sites_ = std::ranges::count(proposals_, Site{}, &Proposal::site) < member_.ranks;
     if (knows_sites_) {
         std::vector<Site> sites(node_.ranks.size());
@@ -250,15 +269,17 @@ Agreement Setup::take_agreement() {
             say_once(*reason);
         }
     }
+    const auto smallest = std::ranges::min_element(
+        introductions_, {}, [](const Introduction& one) { return one.statement.arguments.bytes; });
     return {std::move(topology),
             std::move(policy_),
             std::move(segment_),
             std::move(node_),
             job_has_gpus_,
             device_flags_,
-            any_has(&Proposal::check_arguments) ||
-                (nodes_ == 1 && std::ranges::count(votes_, 1, &Vote::has_fault) > 0),
-            any_has(&Proposal::reproducible)};
+            any_has(&Proposal::check_arguments),
+            any_has(&Proposal::reproducible),
+            {static_cast<int>(smallest - introductions_.begin()), smallest->statement.arguments}};
 }
 
 }  // namespace gpu_tuned

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "decision/rule_file.hpp"
+#include "dispatch/affinity.hpp"
 #include "dispatch/call.hpp"
 #include "dispatch/exchange.hpp"
 #include "dispatch/node_segment.hpp"
@@ -16,15 +17,19 @@ namespace gpu_tuned {
 
 // What the ranks of a communicator have settled among themselves.
 struct Agreement {
+    // What needs no exchange: the network alone, and the fixed table.
+    static Agreement unspoken(const Membership& member);
+
     Topology topology;
-    Policy policy;
-    std::unique_ptr<NodeSegment> segment;  // null if the node has none
-    NodeMemory node;
-    bool job_has_gpus;  // so far; if not, no rule file was looked for
-    bool device_flags;  // on every rank
+    Policy policy{};
+    std::unique_ptr<NodeSegment> segment{};  // null if the node has none
+    NodeMemory node{};
+    bool job_has_gpus = false;  // so far; if not, no rule file was looked for
+    bool device_flags = false;  // on every rank
     // These two hold if any rank asks for them.
-    bool check_arguments;  // or if a fault has cost a lone node its segment, and so its stamps
-    bool reproducible;
+    bool check_arguments = false;
+    bool reproducible = false;
+    RanksArguments smallest_call{};  // of the ranks' first ones
 };
 
 // Reaches an agreement in three exchanges, without ever waiting:
@@ -53,6 +58,7 @@ private:
         std::int32_t has_gpu = 0;
         std::array<char, 24> gpu_architecture{};
         GpuClaim gpu;
+        Affinity affinity;
         Witness::Statement statement;
     };
     struct Proposal {
@@ -69,12 +75,12 @@ private:
         std::int32_t has_topology_fault = 0;  // so wide that no padding is sent
     };
     struct Vote {
-        std::uint8_t attached = 0;
-        std::uint8_t has_fault = 0;
+        std::uint16_t attached = 0;
         Standing standing;
     };
 
     void propose();
+    void note_confinement() const;
     void describe_site(Proposal& proposal);
     void create_segment(Proposal& proposal);
     void settle_policy();

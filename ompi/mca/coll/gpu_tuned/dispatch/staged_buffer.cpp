@@ -47,7 +47,7 @@ StagedBuffer::StagedBuffer(const Argument& argument) : is_result_(argument.is_re
             bytes_ += view.add(block.displacement, block.count, Datatype(block.datatype));
         }
     }
-    if (!has_device_memory()) {
+    if (!original_.has_gpu_memory()) {
         bytes_ = 0;
     } else if (argument.is_operand()) {
         mirror(argument);
@@ -56,12 +56,6 @@ StagedBuffer::StagedBuffer(const Argument& argument) : is_result_(argument.is_re
     } else {
         pack_evenly(argument);
     }
-}
-
-bool StagedBuffer::has_device_memory() const {
-    bool any = false;
-    original_.for_each_gpu([&](const device::Gpu& /*gpu*/) { any = true; });
-    return any;
 }
 
 void StagedBuffer::mirror(const Argument& argument) {

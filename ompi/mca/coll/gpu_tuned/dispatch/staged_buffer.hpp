@@ -60,7 +60,6 @@ public:
     [[nodiscard]] bool advance();
 
 private:
-    [[nodiscard]] bool has_device_memory() const;
     [[nodiscard]] bool copy_pieces();
     void mirror(const Argument& argument);
     void pack_evenly(const Argument& argument);

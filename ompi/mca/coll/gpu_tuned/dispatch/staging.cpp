@@ -1,4 +1,5 @@
 // Which buffers of an inter-communicator or neighbourhood call hold data, and their host copies.
+#include <array>
 #include <atomic>
 #include <numeric>
 
@@ -127,6 +128,15 @@ struct gpu_tuned_staging {
     StagedBuffer input;
     StagedBuffer result;
 };
+
+void gpu_tuned_reduce_on_host(gpu_tuned_reduction reduction, const void* in, void* inout,
+                              size_t count) {
+    const kernels::HostKernel kernel = kernels::host_kernel(
+        {static_cast<kernels::Op>(reduction.op), static_cast<kernels::Type>(reduction.element)});
+    auto* const result = static_cast<std::byte*>(inout);
+    kernel(std::array<const std::byte*, 2>{static_cast<const std::byte*>(in), result}, {&result, 1},
+           count);
+}
 
 gpu_tuned_status gpu_tuned_staging_create(gpu_tuned_call* call, const gpu_tuned_peers* peers,
                                           gpu_tuned_staging** staging) {

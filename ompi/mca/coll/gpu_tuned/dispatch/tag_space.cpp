@@ -7,17 +7,25 @@
 
 namespace gpu_tuned {
 
-TagSpace::TagSpace(void* communicator)
-    : communicator_(communicator), own_(process.services.reserve_tags(communicator, own_count)) {}
+TagSpace::TagSpace(void* communicator, std::function<void()> settle)
+    : communicator_(communicator),
+      settle_(std::move(settle)),
+      own_(process.services.reserve_tags(communicator, own_count)) {}
 
-int TagSpace::unused() {
-    const std::scoped_lock lock(mutex_);
-    return find(1);
-}
-
+// From the lowest up, away from Open MPI's counter, which other components may be using.
 int TagSpace::take() {
-    const std::scoped_lock lock(mutex_);
-    return *held_.insert(find(PmlNetwork::tag_count)).first;
+    const int lowest = process.services.lowest_tag();
+    const int lap = (own_ - own_count - lowest + 1) / PmlNetwork::tag_count;
+    for (int tries = 0; tries < lap; ++tries) {
+        const bool is_new = dealt_ < lap;
+        const int first = lowest - 1 + static_cast<int>(dealt_++ % lap + 1) * PmlNetwork::tag_count;
+        if (is_new || is_free_on_all_ranks(first)) {
+            const std::scoped_lock lock(mutex_);
+            return *held_.insert(first).first;
+        }
+    }
+    throw std::runtime_error(
+        "the communicator has too many persistent requests for the PML's tags");
 }
 
 void TagSpace::give_back(int first) {
@@ -25,23 +33,16 @@ void TagSpace::give_back(int first) {
     held_.erase(first);
 }
 
-// The counter runs down, so two rises enclose a whole lap.
-int TagSpace::find(int count) const {
-    for (int rises = 0, last = 0; rises < 2;) {
-        const int first = process.services.reserve_tags(communicator_, count);
-        if (is_free(first, count)) {
-            return first;
-        }
-        rises += first >= std::exchange(last, first) ? 1 : 0;
+// Freeing a request is local, so this takes a vote. MPI lets the making of one wait for its peers.
+bool TagSpace::is_free_on_all_ranks(int first) {
+    settle_();
+    std::unique_lock lock(mutex_);
+    bool is_free = !held_.contains(first);
+    lock.unlock();
+    if (!process.services.holds_on_all_ranks(communicator_, &is_free)) {
+        throw std::runtime_error("the ranks could not agree on tags for a persistent request");
     }
-    throw std::runtime_error(
-        "the communicator has too many persistent requests for the PML's tags");
-}
-
-bool TagSpace::is_free(int first, int count) const {
-    const auto above = held_.upper_bound(first - count);
-    return (first <= own_ - own_count || first - count >= own_) &&
-           (above == held_.end() || *above - PmlNetwork::tag_count >= first);
+    return is_free;
 }
 
 }  // namespace gpu_tuned

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <set>
 
@@ -7,8 +8,8 @@
 
 namespace gpu_tuned {
 
-// Deals out a communicator's tags for collectives. They come from a counter of Open MPI's, which
-// wraps, and so comes across those that are still in use. All ranks must ask in the same order.
+// Deals out a communicator's tags to its contexts, whose tags each run down from a first. Those of
+// persistent requests come round again. All ranks must ask in the same order.
 class TagSpace {
 public:
     // The tags of one persistent request.
@@ -26,25 +27,25 @@ public:
         int first_;
     };
 
-    explicit TagSpace(void* communicator);
+    // `settle` waits for requests that are freed but still hold their tags.
+    TagSpace(void* communicator, std::function<void()> settle);
 
-    // A context's tags run down from its first.
     [[nodiscard]] int for_blocking_calls() const { return own_; }
     [[nodiscard]] int for_non_blocking_calls() const { return own_ - PmlNetwork::tag_count; }
-    // One that no context has.
-    [[nodiscard]] int unused();
+    [[nodiscard]] int for_id_rounds() const { return own_ - 2 * PmlNetwork::tag_count; }
 
 private:
-    static constexpr int own_count = 2 * PmlNetwork::tag_count;
+    static constexpr int own_count = 3 * PmlNetwork::tag_count;
 
     int take();
     void give_back(int first);
-    [[nodiscard]] int find(int count) const;
-    [[nodiscard]] bool is_free(int first, int count) const;
+    [[nodiscard]] bool is_free_on_all_ranks(int first);
 
     void* communicator_;
+    std::function<void()> settle_;
     int own_;
-    std::mutex mutex_;  // any thread may free a request
+    std::int64_t dealt_ = 0;  // to persistent requests, or passed over
+    std::mutex mutex_;        // any thread may free a request
     std::set<int> held_;
 };
 

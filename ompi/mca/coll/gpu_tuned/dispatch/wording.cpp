@@ -1,6 +1,7 @@
 #include "dispatch/wording.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "common/text.hpp"
@@ -28,6 +29,12 @@ std::string in_ranges(std::span<const int> numbers) {
 
 std::string name_rank(const Membership& member, int rank) { return name_ranks(member, {&rank, 1}); }
 
+std::string name_rank_and_host(const Membership& member, int rank) {
+    std::array<char, 256> host{};
+    process.services.host_of(member.communicator, rank, host.data(), host.size());
+    return concat(name_rank(member, rank), " on ", host.data());
+}
+
 std::string name_ranks(const Membership& member, std::span<const int> ranks) {
     std::vector<int> in_job(ranks.size());
     std::ranges::transform(ranks, in_job.begin(), [&](int rank) {
@@ -38,14 +45,17 @@ std::string name_ranks(const Membership& member, std::span<const int> ranks) {
         std::ranges::equal(ranks, in_job) ? "" : " (" + in_ranges(in_job) + " in the job)");
 }
 
+std::string name_communicator(const Membership& member) {
+    const std::string name = process.services.name_of(member.communicator);
+    return name.empty() ? "a communicator of " + counted(member.ranks, "rank") : name;
+}
+
 std::string name_call(const Membership& member, CallForm form, std::uint64_t call) {
-    const std::string_view name = process.services.name_of(member.communicator);
     const std::string which =
         form == CallForm::persistent
             ? "a persistent call"
             : concat(form == CallForm::non_blocking ? "non-blocking " : "", "call ", call);
-    return concat(which, " on ",
-                  name.empty() ? "a communicator of " + counted(member.ranks, "rank") : name);
+    return concat(which, " on ", name_communicator(member));
 }
 
 std::string name_difference(const Membership& member, const std::string& call, RanksArguments one,

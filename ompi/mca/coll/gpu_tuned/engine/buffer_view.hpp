@@ -44,6 +44,15 @@ public:
         }
     }
 
+    // Some of the bytes of another view.
+    void append(const BufferView& other, std::size_t offset, std::size_t bytes) {
+        for (const std::size_t end = offset + bytes; offset < end;) {
+            const Stretch stretch = other.at(offset);
+            append(stretch.place, std::min(stretch.bytes, end - offset));
+            offset += stretch.bytes;
+        }
+    }
+
     // For a view that is plain host memory, to the same bytes at another address.
     void move_to(const void* address) {
         if (!pieces_.empty()) {
@@ -67,6 +76,13 @@ public:
 
     [[nodiscard]] std::size_t size() const { return pieces_.empty() ? 0 : pieces_.back().end; }
 
+    template <class Visit>
+    void for_each_stretch(Visit visit) const {
+        for (const Piece& piece : pieces_) {
+            visit(Stretch{piece.place, piece.end - piece.begin});
+        }
+    }
+
     // A GPU may come more than once.
     template <class Visit>
     void for_each_gpu(Visit visit) const {
@@ -77,8 +93,14 @@ public:
         }
     }
 
+    [[nodiscard]] bool has_gpu_memory() const {
+        return std::ranges::any_of(pieces_, [](const Piece& p) { return p.place.gpu != nullptr; });
+    }
+
     // Where the first bytes are, if there are any.
     [[nodiscard]] Place front() const { return pieces_.empty() ? Place{} : pieces_.front().place; }
+
+    bool operator==(const BufferView&) const = default;
 
     [[nodiscard]] bool is_plain_host() const {
         return pieces_.empty() || (pieces_.size() == 1 && pieces_.front().place.is_plain_host());
@@ -91,6 +113,7 @@ private:
         std::size_t end;
 
         [[nodiscard]] Place at(std::size_t offset) const { return place + (offset - begin); }
+        bool operator==(const Piece&) const = default;
     };
 
     std::vector<Piece> pieces_;

@@ -120,16 +120,15 @@ std::size_t Executor::LaneRunner::limit_of(std::size_t index) const {
     const bool plain = operands.input.is_plain_host() && operands.output.is_plain_host() &&
                        operands.reducer.element_bytes() <= max_granule;
     job_.short_step_bytes = plain ? most_short_bytes(schedule, protocol, links) : 0;
-    in_epilogue_ = false;
     short_call_ = plain && short_call != nullptr && short_call->is_bound() ? short_call : nullptr;
     if (can_repeat()) {
         repeat();
         return;
     }
     locate_plain_buffers();
-    start_lanes(schedule.lanes);
+    start_lanes();
     if (finished()) {
-        after_lanes();
+        release_scratch();
     }
 }
 
@@ -149,11 +148,12 @@ void Executor::provide_scratch() {
 
 void Executor::leave_short_call() {
     short_call_ = nullptr;
-    start_lanes(job_.schedule->lanes);
+    start_lanes();
     lanes_.front().skip_to(job_, position_);
 }
 
-void Executor::start_lanes(std::span<const Lane> lanes) {
+void Executor::start_lanes() {
+    const std::vector<Lane>& lanes = job_.schedule->lanes;
     lane_count_ = lanes.size();
     if (lanes_.size() < lane_count_) {
         lanes_.resize(lane_count_);
@@ -181,7 +181,7 @@ void Executor::start_lanes(std::span<const Lane> lanes) {
         throw;
     }
     if (finished()) {
-        after_lanes();
+        release_scratch();
     }
     return changed;
 }
@@ -190,15 +190,6 @@ void Executor::start_lanes(std::span<const Lane> lanes) {
     batch_.abandon();
     lanes_.clear();
     lane_count_ = 0;
-}
-
-void Executor::after_lanes() {
-    if (!in_epilogue_ && job_.schedule->epilogue.loops.count > 0) {
-        in_epilogue_ = true;
-        start_lanes({&job_.schedule->epilogue, 1});
-    } else {
-        release_scratch();
-    }
 }
 
 }  // namespace gpu_tuned

@@ -93,8 +93,7 @@ private:
     void provide_scratch();
     void leave_short_call();
     bool advance_lanes();
-    void start_lanes(std::span<const Lane> lanes);
-    void after_lanes();
+    void start_lanes();
 
     Job job_;
     const ShortCall* short_call_ = nullptr;  // while it stands in for the lanes
@@ -103,7 +102,6 @@ private:
     std::vector<LaneRunner> lanes_;
     std::size_t lane_count_ = 0;
     std::size_t running_lanes_ = 0;
-    bool in_epilogue_ = false;
     HostBuffer host_scratch_;
     device::Lease device_scratch_;
 };

@@ -36,13 +36,10 @@ bool FlagProgram::compile(const Schedule& schedule, unsigned piece_bytes) {
     reach_ = {};
     code_.clear();
     lanes_of_inlets_ = lanes_of_outlets_ = {};
-    if (!survey(schedule.epilogue, true)) {
-        return false;
-    }
     static_assert(max_lanes <= 64);
     lane_bit_ = 1;
     for (const Lane& lane : schedule.lanes) {
-        if (!survey(lane, false)) {
+        if (!survey(lane)) {
             return false;
         }
         lane_bit_ <<= 1;
@@ -68,13 +65,11 @@ void FlagProgram::assign_rows(FlagOutline::Ports& ports, const LanesOfPorts& lan
     }
 }
 
-bool FlagProgram::survey(const Lane& lane, bool is_epilogue) {
+bool FlagProgram::survey(const Lane& lane) {
     for (const Loop& loop : lane.loops.of(schedule_->loops)) {
         most_pieces_ = std::max(most_pieces_, loop.iterations);
         for (const Group& group : loop.groups.of(schedule_->groups)) {
-            const auto fits = [&](const Step& step) {
-                return (!is_epilogue || operand_count(step) == 2) && survey(step, loop);
-            };
+            const auto fits = [&](const Step& step) { return survey(step, loop); };
             if (group.steps.count > max_group_steps ||
                 !std::ranges::all_of(group.steps.of(schedule_->steps), fits)) {
                 return false;

@@ -43,8 +43,7 @@ struct FlagOutline {
 
 class FlagProgram {
 public:
-    // False if the kernels cannot run the schedule. The epilogue is left to the caller, and must
-    // consist of copies. Allocates nothing once it has seen the like.
+    // False if the kernels cannot run the schedule. Allocates nothing once it has seen the like.
     [[nodiscard]] bool compile(const Schedule& schedule, unsigned piece_bytes);
 
     [[nodiscard]] std::span<const std::byte> code() const { return code_; }
@@ -71,7 +70,7 @@ private:
     using LanesOfPorts = std::array<std::uint64_t, kernels::flags::max_ports>;
 
     static void assign_rows(FlagOutline::Ports& ports, const LanesOfPorts& lanes);
-    bool survey(const Lane& lane, bool is_epilogue);
+    bool survey(const Lane& lane);
     bool survey(const Step& step, const Loop& loop);
     [[nodiscard]] unsigned site_of(const Step& step, unsigned operand) const;
     [[nodiscard]] const Endpoint& endpoint_of(const Step& step, unsigned operand) const;

@@ -18,8 +18,7 @@ bool is_short_call(const Schedule& schedule, Protocol protocol, const Links& lin
     const auto is_on_node = [&](const Endpoint& end) {
         return !end.is_peer() || links.shares_memory_with(end.peer);
     };
-    return schedule.lanes.size() == 1 && schedule.epilogue.loops.count == 0 &&
-           schedule.endpoints.size() <= most_endpoints &&
+    return schedule.lanes.size() == 1 && schedule.endpoints.size() <= most_endpoints &&
            std::ranges::all_of(schedule.loops, runs_once) &&
            std::ranges::all_of(schedule.groups, fits_mask) &&
            std::ranges::all_of(schedule.steps,

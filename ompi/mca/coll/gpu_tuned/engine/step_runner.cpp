@@ -271,6 +271,7 @@ void StepRunner::end_piece(std::size_t bytes) {
     for (const Port<Inlet>& port : sources_) {
         if (port.link != nullptr) {
             port.link->consume(bytes);
+            bytes_ -= std::exchange(port.link->shortfall, 0);
         }
     }
     done_ += bytes;

@@ -155,6 +155,10 @@ void Layout::append(std::ptrdiff_t displacement, std::size_t block_bytes, std::s
         run = {displacement, 0, block_bytes * count, 1, element_bytes_};
     }
     element_bytes_ += block_bytes * count;
+    const Distance to_last = stride * static_cast<Distance>(count - 1);
+    lowest_ = std::min<Distance>(lowest_, displacement + std::min<Distance>(to_last, 0));
+    highest_ = std::max<Distance>(highest_, displacement + std::max<Distance>(to_last, 0) +
+                                                static_cast<Distance>(block_bytes));
     // A block that has grown may now match the run before it, so merging goes on backwards.
     while (!runs_.empty() && merge(runs_.back(), run)) {
         run = runs_.back();

@@ -22,6 +22,9 @@ public:
     [[nodiscard]] std::span<const Run> runs() const { return runs_; }
     [[nodiscard]] std::ptrdiff_t extent() const { return extent_; }
     [[nodiscard]] std::size_t element_bytes() const { return element_bytes_; }
+    // The displacement of an element's lowest byte, and that just past its highest.
+    [[nodiscard]] std::ptrdiff_t lowest() const { return lowest_; }
+    [[nodiscard]] std::ptrdiff_t highest() const { return highest_; }
     // The largest power of two, up to widest_access, that divides the size and place of all blocks.
     [[nodiscard]] std::size_t alignment() const;
     // Never repeats within a process, unlike the object's address.
@@ -36,6 +39,8 @@ private:
     std::vector<Run> runs_;
     std::ptrdiff_t extent_;
     std::size_t element_bytes_ = 0;
+    std::ptrdiff_t lowest_ = PTRDIFF_MAX;
+    std::ptrdiff_t highest_ = PTRDIFF_MIN;
     std::size_t geometry_bits_ = 0;  // sizes and places in all runs but the last, or-ed together
     std::uint64_t id_;
 };

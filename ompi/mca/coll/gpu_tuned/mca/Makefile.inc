@@ -6,6 +6,9 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/component.h \
 	%D%/datatype.c \
 	%D%/environment.c \
+	%D%/guarded_collectives.c \
+	%D%/id_agreement.c \
+	%D%/id_agreement.h \
 	%D%/missing/ompi/mpi/fortran/base/fint_2_int.h \
 	%D%/missing/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
 	%D%/missing/opal/mca/threads/pthreads/threads_pthreads_threads.h \
@@ -14,12 +17,16 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/open_mpi.h \
 	%D%/parameters.c \
 	%D%/pml.c \
+	%D%/presence.c \
+	%D%/priorities.c \
 	%D%/request.c \
 	%D%/signatures.h \
 	%D%/staged.h \
 	%D%/staged_collectives.c \
+	%D%/staged_op.c \
 	%D%/staged_peers.c \
-	%D%/staged_request.c
+	%D%/staged_request.c \
+	%D%/static_storage.c
 # No such file exists; naming it makes automake link with the C++ compiler.
 nodist_EXTRA_mca_coll_gpu_tuned_la_SOURCES = link_as.cpp
 mca_coll_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/include $(OMPI_INTERNAL_CPPFLAGS) \
@@ -28,7 +35,8 @@ mca_coll_gpu_tuned_la_LIBADD = \
 	libdispatch.la libdecision.la libalgorithms.la libtopology.la libmachine.la libengine.la \
 	libschedule.la libtransport.la libdevice.la libkernels.la libcommon.la $(OMPI_LIBS)
 # nodelete: a datatype may be freed after the component is closed, and call back to free its layout.
-mca_coll_gpu_tuned_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete \
+# wrap: see static_storage.c.
+mca_coll_gpu_tuned_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,--wrap=__cxa_atexit \
 	-Wl,--version-script=$(srcdir)/%D%/exports.map
 EXTRA_mca_coll_gpu_tuned_la_DEPENDENCIES = %D%/exports.map
 EXTRA_DIST += %D%/exports.map

@@ -34,14 +34,16 @@ static inline void copy_call(gpu_tuned_call* to, const gpu_tuned_call* from) {
                                    ompi_request_t** request, mca_coll_base_module_t* module) {   \
         gpu_tuned_call call;                                                                     \
         copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
-        return gpu_tuned_make_request(&call, false, comm, module, request);                      \
+        (void)comm;                                                                              \
+        return gpu_tuned_make_request(&call, false, __builtin_return_address(0),                 \
+                                      (gpu_tuned_module*)module, request);                       \
     }                                                                                            \
     static int persistent_##name(SPREAD parameters ompi_communicator_t* comm, ompi_info_t* info, \
                                  ompi_request_t** request, mca_coll_base_module_t* module) {     \
-        (void)info;                                                                              \
+        (void)comm, (void)info;                                                                  \
         gpu_tuned_call call;                                                                     \
         copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
-        return gpu_tuned_make_request(&call, true, comm, module, request);                       \
+        return gpu_tuned_make_request(&call, true, NULL, (gpu_tuned_module*)module, request);    \
     }
 INTRA_COLLECTIVES
 #undef COLLECTIVE

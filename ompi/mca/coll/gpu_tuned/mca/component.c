@@ -2,22 +2,25 @@
  * of MPI, or of a session, to the last finalisation. */
 #include "mca/component.h"
 
-#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 static bool is_open;
+static atomic_bool has_communicators;
+
+static void progress(void) { opal_progress(); }
+
+static void yield_when_idle(void) { opal_progress_set_yield_when_idle(true); }
 
 static bool more_ranks_than_cpus;
 
-static bool oversubscribed(void) { return more_ranks_than_cpus || opal_progress_yield_when_idle; }
-
 /* Open MPI yields only if it knows of the oversubscription, which a host file can hide from it. */
-static void progress(void) {
-    opal_progress();
+static bool oversubscribed(void) {
     if (more_ranks_than_cpus && !opal_progress_yield_when_idle) {
-        sched_yield();
+        yield_when_idle();
     }
+    return opal_progress_yield_when_idle;
 }
 
 static void abort_job(void* communicator) { ompi_mpi_abort(communicator, MPI_ERR_ARG); }
@@ -35,13 +38,22 @@ static bool fits_this_open_mpi(void) {
     return differing == NULL;
 }
 
+/* Before the ranks exchange their modex data. */
+static int open_component(void) {
+    if (!gpu_tuned_is_switched_off() && gpu_tuned_differing_struct() == NULL &&
+        gpu_tuned_has_modex()) {
+        gpu_tuned_publish_presence();
+    }
+    return OMPI_SUCCESS;
+}
+
 static int close_component(void) {
     if (is_open) {
         gpu_tuned_requests_close();
         gpu_tuned_staged_requests_close();
         gpu_tuned_datatypes_close();
         gpu_tuned_close();
-        is_open = false;
+        is_open = has_communicators = false;
     }
     return OMPI_SUCCESS;
 }
@@ -52,11 +64,29 @@ static void on_last_finalize(void* unused) {
     close_component();
 }
 
+static void before_communicators_end(void* unused) {
+    (void)unused;
+    gpu_tuned_release_communicators();
+}
+
+static mca_coll_base_module_t* comm_query(ompi_communicator_t* comm, int* priority) {
+    if (!atomic_exchange(&has_communicators, true)) {
+        /* Open MPI runs these in reverse, and has registered the end of its communicators. */
+        gpu_tuned_call_at_last_finalize(before_communicators_end);
+        if (!gpu_tuned_is_switched_off()) {
+            gpu_tuned_check_presence();
+        }
+    }
+    return gpu_tuned_comm_query(comm, priority);
+}
+
 static int init_query(bool progress_threads, bool mpi_threads) {
     (void)progress_threads, (void)mpi_threads; /* a session's level is not among them */
     if (gpu_tuned_priority < 0 || !fits_this_open_mpi()) {
         return OMPI_ERR_NOT_AVAILABLE;
     }
+    gpu_tuned_arrange_priorities();
+    gpu_tuned_make_op_twins();
     more_ranks_than_cpus = gpu_tuned_ranks_on_node() > sysconf(_SC_NPROCESSORS_ONLN);
     const gpu_tuned_services services = {
         .describe_datatype = gpu_tuned_describe_datatype,
@@ -68,16 +98,27 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .release = gpu_tuned_release,
         .name_of = gpu_tuned_name_of,
         .rank_in_job = gpu_tuned_rank_in_job,
+        .rank_in_world = gpu_tuned_rank_in_world,
+        .host_of = gpu_tuned_host_of,
+        .communicator_id = gpu_tuned_communicator_id,
+        .id_is_in_use = gpu_tuned_id_is_in_use,
         .first_rank_on_this_node = gpu_tuned_first_rank_on_this_node,
         .reserve_tags = gpu_tuned_reserve_tags,
+        .lowest_tag = gpu_tuned_lowest_tag,
+        .holds_on_all_ranks = gpu_tuned_holds_on_all_ranks,
         .send = gpu_tuned_pml_send,
         .receive = gpu_tuned_pml_receive,
         .test = gpu_tuned_pml_test,
+        .error_text = gpu_tuned_error_text,
+        .cancel = gpu_tuned_pml_cancel,
         .abandon = gpu_tuned_pml_abandon,
+        .probe = gpu_tuned_pml_probe,
+        .may_reorder = gpu_tuned_pml_may_reorder,
         .standing = gpu_tuned_standing,
         .withdraw = gpu_tuned_pml_withdraw,
         .progress = progress,
         .oversubscribed = oversubscribed,
+        .yield_when_idle = yield_when_idle,
         .complete_request = gpu_tuned_complete_request,
         .abort_job = abort_job,
     };
@@ -85,8 +126,11 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .first_of_job = gpu_tuned_is_first_of_job(),
         .uses_threads = &GPU_TUNED_USES_THREADS,
         .tolerates_faults = gpu_tuned_tolerates_faults(),
+        .unmatched_sends = gpu_tuned_pml_unmatched_sends(),
         .stock_rules_are_on = gpu_tuned_stock_rules_are_on(),
         .ranks_on_node = (size_t)gpu_tuned_ranks_on_node(),
+        .rank_in_job = (int)OMPI_PROC_MY_NAME->vpid,
+        .host = ompi_process_info.nodename,
     };
     is_open = gpu_tuned_open(&services, &gpu_tuned_parameters, traits) == GPU_TUNED_OK &&
               gpu_tuned_requests_open() == OMPI_SUCCESS;
@@ -104,9 +148,10 @@ mca_coll_base_component_t mca_coll_gpu_tuned_component = {
             .mca_component_name = "gpu_tuned",
             MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
                                   OMPI_RELEASE_VERSION),
+            .mca_open_component = open_component,
             .mca_close_component = close_component,
             .mca_register_component_params = gpu_tuned_register_parameters,
         },
     .collm_init_query = init_query,
-    .collm_comm_query = gpu_tuned_comm_query,
+    .collm_comm_query = comm_query,
 };

@@ -5,11 +5,23 @@
 #include "mca/open_mpi.h"
 
 #include "dispatch/bridge.h"
+#include "mca/id_agreement.h"
+
+/* A component whose priority the user has set above ours, and which takes no device memory. */
+typedef struct {
+    char name[MCA_BASE_MAX_COMPONENT_NAME_LEN + 1];
+} gpu_tuned_rival;
 
 typedef struct {
     mca_coll_base_module_t super;
-    gpu_tuned_communicator* communicator; /* null for an inter-communicator */
-    mca_coll_base_comm_coll_t displaced;  /* the communicator's table as we found it */
+    ompi_communicator_t* comm;
+    gpu_tuned_communicator* communicator;     /* null for an inter-communicator */
+    mca_coll_base_comm_coll_t displaced;      /* the communicator's table as we found it */
+    const gpu_tuned_rival* rival;             /* one that has slots here */
+    gpu_tuned_id_agreements own_ids;          /* for children of this communicator */
+    gpu_tuned_id_agreements inter_ids;        /* for those of an inter-communicator */
+    bool is_local_group;                      /* of one, so that only Open MPI makes calls on it */
+    unsigned long long displaced_requests[2]; /* so far: non-blocking, and persistent */
 } gpu_tuned_module;
 
 static inline gpu_tuned_communicator* gpu_tuned_communicator_of(mca_coll_base_module_t* module) {
@@ -24,6 +36,8 @@ static inline int gpu_tuned_mpi_error(gpu_tuned_status status) {
             return MPI_ERR_NO_MEM;
         case GPU_TUNED_MISMATCH:
             return MPI_ERR_NOT_SAME;
+        case GPU_TUNED_TRUNCATED:
+            return MPI_ERR_TRUNCATE;
         case GPU_TUNED_REVOKED:
             return GPU_TUNED_ERR_REVOKED;
         case GPU_TUNED_RANK_FAILED:
@@ -55,17 +69,37 @@ void gpu_tuned_reread_choice(const char* name, mca_base_var_enum_t* choices);
 void gpu_tuned_reject_unknown_names(void);
 bool gpu_tuned_stock_rules_are_on(void);
 
+/* priorities.c */
+/* Its priority is so low that it leaves the collectives to coll/tuned. */
+bool gpu_tuned_is_switched_off(void);
+/* Before any communicator selects its modules. May change other components' priorities. */
+void gpu_tuned_arrange_priorities(void);
+int gpu_tuned_module_priority(void);
+/* Null unless the module is a rival's. */
+const gpu_tuned_rival* gpu_tuned_rival_of(const mca_coll_base_module_t* module);
+
+/* presence.c */
+void gpu_tuned_publish_presence(void);
+/* Once all ranks have published. Ends the job if one does not use the component. */
+void gpu_tuned_check_presence(void);
+
 /* module.c */
 mca_coll_base_module_t* gpu_tuned_comm_query(ompi_communicator_t* comm, int* priority);
 
 /* collectives.c */
 void gpu_tuned_fill_slots(mca_coll_base_module_t* module);
 
+/* guarded_collectives.c */
+/* After the slots of an intra-communicator have been filled: leaves the rivals theirs. */
+void gpu_tuned_guard_slots(gpu_tuned_module* module);
+void gpu_tuned_release_guarded_slots(gpu_tuned_module* module);
+
 /* request.c */
 int gpu_tuned_requests_open(void);
 void gpu_tuned_requests_close(void);
-int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, ompi_communicator_t* comm,
-                           mca_coll_base_module_t* module, ompi_request_t** result);
+/* `caller` is the address that the entry point returns to. */
+int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* caller,
+                           gpu_tuned_module* module, ompi_request_t** result);
 /* Sets what Open MPI reads, except req_start and req_free. Retains the communicator. */
 void gpu_tuned_initialize_request(ompi_coll_base_nbc_request_t* request, bool persistent,
                                   ompi_communicator_t* comm);
@@ -73,6 +107,9 @@ void gpu_tuned_complete_request(void* owner, gpu_tuned_status status);
 
 /* staged_collectives.c */
 void gpu_tuned_fill_staged_slots(gpu_tuned_module* module, ompi_communicator_t* comm);
+
+/* staged_op.c */
+void gpu_tuned_make_op_twins(void);
 
 /* staged_request.c */
 void gpu_tuned_staged_requests_close(void);
@@ -95,14 +132,27 @@ void gpu_tuned_apply_op(void* op, void* datatype, void* in, void* inout, size_t 
 /* pml.c */
 const char* gpu_tuned_name_of(void* communicator);
 int gpu_tuned_rank_in_job(void* communicator, int rank);
+int gpu_tuned_rank_in_world(void* communicator, int rank);
+void gpu_tuned_host_of(void* communicator, int rank, char* name, size_t bytes);
+int gpu_tuned_communicator_id(void* communicator);
+bool gpu_tuned_id_is_in_use(int id);
 int gpu_tuned_first_rank_on_this_node(void* communicator);
 int gpu_tuned_reserve_tags(void* communicator, int count);
+int gpu_tuned_lowest_tag(void);
+/* For the displaced modules' requests of that kind, which `call` counts. */
+int gpu_tuned_displaced_tag(bool persistent, unsigned long long call);
+bool gpu_tuned_holds_on_all_ranks(void* communicator, bool* truth);
 int gpu_tuned_pml_send(void* communicator, const void* data, size_t bytes, int peer, int tag,
                        void** request);
 int gpu_tuned_pml_receive(void* communicator, void* data, size_t bytes, int peer, int tag,
                           void** request);
 int gpu_tuned_pml_test(void* request, bool* complete, size_t* bytes);
+const char* gpu_tuned_error_text(int code);
+void gpu_tuned_pml_cancel(void* request);
 void gpu_tuned_pml_abandon(void* request);
+int gpu_tuned_pml_probe(void* communicator, int tag, size_t* bytes);
+bool gpu_tuned_pml_may_reorder(void* communicator);
+gpu_tuned_unmatched_sends gpu_tuned_pml_unmatched_sends(void);
 gpu_tuned_status gpu_tuned_standing(void* communicator);
 bool gpu_tuned_pml_withdraw(void* request);
 

@@ -1,11 +1,19 @@
-/* The module of one communicator. Nothing here communicates: it runs inside opal_progress. */
+/* The module of one communicator. Nothing here communicates: it runs inside
+ * opal_progress. */
 #include "mca/component.h"
 
-static void construct(gpu_tuned_module* module) { module->communicator = NULL; }
+static void construct(gpu_tuned_module* module) {
+    module->communicator = NULL;
+    module->rival = NULL;
+    module->displaced_requests[0] = module->displaced_requests[1] = 0;
+    module->own_ids = module->inter_ids = (gpu_tuned_id_agreements){0};
+    module->is_local_group = false;
+}
 
 static void destruct(gpu_tuned_module* module) {
     if (module->communicator != NULL) {
         gpu_tuned_communicator_destroy(module->communicator);
+        gpu_tuned_release_guarded_slots(module);
     }
 }
 
@@ -31,13 +39,25 @@ static int watch_for_finalize(void) {
     return result;
 }
 
+static void mark_local_group(const ompi_communicator_t* inter) {
+    const ompi_communicator_t* local = inter->c_local_comm;
+    mca_coll_base_module_t* module =
+        local != NULL && local->c_coll != NULL ? local->c_coll->coll_ireduce_module : NULL;
+    if (module != NULL && module->super.obj_class == OBJ_CLASS(gpu_tuned_module)) {
+        ((gpu_tuned_module*)module)->is_local_group = true;
+    }
+}
+
 static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
     gpu_tuned_module* module = (gpu_tuned_module*)base;
+    module->comm = comm;
     gpu_tuned_fill_staged_slots(module, comm);
     if (OMPI_COMM_IS_INTER(comm)) {
+        mark_local_group(comm);
         return OMPI_SUCCESS;
     }
     gpu_tuned_fill_slots(base);
+    gpu_tuned_guard_slots(module);
     module->communicator =
         gpu_tuned_communicator_create(comm, ompi_comm_rank(comm), ompi_comm_size(comm),
                                       OMPI_COMM_IS_INTRINSIC(comm), gpu_tuned_spans_the_job(comm));
@@ -55,6 +75,6 @@ mca_coll_base_module_t* gpu_tuned_comm_query(ompi_communicator_t* comm, int* pri
         return NULL;
     }
     module->super.coll_module_enable = enable;
-    *priority = gpu_tuned_priority;
+    *priority = gpu_tuned_module_priority();
     return &module->super;
 }

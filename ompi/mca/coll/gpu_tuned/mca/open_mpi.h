@@ -4,12 +4,18 @@
 
 #include "ompi_config.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "mpi.h"
 #include "ompi/attribute/attribute.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/datatype/ompi_datatype.h"
+#include "ompi/errhandler/errcode.h"
+#include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/mca/coll/coll.h"
+#include "ompi/mca/pml/base/base.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/mca/topo/topo.h"
 #include "ompi/op/op.h"
@@ -20,8 +26,11 @@
 #include "opal/datatype/opal_datatype_internal.h"
 #include "opal/mca/base/mca_base_pvar.h"
 #include "opal/runtime/opal_progress.h"
+#include "opal/util/error.h"
 
 #if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
+
+#include "opal/mca/pmix/pmix.h"
 
 #define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_0_0
 
@@ -31,9 +40,35 @@ static inline void gpu_tuned_call_at_last_finalize(void (*function)(void*)) { (v
 static inline bool gpu_tuned_has_open_sessions(void) { return false; }
 static inline bool gpu_tuned_is_float16(int op_type) { return (void)op_type, false; }
 
+static inline int gpu_tuned_local_id(ompi_communicator_t* comm) {
+    return (int)ompi_comm_get_cid(comm);
+}
+static inline int gpu_tuned_common_id(ompi_communicator_t* comm) {
+    return gpu_tuned_local_id(comm);
+}
+
+/* pml/ob1 applies the program's hint to the messages of collectives too. No other PML reads it. */
+static inline bool gpu_tuned_reorders_collectives(const ompi_communicator_t* comm) {
+    return OMPI_COMM_CHECK_ASSERT_ALLOW_OVERTAKE(comm);
+}
+
+#define GPU_TUNED_MODEX_SCOPE OPAL_PMIX_GLOBAL
+static inline bool gpu_tuned_is_in_modex(opal_process_name_t process, const char* key) {
+    opal_value_t* value = NULL;
+    const bool found = opal_pmix.get(&process, key, NULL, &value) == OPAL_SUCCESS && value != NULL;
+    if (value != NULL) {
+        OBJ_RELEASE(value);
+    }
+    return found;
+}
+static inline bool gpu_tuned_has_modex(void) { return opal_pmix.put != NULL; }
+#define GPU_TUNED_HOST_KEY OPAL_PMIX_HOSTNAME
+#define GPU_TUNED_MODEX_STRING OPAL_STRING
+
 #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
 
 #include "ompi/instance/instance.h"
+#include "opal/mca/pmix/pmix-internal.h"
 #include "opal/runtime/opal.h"
 
 #define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_4_0
@@ -41,7 +76,7 @@ static inline bool gpu_tuned_is_float16(int op_type) { return (void)op_type, fal
 /* Unlike ompi_mpi_thread_multiple, it knows of sessions. */
 #define GPU_TUNED_USES_THREADS opal_uses_threads
 
-/* Once the communicators of the last session, or of the world model, have been destroyed. MPI_T
+/* At the end of the last session, or of the world model. MPI_T
  * keeps a component open beyond that, and the next session then initialises it again. */
 static inline void gpu_tuned_call_at_last_finalize(void (*function)(void*)) {
     opal_finalize_append_cleanup(function, "coll/gpu_tuned", NULL);
@@ -53,6 +88,39 @@ static inline bool gpu_tuned_has_open_sessions(void) { return ompi_instance_coun
 static inline bool gpu_tuned_is_float16(int op_type) {
     return op_type == OMPI_OP_BASE_TYPE_SHORT_FLOAT;
 }
+
+static inline int gpu_tuned_local_id(ompi_communicator_t* comm) {
+    return (int)ompi_comm_get_local_cid(comm);
+}
+static inline int gpu_tuned_common_id(ompi_communicator_t* comm) {
+    return OMPI_COMM_IS_GLOBAL_INDEX(comm) ? gpu_tuned_local_id(comm) : -1;
+}
+
+/* pml/ob1 keeps messages with negative tags in order, whatever the program's hint. */
+static inline bool gpu_tuned_reorders_collectives(const ompi_communicator_t* comm) {
+    return (void)comm, false;
+}
+
+#define GPU_TUNED_MODEX_SCOPE PMIX_GLOBAL
+/* PMIx would wait for ever for a key that is missing, and PMIX_IMMEDIATE finds none of another
+ * node. */
+static inline bool gpu_tuned_is_in_modex(opal_process_name_t process, const char* key) {
+    const int seconds = 30; /* or a busy launcher would end a healthy job */
+    pmix_proc_t owner;
+    pmix_info_t timeout;
+    pmix_value_t* value = NULL;
+    OPAL_PMIX_CONVERT_NAME(&owner, &process);
+    PMIX_INFO_LOAD(&timeout, PMIX_TIMEOUT, &seconds, PMIX_INT);
+    const bool found = PMIx_Get(&owner, key, &timeout, 1, &value) == PMIX_SUCCESS && value != NULL;
+    PMIX_INFO_DESTRUCT(&timeout);
+    if (value != NULL) {
+        PMIX_VALUE_RELEASE(value);
+    }
+    return found;
+}
+static inline bool gpu_tuned_has_modex(void) { return PMIx_Initialized() != 0; }
+#define GPU_TUNED_HOST_KEY PMIX_HOSTNAME
+#define GPU_TUNED_MODEX_STRING PMIX_STRING
 
 #else
 #error "coll/gpu_tuned supports Open MPI 4.1 and 5.0"
@@ -88,6 +156,14 @@ static inline bool gpu_tuned_fault_ends(ompi_request_t* request) { return (void)
 #define GPU_TUNED_ERR_PROC_FAILED MPI_ERR_RANK
 
 #endif
+
+static inline void gpu_tuned_name_host(opal_process_name_t process, char* name, size_t bytes) {
+    char* host = NULL;
+    int code = OPAL_SUCCESS;
+    OPAL_MODEX_RECV_VALUE(code, GPU_TUNED_HOST_KEY, &process, &host, GPU_TUNED_MODEX_STRING);
+    snprintf(name, bytes, "%s", code == OPAL_SUCCESS && host != NULL ? host : "an unknown host");
+    free(host);
+}
 
 static inline bool gpu_tuned_is_first_of_job(void) { return OMPI_PROC_MY_NAME->vpid == 0; }
 

@@ -60,9 +60,9 @@ static void add_settings(gpu_tuned_settings* settings) {
                 "Rule file, as tuner CSV or as coll/tuned's classic text or JSON");
     add_setting("use_dynamic_rules", MCA_BASE_VAR_TYPE_BOOL, &settings->use_dynamic_rules,
                 "Let rule files and forced parameters take effect");
-    add_setting(
-        "strict", MCA_BASE_VAR_TYPE_BOOL, &settings->strict,
-        "Abort on a faulty rule file or parameter, and on ranks whose rules or forcing differ");
+    add_setting("strict", MCA_BASE_VAR_TYPE_BOOL, &settings->strict,
+                "Abort on a faulty rule file or parameter, and on ranks whose rules or forcing "
+                "differ; fail calls that break the standard");
     add_switch("check_arguments", &settings->check_arguments,
                "Compare each call's arguments among all ranks, across nodes too, before it runs");
     add_int_from(0, "timeout", &settings->timeout,

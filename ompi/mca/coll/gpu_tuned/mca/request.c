@@ -9,6 +9,7 @@ typedef struct mpi_request {
     /* A reduction's. The MPI layer does not retain them for a persistent request. */
     ompi_op_t* op;
     ompi_datatype_t* datatype;
+    gpu_tuned_id_agreements* agreements; /* that it is a round of, or null */
     struct mpi_request* next_idle;
 } mpi_request;
 
@@ -36,10 +37,14 @@ static void return_to_pool(mpi_request* request) {
     OPAL_THREAD_UNLOCK(&idle_mutex);
 }
 
-static void activate(mpi_request* request) {
+static void mark_active(mpi_request* request) {
     ompi_request_t* base = &request->super.super;
     base->req_complete = REQUEST_PENDING;
     base->req_state = OMPI_REQUEST_ACTIVE;
+}
+
+static void activate(mpi_request* request) {
+    mark_active(request);
     gpu_tuned_request_start(request->work);
 }
 
@@ -102,21 +107,40 @@ static void initialize(mpi_request* request, const gpu_tuned_call* call, bool pe
     }
 }
 
-int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, ompi_communicator_t* comm,
-                           mca_coll_base_module_t* module, ompi_request_t** result) {
+static gpu_tuned_id_agreements* agreements_of(gpu_tuned_module* module,
+                                              gpu_tuned_request_kind kind) {
+    if (kind == GPU_TUNED_ID_ROUND) {
+        return &module->own_ids;
+    }
+    return module->is_local_group ? &module->inter_ids : NULL;
+}
+
+int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* caller,
+                           gpu_tuned_module* module, ompi_request_t** result) {
+    const gpu_tuned_request_kind kind = persistent ? GPU_TUNED_PERSISTENT
+                                        : gpu_tuned_is_id_round(call, caller)
+                                            ? GPU_TUNED_ID_ROUND
+                                            : GPU_TUNED_NON_BLOCKING;
     mpi_request* request = take_from_pool();
     if (request == NULL) {
         return MPI_ERR_NO_MEM;
     }
-    const gpu_tuned_status status = gpu_tuned_request_create(
-        gpu_tuned_communicator_of(module), call, persistent, request, &request->work);
+    const gpu_tuned_status status =
+        gpu_tuned_request_create(module->communicator, call, kind, request, &request->work);
     if (status != GPU_TUNED_OK) {
         return_to_pool(request);
+        if (!persistent && gpu_tuned_is_called_by_open_mpi(caller)) {
+            gpu_tuned_release_reserved_ids(module->comm);
+        }
         return gpu_tuned_mpi_error(status);
     }
-    initialize(request, call, persistent, comm);
+    initialize(request, call, persistent, module->comm);
+    request->agreements = agreements_of(module, kind);
     *result = &request->super.super;
-    if (!persistent) {
+    if (request->agreements != NULL) {
+        mark_active(request);
+        gpu_tuned_start_id_round(request->agreements, call, request->work);
+    } else if (!persistent) {
         activate(request);
     }
     return OMPI_SUCCESS;
@@ -124,17 +148,22 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, ompi_com
 
 void gpu_tuned_complete_request(void* owner, gpu_tuned_status status) {
     ompi_request_t* request = owner;
+    if (status != GPU_TUNED_OK && ((mpi_request*)owner)->agreements != NULL) {
+        gpu_tuned_fail_id_agreements(((mpi_request*)owner)->agreements);
+    }
     request->req_status.MPI_ERROR = gpu_tuned_mpi_error(status);
     gpu_tuned_signal_completion(request);
 }
 
 int gpu_tuned_requests_open(void) {
     OBJ_CONSTRUCT(&idle_mutex, opal_mutex_t);
-    return opal_progress_register(gpu_tuned_progress);
+    const int code = opal_progress_register(gpu_tuned_progress);
+    return code == OPAL_SUCCESS ? opal_progress_register_lp(gpu_tuned_answer_inquiries) : code;
 }
 
 void gpu_tuned_requests_close(void) {
     opal_progress_unregister(gpu_tuned_progress);
+    opal_progress_unregister(gpu_tuned_answer_inquiries);
     while (idle != NULL) {
         mpi_request* request = take_from_pool();
         OBJ_RELEASE(request);

@@ -24,17 +24,21 @@ static int deliver(gpu_tuned_staging* staging) {
     return gpu_tuned_mpi_error(status);
 }
 
-/* A request of the displaced module takes the next tag of the communicator's counter, which may
- * have come round to ours. */
-static int skip_our_tags(const invocation* how) {
-    gpu_tuned_communicator* ours = ((gpu_tuned_module*)how->module)->communicator;
-    if (ours == NULL || how->form == blocking) {
-        return MPI_SUCCESS;
+/* A request of the displaced module takes the next tag of the communicator's counter, which would
+ * come across ours: on an inter-communicator, those of its local group. */
+static int forward_with_own_tag(forwarder* forward, const gpu_tuned_call* call,
+                                const invocation* how) {
+    if (how->form == blocking) {
+        return forward(call, how);
     }
-    int tag = how->comm->c_nbc_tag;
-    const gpu_tuned_status status = gpu_tuned_unused_tag(ours, &tag);
-    how->comm->c_nbc_tag = tag;
-    return gpu_tuned_mpi_error(status);
+    const bool is_persistent = how->form == persistent;
+    unsigned long long* requests =
+        &((gpu_tuned_module*)how->module)->displaced_requests[is_persistent];
+    const int counter = how->comm->c_nbc_tag;
+    how->comm->c_nbc_tag = gpu_tuned_displaced_tag(is_persistent, (*requests)++);
+    const int code = forward(call, how);
+    how->comm->c_nbc_tag = counter;
+    return code;
 }
 
 /* Each rank decides alone whether to stage: either way it makes the same call of the same module,
@@ -42,18 +46,16 @@ static int skip_our_tags(const invocation* how) {
 static int stage_and_forward(gpu_tuned_call* call, forwarder* forward, const invocation* how) {
     const gpu_tuned_peers peers = gpu_tuned_peers_of(how->comm, call->root);
     gpu_tuned_staging* staging = NULL;
-    int code = skip_our_tags(how);
-    if (code == MPI_SUCCESS) {
-        code = gpu_tuned_mpi_error(gpu_tuned_staging_create(call, &peers, &staging));
-    }
+    call->op = gpu_tuned_twin_of(call->op);
+    int code = gpu_tuned_mpi_error(gpu_tuned_staging_create(call, &peers, &staging));
     if (staging == NULL) {
-        return code == MPI_SUCCESS ? forward(call, how) : code;
+        return code == MPI_SUCCESS ? forward_with_own_tag(forward, call, how) : code;
     }
     if (how->form != persistent) {
         code = gpu_tuned_mpi_error(gpu_tuned_staging_fetch(staging));
     }
     if (code == MPI_SUCCESS) {
-        code = forward(call, how);
+        code = forward_with_own_tag(forward, call, how);
     }
     if (code == MPI_SUCCESS && how->form != blocking) {
         return gpu_tuned_wrap_request(staging, how->form == persistent, how->comm, how->request);

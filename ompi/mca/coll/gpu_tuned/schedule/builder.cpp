@@ -19,7 +19,6 @@ Builder::Builder(Schedule& schedule) : schedule_(schedule) {
     schedule.groups.clear();
     schedule.loops.clear();
     schedule.lanes.clear();
-    schedule.epilogue = {};
     schedule.scratch_bytes = 0;
     schedule.segment_bytes = 0;
 }
@@ -27,11 +26,6 @@ Builder::Builder(Schedule& schedule) : schedule_(schedule) {
 void Builder::lane() {
     end_lane();
     lane_open_ = true;
-}
-
-void Builder::epilogue() {
-    end_lane();
-    in_epilogue_ = true;
 }
 
 void Builder::loop(std::size_t iterations) {
@@ -128,9 +122,7 @@ void Builder::end_loop() {
 // An empty lane stays, since lanes pair up with those of the peers by position.
 void Builder::end_lane() {
     end_loop();
-    if (in_epilogue_) {
-        schedule_.epilogue = lane_;
-    } else if (lane_open_) {
+    if (lane_open_) {
         schedule_.lanes.push_back(lane_);
     }
     lane_open_ = false;

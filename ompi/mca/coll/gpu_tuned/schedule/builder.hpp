@@ -19,7 +19,6 @@ public:
     // Each of these ends the previous one of its kind and all that it holds. Until told otherwise,
     // steps go to a first lane, a loop of one iteration and a first group.
     void lane();
-    void epilogue();
     void loop(std::size_t iterations);
     void group();
     Builder& step(std::size_t bytes);
@@ -50,7 +49,6 @@ private:
     Loop loop_;
     Lane lane_;
     bool lane_open_ = false;
-    bool in_epilogue_ = false;
 };
 
 }  // namespace gpu_tuned

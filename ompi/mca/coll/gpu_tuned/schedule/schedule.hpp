@@ -101,7 +101,6 @@ struct Schedule {
     std::vector<Group> groups;
     std::vector<Loop> loops;
     std::vector<Lane> lanes;
-    Lane epilogue;  // local steps that run when all lanes have ended
     std::size_t scratch_bytes = 0;
     // The largest piece in which a step streams, a whole number of elements and the same on all
     // ranks. 0 leaves it to the links.

@@ -49,8 +49,7 @@ private:
 //   gather(v)                bytes          received (root)  the root's block of the output (root)
 //   scatter(v)               sent (root)    bytes          (the root has no output)
 //   alltoall(v, w)           sent           received       the output
-//   reduce_scatter(_block)   sent           bytes          the output, which is as long as `sent`;
-//                                                          the result replaces its first bytes
+//   reduce_scatter(_block)   sent           bytes          (never)
 //   reduce_local             bytes          bytes          (never; output = input op output)
 //   barrier                  1              1              (never)
 //

@@ -11,6 +11,7 @@ libtransport_la_SOURCES = \
 	%D%/mailbox_reader.hpp \
 	%D%/mailbox_writer.cpp \
 	%D%/mailbox_writer.hpp \
+	%D%/matching.hpp \
 	%D%/network.hpp \
 	%D%/network_link.cpp \
 	%D%/network_link.hpp \

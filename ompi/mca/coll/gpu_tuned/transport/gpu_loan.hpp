@@ -31,6 +31,8 @@ public:
     [[nodiscard]] Chunk reserve(std::size_t wanted);
     void commit(std::size_t bytes, bool is_last);
     [[nodiscard]] bool drained();
+    // Before the offer has been made, or once the message has been read.
+    void close();
 
 private:
     enum class State : std::uint8_t { inactive, about_to_offer, awaiting_answer, lending };
@@ -40,7 +42,6 @@ private:
     bool choose(const Chunk& memory, std::size_t buffer_bytes);
     void choose_window();
     void negotiate();
-    void close();
 
     MailboxWriter& writer_;
     State state_ = State::inactive;

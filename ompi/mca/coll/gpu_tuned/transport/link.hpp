@@ -8,10 +8,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <stdexcept>
-#include <string>
 
 #include "common/protocol.hpp"
+#include "transport/matching.hpp"
 
 namespace gpu_tuned {
 
@@ -51,26 +50,19 @@ struct Message {
     device::Gpu* copier = nullptr;
 };
 
-// Within a node, packets bear that of their call, so that no other call takes them for its own.
-using Stamp = std::uint32_t;
-inline constexpr Stamp no_stamp = 0;
+class LinkEnd {
+public:
+    virtual ~LinkEnd() = default;
 
-// A peer has sent what this rank does not expect. The text follows the peer's name.
-struct StrayMessage : std::runtime_error {
-    StrayMessage(int sender, const std::string& text) : runtime_error(text), peer(sender) {}
+    // Drops a message that has been opened, if none of it has moved. To be called until it is true.
+    [[nodiscard]] virtual bool rewind() { return true; }
 
-    int peer;
-};
-
-struct LinkEnd {
     // Set whenever it has to turn its caller away because of the peer. Links clears it.
     bool has_waited = false;
 };
 
 class Inlet : public LinkEnd {
 public:
-    virtual ~Inlet() = default;
-
     virtual void open(const Message& message) = 0;
     // The next bytes that have arrived, or none. They stay in place until they are consumed.
     [[nodiscard]] virtual Chunk peek() = 0;
@@ -78,12 +70,14 @@ public:
     // look ahead has none.
     [[nodiscard]] virtual Chunk peek_beyond(std::size_t /*skipped*/) { return {}; }
     virtual void consume(std::size_t bytes) = 0;
+
+    // What the message lacks of the length that it was opened with. It is set before the last bytes
+    // are seen, and cleared by the caller.
+    std::size_t shortfall = 0;
 };
 
 class Outlet : public LinkEnd {
 public:
-    virtual ~Outlet() = default;
-
     virtual void open(const Message& message) = 0;
     // Room for up to `wanted` bytes, or none. With null data there is nothing to write: the link
     // will take that many bytes from the message's home. Commits the caller to nothing.

@@ -17,9 +17,10 @@ std::span<std::byte> NodeMemory::inboxes(std::size_t receiver, int track) const 
     return bytes.subspan((track * ranks.size() + receiver) * row_bytes, row_bytes);
 }
 
-Links::Links(int rank, int ranks, Network& network, NodeMemory node)
+Links::Links(int rank, int ranks, Network& network, NodeMemory node, Matching* matching)
     : rank_(rank),
       ranks_(ranks),
+      matching_(matching != nullptr ? *matching : own_matching_),
       network_(network),
       node_(std::move(node)),
       geometry_(MailboxGeometry::for_peers(static_cast<int>(node_.ranks.size()) - 1)) {}
@@ -75,9 +76,9 @@ Inlet& Links::inlet(int peer, int track) {
         return *link.inlet;
     }
     if (Mailbox* shared = mailbox(peer, rank_, track)) {
-        link.inlet.reset(link.node_inlet = new NodeInlet(*shared, geometry_, peer, stamp_));
+        link.inlet.reset(link.node_inlet = new NodeInlet(*shared, geometry_, peer, matching_));
     } else {
-        auto inlet = std::make_unique<NetworkInlet>(network_, peer, track);
+        auto inlet = std::make_unique<NetworkInlet>(network_, peer, track, matching_);
         transfers_.push_back(&inlet->transfers());
         link.inlet = std::move(inlet);
     }
@@ -92,9 +93,9 @@ Outlet& Links::outlet(int peer, int track) {
     }
     if (Mailbox* shared = mailbox(rank_, peer, track)) {
         link.outlet.reset(link.node_outlet =
-                              new NodeOutlet(*shared, geometry_, node_.ipc_min_bytes, stamp_));
+                              new NodeOutlet(*shared, geometry_, node_.ipc_min_bytes, matching_));
     } else {
-        auto outlet = std::make_unique<NetworkOutlet>(network_, peer, track);
+        auto outlet = std::make_unique<NetworkOutlet>(network_, peer, track, matching_);
         transfers_.push_back(&outlet->transfers());
         link.outlet = std::move(outlet);
     }
@@ -106,6 +107,24 @@ void Links::forget_waits() {
     for (const auto& [peer, end] : all_ends_) {
         end->has_waited = false;
     }
+}
+
+bool Links::rewind() {
+    bool all = true;
+    for (const auto& [peer, end] : all_ends_) {
+        all = end->rewind() && all;
+    }
+    return all;
+}
+
+std::set<int> Links::pending_receivers() const {
+    std::set<int> peers;
+    for (const NetworkTransfers* end : transfers_) {
+        if (end->is_sending()) {
+            peers.insert(end->peer());
+        }
+    }
+    return peers;
 }
 
 bool Links::abandon_transfers() noexcept {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <type_traits>
 #include <unordered_map>
@@ -30,12 +31,13 @@ struct NodeMemory {
 // memory if that serves the peer and the track, and over the network otherwise.
 class Links {
 public:
-    Links(int rank, int ranks, Network& network, NodeMemory node = {});
+    // `matching` must outlive them. Without one they have their own.
+    Links(int rank, int ranks, Network& network, NodeMemory node = {},
+          Matching* matching = nullptr);
     Links(const Links&) = delete;
     Links& operator=(const Links&) = delete;
 
-    // What packets within the node bear from now on, in both directions.
-    void set_stamp(Stamp stamp) { stamp_ = stamp; }
+    [[nodiscard]] Matching& matching() const { return matching_; }
 
     [[nodiscard]] Inlet& inlet(int peer, int track);
     [[nodiscard]] Outlet& outlet(int peer, int track);
@@ -78,6 +80,12 @@ public:
     }
     void forget_waits();
 
+    // As LinkEnd's, for all of them.
+    [[nodiscard]] bool rewind();
+
+    // The peers to which a send over the network is under way.
+    [[nodiscard]] std::set<int> pending_receivers() const;
+
     // Two ways to end what a failed call has left with the network. No link is of use afterwards.
     //
     // Gives it all up at once. True if there was any: the network may then still touch the homes of
@@ -109,7 +117,8 @@ private:
 
     int rank_;
     int ranks_;
-    Stamp stamp_ = no_stamp;
+    Matching own_matching_;
+    Matching& matching_;
     Network& network_;
     NodeMemory node_;
     MailboxGeometry geometry_;

@@ -64,6 +64,14 @@ public:
         mailbox_.receipts.cells.store(read_.cells, std::memory_order_release);
     }
 
+    // In place of release(): the next poll() finds the packet again.
+    void unread() {
+        const Mailbox::Receipts& released = mailbox_.receipts;
+        read_ = {released.cells.load(std::memory_order_relaxed),
+                 released.words.load(std::memory_order_relaxed),
+                 released.slots.load(std::memory_order_relaxed)};
+    }
+
     // The writer sees it once the offer is released.
     void answer_offer(OfferAnswer answer) {
         mailbox_.receipts.answer.store(answer, std::memory_order_relaxed);

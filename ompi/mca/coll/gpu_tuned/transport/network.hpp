@@ -18,14 +18,17 @@ public:
 
     // Whether messages may lie in device memory too. The network knows nothing of a GPU's queue.
     [[nodiscard]] virtual bool reaches_gpus() const { return false; }
+    // Whether a send may overtake an earlier one that is not complete.
+    [[nodiscard]] virtual bool may_reorder() const { return false; }
 
     virtual Request send(std::span<const std::byte> bytes, int peer, int tag) = 0;
     // The message may be shorter than `room`.
     virtual Request receive(std::span<std::byte> room, int peer, int tag) = 0;
     // If the request is complete, frees it and returns the length of what it received.
-    virtual std::optional<std::size_t> test(Request request) = 0;
-    // Gives up on a request after a failure. A receive that no message has matched is cancelled;
-    // the memory of any other may still be touched.
+    virtual std::optional<std::size_t> test(Request request, int peer) = 0;
+    // Unless a message has matched the receive, it completes with a length of 0.
+    virtual void cancel(Request receive) noexcept = 0;
+    // Gives up on a request after a failure. Its memory may still be touched.
     virtual void abandon(Request request) noexcept = 0;
     // On a communicator that is revoked or has lost a rank, where every request ends before long.
     // If this one has, frees it and returns true.

@@ -22,6 +22,7 @@ public:
     void abandon();
 
     [[nodiscard]] bool is_home() const { return is_home_; }
+    [[nodiscard]] bool is_in_host_memory() const { return memory_.gpu == nullptr; }
     [[nodiscard]] std::size_t message_bytes() const { return message_bytes_; }
 
     // All offsets are into the message.

@@ -16,6 +16,9 @@ void NodeOutlet::open(const Message& message) {
 
 Chunk NodeOutlet::reserve(std::size_t wanted) {
     if (lender_.active()) {
+        if (matching_.is_tentative()) {
+            return {};  // an offer would go out ahead of the data
+        }
         const Chunk room = lender_.reserve(wanted);
         if (lender_.active()) {
             has_waited |= room.size == 0;
@@ -64,16 +67,27 @@ Chunk NodeInlet::peek() {
     return arrived_;
 }
 
-void NodeInlet::refuse_stamp() const {
-    throw StrayMessage(peer_, "sent a message of another call: their calls or counts differ");
+void NodeInlet::judge_packet() {
+    packet_.payload = {};
+    reader_.unread();
+    if (matching_.judge_call(peer_, packet_.header.stamp, nullptr)) {
+        packet_ = reader_.poll();
+        matching_.has_received = true;
+    } else {
+        has_waited = true;
+    }
 }
 
-void NodeInlet::check_length(bool is_last) const {
-    if (is_last ? arrived_.size != remaining_ : arrived_.size >= remaining_) {
-        throw StrayMessage(peer_, (is_last ? "sent " : "sent more than ") +
-                                      std::to_string(expected_ - remaining_ + arrived_.size) +
-                                      " bytes where " + std::to_string(expected_) +
-                                      " are expected: their counts or datatypes differ");
+void NodeInlet::check_length(bool is_last) {
+    const std::size_t sent = expected_ - remaining_ + arrived_.size;
+    if (!is_last && sent >= expected_) {
+        throw StrayMessage(peer_, "sent more than the " + std::to_string(expected_) +
+                                      " bytes that are expected: their counts or datatypes differ");
+    }
+    if (is_last && sent != expected_) {
+        matching_.judge_length(peer_, sent, expected_);
+        shortfall = expected_ - sent;
+        remaining_ = arrived_.size;
     }
 }
 

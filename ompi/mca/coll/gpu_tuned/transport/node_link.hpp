@@ -10,18 +10,26 @@ class NodeOutlet final : public Outlet {
 public:
     // A device message shorter than `ipc_min_bytes` is not worth the offer and its answer.
     NodeOutlet(Mailbox& mailbox, const MailboxGeometry& geometry, std::size_t ipc_min_bytes,
-               const Stamp& stamp = no_stamp)
-        : ipc_min_bytes_(ipc_min_bytes), writer_(mailbox, geometry, stamp), lender_(writer_) {}
+               const Matching& matching)
+        : matching_(matching),
+          ipc_min_bytes_(ipc_min_bytes),
+          writer_(mailbox, geometry, matching.stamp),
+          lender_(writer_) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk reserve(std::size_t wanted) override;
     void commit(std::size_t bytes) override;
     [[nodiscard]] bool drained() override;
+    [[nodiscard]] bool rewind() override {
+        lender_.close();
+        return true;
+    }
 
     // For a message of host bytes that is one packet, and so need not be opened.
     [[nodiscard]] MailboxWriter& writer() { return writer_; }
 
 private:
+    const Matching& matching_;
     std::size_t ipc_min_bytes_;
     std::size_t remaining_ = 0;
     std::size_t granule_ = 1;
@@ -32,10 +40,8 @@ private:
 
 class NodeInlet final : public Inlet {
 public:
-    // Throws StrayMessage at a packet that does not bear the current value of `stamp`.
-    NodeInlet(Mailbox& mailbox, const MailboxGeometry& geometry, int peer = 0,
-              const Stamp& stamp = no_stamp)
-        : stamp_(stamp), peer_(peer), reader_(mailbox, geometry) {}
+    NodeInlet(Mailbox& mailbox, const MailboxGeometry& geometry, int peer, Matching& matching)
+        : matching_(matching), peer_(peer), reader_(mailbox, geometry) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk peek() override;
@@ -64,17 +70,19 @@ private:
             packet_.payload = {payload.data(), payload.size()};
             if (packet_.payload.empty()) {
                 has_waited = true;
-            } else if (packet_.header.stamp != stamp_) [[unlikely]] {
-                refuse_stamp();
+            } else if (packet_.header.stamp == matching_.stamp) [[likely]] {
+                matching_.has_received = true;
+            } else {
+                judge_packet();
             }
         }
         return packet_;
     }
-    [[noreturn]] void refuse_stamp() const;
-    void check_length(bool is_last) const;
+    void judge_packet();
+    void check_length(bool is_last);
     Chunk handle_loan(const Packet& packet);
 
-    const Stamp& stamp_;
+    Matching& matching_;
     int peer_;
     Packet packet_;
     Chunk arrived_;  // what is left of its bytes

@@ -87,7 +87,7 @@ void reduce_scatter(const Problem& problem, Builder& builder, Reach reach) {
         };
         const auto on_node = [&](int column, int entry) {
             const Parcel operand =
-                Parcel::of(part_or_nothing(slice, columns.owner(column, entry)), input_of(shape));
+                Parcel::of(part_or_nothing(slice, columns.owner(column, entry)), Endpoint::input());
             return grid.works_on(column) ? Parcel{operand.bytes, partial(entry).at,
                                                   Parcel::Fold::own_last, operand.at}
                                          : operand;
@@ -102,7 +102,6 @@ void reduce_scatter(const Problem& problem, Builder& builder, Reach reach) {
             copy(builder, sum.bytes, sum.at, layer == 0 ? result : Endpoint::rank(owner));
         }
     });
-    move_result_to_front(problem, builder);
 }
 
 }  // namespace

@@ -131,12 +131,11 @@ void hierarchical_exchange_reduce_scatter(const Problem& problem, Builder& build
 
         builder.loop(iterations);
         const Endpoint result = exchange_on_both_levels(problem, builder, window.bytes,
-                                                        window.of(input_of(shape)), sum);
+                                                        window.of(Endpoint::input()), sum);
         builder.group();
         copy(builder, kept.bytes, result + (first - begin), result_for(problem, kept));
         begin += iterations * window.bytes;
     }
-    move_result_to_front(problem, builder);
 }
 
 }  // namespace gpu_tuned::algorithms

@@ -61,7 +61,6 @@ void for_each_ring_reducing(
             body(channel, slice, in_slot, result_for(problem, slice(problem.rank)));
         });
     });
-    move_result_to_front(problem, builder);
 }
 
 }  // namespace gpu_tuned

@@ -1,17 +1,13 @@
 // What the reduce-scatter algorithms share: bounded room for partial results, and the result's
-// place. In place, the front of the buffer holds other ranks' operands until the end, so a rank
-// computes into its own block and then moves it.
+// place.
 #pragma once
 
 #include "algorithms/pieces/courier.hpp"
 
 namespace gpu_tuned {
 
-// Where the result for `own`, a part of this rank's block of the input, is computed.
+// Where the result for `own`, a part of this rank's block of the input, goes.
 Endpoint result_for(const Problem& problem, const Part& own);
-
-// Ends every reduce-scatter.
-void move_result_to_front(const Problem& problem, Builder& builder);
 
 // The size of each of `slots` slices that share the scratch for partial results.
 std::size_t slot_bytes(const Shape& shape, int slots);

@@ -27,14 +27,11 @@ void check_call(std::span<const Shape> shapes, std::span<const Schedule> schedul
     }
 }
 
-// An epilogue has no peers, so it may as well wait for the lanes of all ranks.
 void run(std::span<const Schedule> schedules, Memory& memory) {
     try {
-        for (const auto phase : {Network::Phase::lanes, Network::Phase::epilogues}) {
-            Network network(schedules, phase);
-            while (const Pipeline* pipeline = network.next()) {
-                memory.run(*pipeline);
-            }
+        Network network(schedules);
+        while (const Pipeline* pipeline = network.next()) {
+            memory.run(*pipeline);
         }
     } catch (const Rejection& rejection) {
         // One missing message shifts all later ones on its link. Name that cause, not its effect.

@@ -66,8 +66,7 @@ Buffers buffers_of(const Shape& shape, int rank) {
                        : apart(whole(shape.sent), whole(shape.received));
         case reduce_scatter:
         case reduce_scatter_block:
-            return shape.in_place ? in_place(whole(shape.sent))
-                                  : apart(whole(shape.sent), shape.bytes);
+            return apart(whole(shape.sent), shape.bytes);
         case reduce_local:
             return apart(shape.bytes, shape.bytes);
         case barrier:

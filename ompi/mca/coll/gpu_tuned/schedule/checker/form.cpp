@@ -8,7 +8,7 @@ namespace {
 using enum Fault::Kind;
 
 void check_peer(const Definition& definition, const Place& place, const Endpoint& endpoint) {
-    if (place.lane == epilogue_lane || definition.collective() == Collective::reduce_local) {
+    if (definition.collective() == Collective::reduce_local) {
         reject(malformed, "{}: must be local, but names rank {}", describe(place), endpoint.peer);
     }
     if (endpoint.peer < 0 || endpoint.peer >= definition.ranks() || endpoint.peer == place.rank) {
@@ -111,7 +111,7 @@ void check_limits(const Definition& definition, const Schedule& schedule, int ra
 void check_form(const Definition& definition, std::span<const Schedule> schedules) {
     for (int rank = 0; const Schedule& schedule : schedules) {
         check_limits(definition, schedule, rank, schedules.front().segment_bytes);
-        for (int lane = epilogue_lane; lane < std::ssize(schedule.lanes); ++lane) {
+        for (int lane = 0; lane < std::ssize(schedule.lanes); ++lane) {
             for_each_step(schedule, rank, lane, [&](const Place& place, const Cursor& cursor) {
                 check_step(definition, place, cursor);
             });

@@ -88,19 +88,13 @@ void create_tasks(Strand& strand) {
 
 }  // namespace
 
-Network::Network(std::span<const Schedule> schedules, Phase phase) {
+Network::Network(std::span<const Schedule> schedules) {
     for (int rank = 0; const Schedule& schedule : schedules) {
-        const auto add = [&](int index, const Lane& lane) {
+        for (int index = 0; const Lane& lane : schedule.lanes) {
             if (const Cursor cursor(schedule, lane); !cursor.done()) {
                 strands_.push_back({{&schedule, nullptr, rank, index}, cursor, {}, {}, {}});
             }
-        };
-        if (phase == Phase::epilogues) {
-            add(epilogue_lane, schedule.epilogue);
-        } else {
-            for (int index = 0; const Lane& lane : schedule.lanes) {
-                add(index++, lane);
-            }
+            ++index;
         }
         ++rank;
     }

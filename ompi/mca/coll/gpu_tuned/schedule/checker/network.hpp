@@ -14,9 +14,7 @@ namespace gpu_tuned::checker {
 // where this does not.
 class Network {
 public:
-    enum class Phase : std::uint8_t { lanes, epilogues };
-
-    Network(std::span<const Schedule> schedules, Phase phase);
+    explicit Network(std::span<const Schedule> schedules);
 
     // Ends the pipeline that it last returned, and returns one that can run now. Returns null when
     // all lanes have ended, and rejects them if they cannot.

@@ -5,8 +5,7 @@
 namespace gpu_tuned::checker {
 
 std::string describe(const Place& place) {
-    const std::string lane = place.lane == epilogue_lane ? "epilogue" : text("lane {}", place.lane);
-    return text("rank {}, {}, step {} ({} bytes)", place.rank, lane,
+    return text("rank {}, lane {}, step {} ({} bytes)", place.rank, place.lane,
                 place.step - place.schedule->steps.data(), place.step->bytes);
 }
 

@@ -24,8 +24,6 @@ template <class... Args>
     throw Rejection({kind, text(pattern, args...)});
 }
 
-inline constexpr int epilogue_lane = -1;
-
 // One step of one rank.
 struct Place {
     const Schedule* schedule = nullptr;
@@ -60,11 +58,10 @@ struct Stretch {
 [[nodiscard]] std::string describe(const Place& place);
 [[nodiscard]] std::string describe(const Stretch& stretch);
 
-// Calls visit(place, cursor) each time a step of a lane would run. The epilogue is a lane here.
+// Calls visit(place, cursor) each time a step of a lane would run.
 template <class Visit>
 void for_each_step(const Schedule& schedule, int rank, int lane, Visit visit) {
-    const Lane& steps =
-        lane == epilogue_lane ? schedule.epilogue : schedule.lanes[static_cast<std::size_t>(lane)];
+    const Lane& steps = schedule.lanes[static_cast<std::size_t>(lane)];
     for (Cursor cursor(schedule, steps); !cursor.done(); cursor.next()) {
         for (const Step& step : cursor.steps()) {
             visit(Place{&schedule, &step, rank, lane}, cursor);

@@ -1,0 +1,104 @@
+/* Where the component stands among the other collective components.
+ *
+ * Open MPI gives each slot of a communicator's table to the module of the highest priority. A
+ * component above ours would be handed device pointers, and coll/sync, below it, would lose its
+ * barriers. So our module is enabled after all but coll/sync and those that take device memory, and
+ * leaves the others their slots. */
+#include "mca/component.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { highest_priority = 100, usual_of_tuned = 30, most_rivals = 16 };
+
+static gpu_tuned_rival rivals[most_rivals];
+static int rival_count;
+static int module_priority;
+
+static int* parameter_of(const char* component, const char* name) {
+    const int index = mca_base_var_find("ompi", "coll", component, name);
+    int* value = NULL;
+    return index >= 0 && mca_base_var_get_value(index, &value, NULL, NULL) == OPAL_SUCCESS ? value
+                                                                                           : NULL;
+}
+
+static bool is_set(const int* parameter) { return parameter != NULL && *parameter != 0; }
+
+bool gpu_tuned_is_switched_off(void) {
+    const int* of_tuned = parameter_of("tuned", "priority");
+    return gpu_tuned_priority < 0 || (of_tuned != NULL && gpu_tuned_priority <= *of_tuned &&
+                                      gpu_tuned_priority <= usual_of_tuned);
+}
+
+static int at_most(int priority, int limit) { return priority < limit ? priority : limit; }
+
+static bool takes_gpu_memory(const char* component) {
+    return strcmp(component, "ucc") == 0 || strcmp(component, "cuda") == 0;
+}
+
+#define FOR_EACH_COMPONENT(item)                                            \
+    OPAL_LIST_FOREACH(item, &ompi_coll_base_framework.framework_components, \
+                      mca_base_component_list_item_t)
+
+/* Null for a component that has none, or whose place is settled otherwise. */
+static int* priority_of(const mca_base_component_list_item_t* item) {
+    const char* name = item->cli_component->mca_component_name;
+    return strcmp(name, "gpu_tuned") == 0 || strcmp(name, "sync") == 0
+               ? NULL
+               : parameter_of(name, "priority");
+}
+
+void gpu_tuned_arrange_priorities(void) {
+    rival_count = 0;
+    module_priority = gpu_tuned_priority;
+    if (gpu_tuned_is_switched_off()) {
+        return;
+    }
+    mca_base_component_list_item_t* item = NULL;
+    int highest_below = gpu_tuned_priority - 1; /* of the components that we come after */
+    FOR_EACH_COMPONENT(item) {
+        const int* priority = priority_of(item);
+        if (priority != NULL && *priority > highest_below &&
+            !takes_gpu_memory(item->cli_component->mca_component_name)) {
+            highest_below = *priority;
+        }
+    }
+    module_priority = at_most(highest_below + 1, highest_priority - 1);
+
+    FOR_EACH_COMPONENT(item) {
+        const char* name = item->cli_component->mca_component_name;
+        int* priority = priority_of(item);
+        if (priority == NULL) {
+            continue;
+        }
+        const bool outranks = *priority > gpu_tuned_priority;
+        if (outranks && takes_gpu_memory(name) && *priority >= highest_below) {
+            *priority = *priority > module_priority ? *priority : module_priority + 1;
+            continue;
+        }
+        if (outranks && rival_count < most_rivals) {
+            snprintf(rivals[rival_count++].name, sizeof rivals->name, "%s", name);
+        }
+        *priority = at_most(*priority, module_priority - 1);
+    }
+    int* of_sync = parameter_of("sync", "priority");
+    if (of_sync != NULL && *of_sync >= 0 && *of_sync <= module_priority &&
+        (is_set(parameter_of("sync", "barrier_before")) ||
+         is_set(parameter_of("sync", "barrier_after")))) {
+        *of_sync = module_priority + 1;
+    }
+}
+
+int gpu_tuned_module_priority(void) { return module_priority; }
+
+/* A module does not name its component, but its class does. */
+const gpu_tuned_rival* gpu_tuned_rival_of(const mca_coll_base_module_t* module) {
+    for (int i = 0; module != NULL && i < rival_count; ++i) {
+        char part[sizeof rivals[i].name + sizeof "coll__module"];
+        snprintf(part, sizeof part, "coll_%.*s_module", (int)sizeof rivals[i].name, rivals[i].name);
+        if (strstr(module->super.obj_class->cls_name, part) != NULL) {
+            return &rivals[i];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,64 @@
+// How the links of a context tell the messages of the current call from any others.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace gpu_tuned {
+
+// A digest of a call. Within a node every packet bears it.
+using Stamp = std::uint32_t;
+inline constexpr Stamp no_stamp = 0;
+
+// A peer has sent what this rank does not expect. The text follows the peer's name.
+struct StrayMessage : std::runtime_error {
+    StrayMessage(int sender, const std::string& text) : runtime_error(text), peer(sender) {}
+
+    int peer;
+};
+
+// As it is, it takes only what matches exactly.
+class Matching {
+public:
+    // The call in full. Between nodes it goes with the call's first message on each link.
+    using Envelope = std::array<std::uint64_t, 4>;
+
+    Matching() = default;
+    Matching(const Matching&) = delete;
+    Matching& operator=(const Matching&) = delete;
+    virtual ~Matching() = default;
+
+    // Both ends of a link must do this between the same two messages.
+    void begin(Stamp of_call) {
+        stamp = of_call;
+        ++epoch;
+        has_received = false;
+    }
+
+    // For a message with another stamp or envelope; within a node it has no envelope. True if it
+    // may be taken all the same. If not, or if this throws, the link keeps it and asks again.
+    [[nodiscard]] virtual bool judge_call(int peer, Stamp /*its_stamp*/,
+                                          const Envelope* /*its_envelope*/) {
+        throw StrayMessage(peer, "sent a message of another call: their calls or counts differ");
+    }
+    // For one of another length. Throws unless it may be taken, as a longer one never may.
+    virtual void judge_length(int peer, std::size_t sent, std::size_t expected) {
+        throw StrayMessage(peer, "sent " + std::to_string(sent) + " bytes where " +
+                                     std::to_string(expected) +
+                                     " are expected: their counts or datatypes differ");
+    }
+
+    // While the call may yet begin again with another size, so that it must leave no trace.
+    [[nodiscard]] bool is_tentative() const { return learns_size && !has_received; }
+
+    Stamp stamp = no_stamp;
+    bool has_received = false;  // anything, since begin()
+    bool learns_size = false;   // from its first message
+    std::uint64_t epoch = 0;
+    Envelope envelope{};
+};
+
+}  // namespace gpu_tuned
