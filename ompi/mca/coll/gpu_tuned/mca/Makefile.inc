@@ -29,7 +29,7 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/static_storage.c
 # No such file exists; naming it makes automake link with the C++ compiler.
 nodist_EXTRA_mca_coll_gpu_tuned_la_SOURCES = link_as.cpp
-mca_coll_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/include $(OMPI_INTERNAL_CPPFLAGS) \
+mca_coll_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE -I$(srcdir)/include $(OMPI_INTERNAL_CPPFLAGS) \
 	$(OMPI_CPPFLAGS) -idirafter $(srcdir)/%D%/missing
 mca_coll_gpu_tuned_la_LIBADD = \
 	libdispatch.la libdecision.la libalgorithms.la libtopology.la libmachine.la libengine.la \
