@@ -28,6 +28,10 @@ public:
         std::ranges::for_each(outbox_, empty);
         empty(inbox_);
         unanswered_ = 0;
+        const std::scoped_lock lock(mutex_);
+        for (const auto& [key, context] : std::exchange(registry_, {})) {
+            context->log_ = nullptr;
+        }
     }
 
     void answer_from(Inquiries& context, CallLog* log) {

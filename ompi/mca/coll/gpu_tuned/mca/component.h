@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     mca_coll_base_module_t super;
     ompi_communicator_t* comm;
-    gpu_tuned_communicator* communicator;     /* null for an inter-communicator */
+    /* Null for an inter-communicator. Another thread's progress may have made it. */
+    gpu_tuned_communicator* _Atomic communicator;
     mca_coll_base_comm_coll_t displaced;      /* the communicator's table as we found it */
     const gpu_tuned_rival* rival;             /* one that has slots here */
     gpu_tuned_id_agreements own_ids;          /* for children of this communicator */
