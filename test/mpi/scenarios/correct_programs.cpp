@@ -261,6 +261,28 @@ SCENARIO(bound_ranks_do_not_yield) {
     expect(yields_in_barriers(Form::blocking) == 0, "a rank gave up its core");
 }
 
+// Blocks of over 32 MiB run in passes. The short ones end at different passes, and the result of
+// the last rank covers the blocks of all.
+SCENARIO(long_blocks_are_reduced_in_passes) {
+    constexpr std::size_t pass = (32 << 20) / sizeof(int);
+    for (const Form form : all_forms) {
+        for (const bool in_place : {true, false}) {
+            Call call{.collective = reduce_scatter, .form = form, .in_place = in_place};
+            call.uneven_count = [](int owner, int) -> std::size_t {
+                return owner == world().size() - 1 ? 2 * pass + 5 : owner * pass + 7;
+            };
+            run(world(), call.on(form == Form::blocking ? Memory::host : device_if_any()));
+        }
+    }
+    // The short call is like the last pass of the long one, and yet has an algorithm of its own.
+    const auto algorithm_for = [](std::size_t count) {
+        run(world(), {.collective = reduce_scatter_block, .count = count, .in_place = true});
+        return read_counter(reduce_scatter_block, "last_algorithm");
+    };
+    const auto of_long_call = algorithm_for(pass + 1);
+    expect(algorithm_for(1) != of_long_call, "a short call took the plan of a pass");
+}
+
 // For two nodes with a rank each.
 SCENARIO(comparing_calls_takes_no_message) {
     run(world(), {barrier});

@@ -48,6 +48,8 @@ libdispatch_la_SOURCES = \
 	%D%/parameter_faults.hpp \
 	%D%/peer_buffers.cpp \
 	%D%/peer_buffers.hpp \
+	%D%/passes.cpp \
+	%D%/passes.hpp \
 	%D%/planner.cpp \
 	%D%/planner.hpp \
 	%D%/pml_network.cpp \

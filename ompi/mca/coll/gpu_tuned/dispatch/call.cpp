@@ -292,6 +292,8 @@ void Call::reset(const gpu_tuned_call& given, int ranks) {
     size_is_common = ranks_know_all_counts(shape.collective);
     layouts.clear();
     error = nullptr;
+    passes.clear();
+    bounces_each_pass_ = false;
     if (bounce.is_used()) {
         bounce.release();
     }
@@ -311,7 +313,8 @@ void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
     if (sent != space) [[unlikely]] {
         fit_own_block(rank, sent, space);
     }
-    const bool overlapped = separate_buffers(rank);
+    const bool has_passes = Passes::are_needed(shape);
+    const bool overlapped = (has_passes && given.in_place) || separate_buffers(rank);
     copy_own_block_apart(operands.output, shape.received);
     if (gpus_in_use && shape.element_bytes > 1) {
         join_split_elements(rank);
@@ -325,6 +328,12 @@ void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
     const bool has_both = operands.input.size() > 0 && operands.output.size() > 0 && size_is_common;
     last_input_byte_ = operands.input.size() - 1;
     overlapping_distances_ = has_both ? last_input_byte_ + operands.output.size() : 0;
+
+    if (has_passes) [[unlikely]] {
+        bounces_each_pass_ = given.in_place && !bounce.is_used();
+        passes.divide(shape, operands);
+        narrow_to_pass();
+    }
 }
 
 bool Call::has_gpu_memory(const gpu_tuned_call& given, int rank, int ranks) {

@@ -9,6 +9,7 @@
 #include "dispatch/default_stream.hpp"
 #include "dispatch/freed_memory.hpp"
 #include "dispatch/overlap.hpp"
+#include "dispatch/passes.hpp"
 #include "dispatch/typed_buffer.hpp"
 #include "engine/job.hpp"
 #include "schedule/shape.hpp"
@@ -57,6 +58,13 @@ struct Call {
     // For a bcast, scatter or gather whose senders turn out to have fewer bytes than its `room`.
     void resize(std::uint64_t new_bytes);
 
+    // Whether bounce.after is to be copied once the schedule has run.
+    [[nodiscard]] bool copies_out() const {
+        return bounce.is_used() && (bounces_each_pass_ || passes.is_last());
+    }
+    // Only if it has passes. False after the last, when it is ready to run again.
+    bool next_pass();
+
     // The call runs as if nothing were wrong, so that its communicator stays usable.
     template <class Error>
     void fail_at_end(const Error& cause) {
@@ -72,6 +80,7 @@ struct Call {
     Shape shape;
     Operands operands;
     BounceBuffers bounce;
+    Passes passes;  // if used, `shape` and `operands` are those of one
     std::exception_ptr error;
     Arguments arguments;
     DefaultStreamWait default_stream;  // no buffer may be used before it is over
@@ -118,6 +127,7 @@ private:
     bool separate_buffers(int rank);
     void copy_own_block_apart(const BufferView& output, const Blocks& blocks);
     void join_split_elements(int rank);
+    void narrow_to_pass();
 
     gpu_tuned_call last_{};
     int last_rank_ = 0;
@@ -125,6 +135,7 @@ private:
     std::size_t overlapping_distances_ = 0;  // how many there are, between the two addresses
 
     std::size_t own_bytes_ = 0;  // that this rank sends to itself
+    bool bounces_each_pass_ = false;
     OverlapTest overlap_test_;
     // As they were before shorten_blocks().
     BufferView whole_view_;

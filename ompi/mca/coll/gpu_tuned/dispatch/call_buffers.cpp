@@ -173,6 +173,23 @@ void Call::join_split_elements(int rank) {
     }
 }
 
+void Call::narrow_to_pass() {
+    passes.narrow(shape, operands, last_rank_);
+    if (bounces_each_pass_) {
+        bounce.release();
+        if (shape.bytes > 0) {
+            bounce.replace_output(operands.output, shape.bytes);
+        }
+    }
+    begin_edition();
+}
+
+bool Call::next_pass() {
+    passes.advance();
+    narrow_to_pass();
+    return !passes.is_first();
+}
+
 void Call::resize(std::uint64_t new_bytes) {
     const std::size_t block = shape.collective == bcast ? new_bytes : new_bytes / shape.ranks;
     tolerate_spare_room(*this, block, shape.collective == bcast ? room : room / shape.ranks);

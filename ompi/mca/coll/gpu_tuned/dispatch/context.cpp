@@ -140,7 +140,7 @@ void Context::execute() {
     plan_ = &plan;
     report_row_ = plan.report_row;
     edition_ = report_row_ == nullptr && !ready_->flag_runner ? call_->edition : 0;
-    if (report_row_ != nullptr) {
+    if (report_row_ != nullptr && call_->passes.is_first()) {
         started_ = std::chrono::steady_clock::now();
     }
     if (ready_->flag_runner) [[unlikely]] {
@@ -212,8 +212,8 @@ void Context::execute() {
         }
         return changed;
     }
-    if (phase_ == Phase::rewinding) {
-        if (!ready_->links.rewind()) {
+    if (phase_ == Phase::rewinding || phase_ == Phase::between_passes) {
+        if (phase_ == Phase::rewinding && !ready_->links.rewind()) {
             return false;
         }
         execute();
@@ -280,7 +280,7 @@ void Context::end_setup() {
 
 void Context::end_execution() {
     matching_.end_call();
-    if (call_->bounce.is_used()) [[unlikely]] {
+    if (call_->copies_out()) [[unlikely]] {
         ready_->copier.start(call_->bounce.after, ready_->links);
         if (!ready_->copier.finished()) {
             phase_ = Phase::copying_out;
@@ -291,6 +291,10 @@ void Context::end_execution() {
 }
 
 void Context::end_call() {
+    if (call_->passes.are_used() && call_->next_pass()) [[unlikely]] {
+        phase_ = Phase::between_passes;
+        return;
+    }
     if (call_->gpus_in_use) {
         witness_.check_for_failure();  // it may have read memory that a failed peer had taken back
     }

@@ -71,6 +71,7 @@ private:
         awaiting_default_stream,
         copying_in,
         executing,
+        between_passes,
         rewinding,
         copying_out
     };

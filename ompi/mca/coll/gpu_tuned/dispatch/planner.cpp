@@ -67,6 +67,7 @@ void Planner::make(const Call& call, Plan& plan) {
 void Planner::build(const Call& call, const Query& query, const Decision& decision, Plan& plan) {
     const Shape& shape = call.shape;
     plan.shape = shape;
+    plan.bytes = call.bytes;
     plan.commutative = call.commutative;
     plan.may_round = call.operands.reducer.may_round();
     plan.any_order = call.commutative && !query.circumstances.reproducible;

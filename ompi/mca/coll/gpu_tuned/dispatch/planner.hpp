@@ -12,6 +12,7 @@ namespace gpu_tuned {
 
 struct Plan {
     Shape shape;
+    std::uint64_t bytes = 0;  // of the whole call, if the shape is that of a pass
     bool commutative = true;
     bool may_round = false;
     bool any_order = true;  // in which the schedule was free to fold
@@ -28,7 +29,7 @@ struct Plan {
     }
 
     [[nodiscard]] bool serves(const Call& call) const {
-        return shape == call.shape && commutative == call.commutative &&
+        return shape == call.shape && bytes == call.bytes && commutative == call.commutative &&
                may_round == call.operands.reducer.may_round() && choice.algorithm != nullptr;
     }
 };
