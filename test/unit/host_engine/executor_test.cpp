@@ -208,9 +208,25 @@ TEST(executor, a_short_call_goes_on_streaming_if_a_peer_does) {
     }
 }
 
-TEST(executor, no_call_that_uses_the_network_is_short) {
+TEST(executor, repeats_a_short_call_over_the_network) {
+    for (const int sharing : {0, 3}) {
+        Allreduce call(5, sharing);
+        for (const char* name : {"one_shot", "two_shot", "recursive_doubling", "tree"}) {
+            for (const std::size_t count : {1, 15, 2001}) {
+                call.start(*find_algorithm(Collective::allreduce, name), Protocol::simple, {},
+                           count, false);
+                call.finish_and_check();
+                call.repeat();
+                call.finish_and_check();
+            }
+        }
+    }
+}
+
+TEST(executor, a_long_message_over_the_network_is_no_short_step) {
     Allreduce call(3, 2);
-    call.start(*find_algorithm(Collective::allreduce, "one_shot"), Protocol::simple, {}, 1, false);
+    call.start(*find_algorithm(Collective::allreduce, "one_shot"), Protocol::simple, {}, 4000,
+               false);
     ck_assert(!call.ranks().front().bound.is_short());
     call.finish_and_check();
 }

@@ -14,6 +14,7 @@ libhost_engine_la_SOURCES = \
 	%D%/piece_transfer.hpp \
 	%D%/reducer.cpp \
 	%D%/reducer.hpp \
+	%D%/remote_step.cpp \
 	%D%/short_step.hpp \
 	%D%/step_runner.cpp \
 	%D%/step_runner.hpp

@@ -45,18 +45,22 @@ void BoundSchedule::bind_group(std::size_t index, int first_conn) {
     }
 }
 
-bool BoundSchedule::is_short(const Step& step, int first_conn) const {
+bool BoundSchedule::is_remote(const Endpoint& end, int first_conn) const {
     // A link that has been made answers sooner than a search of the node's ranks.
-    const auto is_on_node = [&](const Endpoint& end) {
-        const int conn_index = first_conn + end.conn_index;
-        return !end.is_peer() || links_->node_end<NodeRecvConn>(end.peer, conn_index) != nullptr ||
-               links_->shares_memory_with(end.peer, conn_index);
+    const int conn_index = first_conn + end.conn_index;
+    return end.is_peer() && links_->node_end<NodeRecvConn>(end.peer, conn_index) == nullptr &&
+           !links_->shares_memory_with(end.peer, conn_index);
+}
+
+bool BoundSchedule::is_short(const Step& step, int first_conn) const {
+    const auto takes_one_packet = [&](const Endpoint& end) {
+        return step.bytes <= most_short_remote_bytes || !is_remote(end, first_conn);
     };
     return step.bytes <= links_->largest_packet(protocol_) &&
            (schedule_->segment_bytes == 0 || step.bytes <= schedule_->segment_bytes) &&
            std::max(step.sources.count, step.destinations.count) <= most_short_operands &&
-           std::ranges::all_of(schedule_->sources(step), is_on_node) &&
-           std::ranges::all_of(schedule_->destinations(step), is_on_node);
+           std::ranges::all_of(schedule_->sources(step), takes_one_packet) &&
+           std::ranges::all_of(schedule_->destinations(step), takes_one_packet);
 }
 
 void BoundSchedule::bind_ports(const Step& step, int first_conn, BoundStep& bound) {
@@ -71,7 +75,10 @@ void BoundSchedule::bind_ports(const Step& step, int first_conn, BoundStep& boun
         for (const Endpoint& end : endpoints) {
             const int conn_index = first_conn + end.conn_index;
             ports_.push_back({end.is_peer() ? &(links_->*conn_of)(end.peer, conn_index) : nullptr,
-                              end.offset, end.stride, end.kind});
+                              end.offset, end.stride, end.kind, is_remote(end, first_conn)});
+            if (ports_.back().is_remote) {
+                bound.kind = remote;
+            }
         }
     };
     bind(schedule_->sources(step), &Links::recv_conn);

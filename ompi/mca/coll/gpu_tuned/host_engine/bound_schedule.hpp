@@ -10,8 +10,17 @@
 namespace gpu_tuned {
 
 struct BoundStep {
-    // The commonest short steps get code without loops.
-    enum class Kind : std::uint8_t { one_to_one, two_to_one, other_short, to_start, piecewise };
+    // The commonest short steps get code without loops. A `remote` one has a link to another node,
+    // and becomes `sent` if the network does not take its packets at once.
+    enum class Kind : std::uint8_t {
+        one_to_one,
+        two_to_one,
+        other_short,
+        remote,
+        sent,
+        to_start,
+        piecewise
+    };
 
     std::size_t bytes = 0;
     const ShortPort* ports = nullptr;  // of a short step: its sources, then its destinations
@@ -43,6 +52,7 @@ public:
 private:
     void bind_group(std::size_t index, int first_conn);
     void bind_ports(const Step& step, int first_conn, BoundStep& bound);
+    [[nodiscard]] bool is_remote(const Endpoint& end, int first_conn) const;
     [[nodiscard]] bool is_short(const Step& step, int first_conn) const;
 
     const Schedule* schedule_ = nullptr;

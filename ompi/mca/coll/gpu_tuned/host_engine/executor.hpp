@@ -48,10 +48,12 @@ private:
             cursor = Cursor(bound.schedule(), channel);
             pending = bound.steps_at(cursor);
         }
-        // The step that it depends on, if unfinished. That is the last one kept before `end`.
+        // The step that it depends on, if that has yet to move bytes: the last one kept before
+        // `end`.
         [[nodiscard]] const BoundStep* predecessor_of(const BoundStep& step,
                                                       const BoundStep* end) const {
-            return step.depends_on_previous && end != kept.data() && end[-1].index + 1 == step.index
+            return step.depends_on_previous && end != kept.data() &&
+                           end[-1].index + 1 == step.index && end[-1].kind != BoundStep::Kind::sent
                        ? end - 1
                        : nullptr;
         }
@@ -127,7 +129,10 @@ bool Executor::advance_channel(ChannelState& channel) {
             continue;
         }
         BoundStep& kept = *end++ = step;
-        if (state == StepState::piecewise && may_use_runner) {
+        if (state == StepState::sent) {
+            kept.kind = BoundStep::Kind::sent;
+            changed = true;
+        } else if (state == StepState::piecewise && may_use_runner) {
             changed |= advance_runner(channel, kept);
             end -= channel.runner_of(kept).finished() ? 1 : 0;
         } else if (state == StepState::piecewise) [[unlikely]] {
@@ -159,6 +164,15 @@ inline StepState Executor::try_short(const BoundStep& step, std::size_t iteratio
     if (step.kind == two_to_one) {
         return try_short_step(task_, iteration, std::span<const ShortPort, 2>(step.ports, 2),
                               One(step.ports + 2, 1), step.bytes, may_write);
+    }
+    if (step.kind == remote) {
+        return try_remote_step(task_, iteration, step.ports, step.source_count,
+                               step.destination_count, step.bytes, may_write);
+    }
+    if (step.kind == sent) {
+        return packets_have_left({step.ports + step.source_count, step.destination_count})
+                   ? StepState::finished
+                   : StepState::untouched;
     }
     return step.kind == other_short ? try_other_short(step, iteration, may_write)
                                     : StepState::piecewise;

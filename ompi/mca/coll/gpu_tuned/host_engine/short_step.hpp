@@ -1,31 +1,41 @@
-// The usual step of a small call: plain host memory, and one packet on each of its links, all of
-// which are within the node. It happens all at once or not at all, so it needs no state, and takes
-// a fifth of a StepRunner's instructions.
+// The usual step of a small call: plain host memory, and one packet on each of its links. It
+// happens all at once or not at all, so it needs no state, and takes a fifth of a StepRunner's
+// instructions.
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "host_engine/coll_task.hpp"
 #include "host_engine/long_piece.hpp"
 
 namespace gpu_tuned {
 
-enum class StepState : std::uint8_t { untouched, piecewise, finished };
+// A step that has `sent` is over, except that the network still holds one of its packets.
+enum class StepState : std::uint8_t { untouched, piecewise, sent, finished };
 
 inline constexpr std::size_t most_short_operands = 32;
+// Beyond this, the copy into a packet and out of it costs more than a StepRunner.
+inline constexpr std::size_t most_short_remote_bytes = std::size_t{8} << 10;
 
 // One end of a link, or else a place in a local buffer.
 struct ShortPort {
     [[nodiscard]] NodeRecvConn& recv_conn() const { return static_cast<NodeRecvConn&>(*link); }
     [[nodiscard]] FifoWriter& writer() const { return static_cast<NodeSendConn*>(link)->writer(); }
+    // As NetworkRecvConn's and NetworkSendConn's functions for packets.
+    [[nodiscard]] std::optional<std::span<const std::byte>> expect_remote(std::size_t bytes) const;
+    void release_remote() const;
+    [[nodiscard]] std::byte* reserve_remote(std::size_t bytes) const;
+    void commit_remote(std::size_t bytes) const;
     [[nodiscard]] std::byte* address(const CollTask& task, std::size_t iteration) const {
         return task.plain_buffer(buffer) + offset + iteration * stride;
     }
 
-    LinkEnd* link;  // a source's NodeRecvConn, or a destination's NodeSendConn
+    LinkEnd* link;  // a source's RecvConn, or a destination's SendConn
     std::size_t offset;
     std::size_t stride;
     Endpoint::Kind buffer;
+    bool is_remote;  // the link crosses the network
 };
 
 [[gnu::noinline]] inline void combine_long_step(const Reducer& reducer,
@@ -34,7 +44,8 @@ struct ShortPort {
                                                 std::byte* const* to, std::size_t bytes) {
     std::array<AdaptiveCopy*, most_short_operands> adaptive_copies;
     for (std::size_t i = 0; i < ports.size(); ++i) {
-        adaptive_copies[i] = ports[i].link != nullptr ? ports[i].writer().adaptive_copy() : nullptr;
+        const bool is_fifo = ports[i].link != nullptr && !ports[i].is_remote;
+        adaptive_copies[i] = is_fifo ? ports[i].writer().adaptive_copy() : nullptr;
     }
     combine_long_piece(reducer, from, {to, ports.size()}, {adaptive_copies.data(), ports.size()},
                        bytes);
@@ -42,7 +53,7 @@ struct ShortPort {
 
 // Returns `piecewise`, having changed nothing, if the step is not of that kind after all: a peer
 // may turn out to send in several pieces, or from a GPU.
-template <std::size_t source_count, std::size_t destination_count>
+template <bool has_remote_ports = false, std::size_t source_count, std::size_t destination_count>
 StepState try_short_step(const CollTask& task, std::size_t iteration,
                          std::span<const ShortPort, source_count> sources,
                          std::span<const ShortPort, destination_count> destinations,
@@ -56,6 +67,15 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
         const ShortPort& port = sources[i];
         if (port.link == nullptr) {
             from[i] = port.address(task, iteration);
+            continue;
+        }
+        if (has_remote_ports && port.is_remote) {
+            const auto payload = port.expect_remote(bytes);
+            if (payload && payload->size() != bytes) {
+                return StepState::piecewise;
+            }
+            ready = ready && payload;
+            from[i] = payload ? payload->data() : nullptr;
             continue;
         }
         const Packet& packet = port.recv_conn().expect_packet(task.protocol, bytes);
@@ -76,6 +96,10 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
             to[i] = port.address(task, iteration);
             continue;
         }
+        if (has_remote_ports && port.is_remote) {
+            to[i] = port.reserve_remote(bytes);
+            continue;
+        }
         const std::span<std::byte> room = port.writer().reserve(task.protocol, bytes, 1);
         if (room.size() != bytes) {
             return StepState::piecewise;
@@ -90,16 +114,27 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
         combine_long_step(reducer, {from.data(), sources.size()}, destinations, to.data(), bytes);
     }
     for (const ShortPort& port : destinations) {
-        if (port.link != nullptr) {
+        if (has_remote_ports && port.is_remote) {
+            port.commit_remote(bytes);
+        } else if (port.link != nullptr) {
             port.writer().commit(bytes, true);
         }
     }
     for (const ShortPort& port : sources) {
-        if (port.link != nullptr) {
+        if (has_remote_ports && port.is_remote) {
+            port.release_remote();
+        } else if (port.link != nullptr) {
             port.recv_conn().release_packet();
         }
     }
     return StepState::finished;
 }
+
+// The same for a step with remote ports. The destinations follow the sources in `ports`.
+StepState try_remote_step(const CollTask& task, std::size_t iteration, const ShortPort* ports,
+                          std::size_t source_count, std::size_t destination_count,
+                          std::size_t bytes, bool may_write);
+// Whether a step that has `sent` is finished now.
+bool packets_have_left(std::span<const ShortPort> destinations);
 
 }  // namespace gpu_tuned

@@ -19,7 +19,7 @@ bool NetworkTransfers::abandon() noexcept {
             }
             network_.abandon(std::exchange(request, nullptr));
             window_.abandon();
-            header_buffer_.abandon();
+            packet_.abandon();
             any = true;
         }
     }
@@ -49,37 +49,6 @@ void NetworkTransfers::send(std::size_t number, std::size_t begin, std::size_t e
 void NetworkTransfers::receive(std::size_t number, std::size_t begin) {
     const Chunk room = window_.between(begin, window_.end_of_fragment(begin));
     requests_[number % slots] = network_.receive({room.data, room.size}, peer_, tag_at(begin));
-}
-
-void NetworkTransfers::send_header(std::size_t number, const MessageHeader& header,
-                                   std::size_t payload_bytes) {
-    const std::size_t bytes = sizeof header + payload_bytes;
-    if (header_buffer_.size() < bytes) {
-        header_buffer_ = HostBuffer(bytes);
-    }
-    std::memcpy(header_buffer(), &header, sizeof header);
-    if (payload_bytes > 0) {
-        std::memcpy(header_buffer() + sizeof header, window_.between(0, payload_bytes).data,
-                    payload_bytes);
-    }
-    requests_[number % slots] = network_.send({header_buffer(), bytes}, peer_, first_tag());
-}
-
-// With room for what any call may send, since it need not be this rank's.
-void NetworkTransfers::receive_header(std::size_t number) {
-    constexpr std::size_t bytes = sizeof(MessageHeader) + MessageHeader::most_payload_bytes;
-    header_buffer_ = HostBuffer(bytes);
-    requests_[number % slots] = network_.receive({header_buffer(), bytes}, peer_, first_tag());
-}
-
-std::optional<std::size_t> NetworkTransfers::test(std::size_t number) {
-    // A test that throws has freed the request.
-    const Network::Request request = std::exchange(requests_[number % slots], nullptr);
-    const std::optional<std::size_t> length = network_.test(request, peer_);
-    if (!length) {
-        requests_[number % slots] = request;
-    }
-    return length;
 }
 
 void NetworkSendConn::open(const Message& message) {
@@ -137,79 +106,70 @@ void NetworkSendConn::progress() {
 // Returns how much of the message has gone with it: up to `end`, or nothing.
 std::size_t NetworkSendConn::send_header(std::size_t end) {
     const NetworkWindow& window = transfers_.window();
-    const bool fits = end <= MessageHeader::most_payload_bytes && window.is_in_host_memory();
-    epoch_ = matching_.epoch;
-    transfers_.send_header(next_send_,
-                           {matching_.envelope, window.message_bytes(), matching_.match_bits},
-                           fits ? end : 0);
-    return fits ? end : 0;
+    const std::size_t bytes =
+        end <= most_network_packet_bytes && window.is_in_host_memory() ? end : 0;
+    std::byte* packet = reserve_packet(bytes);
+    if (bytes > 0) {
+        std::memcpy(packet, window.between(0, bytes).data, bytes);
+    }
+    transfers_.send_packet(next_send_, write_header(packet + bytes, window.message_bytes()));
+    return bytes;
 }
 
 void NetworkRecvConn::open(const Message& message) {
     message_ = message;
     posted_ = arrived_ = consumed_ = 0;
+    if (packet_ != Packet::none) {
+        return;
+    }
     if (epoch_ == matching_.epoch) {
-        eager_bytes_ = 0;
+        packet_bytes_ = 0;
         transfers_.open(message);
         post_receives();
-    } else if (header_ == Header::none) {
-        transfers_.receive_header(0);
-        header_ = Header::posted;
+    } else {
+        post_packet(message.bytes);
     }
 }
 
-// A header that has come all the same stays for the next message.
+// A packet that has come all the same stays for the next message.
 bool NetworkRecvConn::rewind() {
-    if (header_ == Header::posted) {
+    if (packet_ == Packet::posted) {
         transfers_.cancel(0);
-        header_ = Header::cancelled;
+        packet_ = Packet::cancelled;
     }
-    return header_ == Header::none || test_header();
+    return packet_ == Packet::none || has_packet();
 }
 
-// False while its receive is under way.
-bool NetworkRecvConn::test_header() {
-    if (header_ == Header::arrived) {
-        return true;
-    }
-    const std::optional<std::size_t> length = transfers_.test(0);
-    if (!length) {
-        return false;
-    }
-    if (std::exchange(header_, Header::none) == Header::cancelled && length == 0) {
+void NetworkRecvConn::note_packet(std::size_t length) {
+    if (std::exchange(packet_, Packet::none) == Packet::cancelled && length == 0) {
         transfers_.close();
-        return true;
+        return;
     }
-    if (*length < sizeof(MessageHeader)) {
+    const std::optional<std::size_t> payload =
+        has_header_ ? header_.read({transfers_.packet(), length}) : length;
+    if (!payload) {
         throw MessageMismatch(transfers_.peer(), "sent a message that has no header");
     }
-    eager_bytes_ = *length - sizeof(MessageHeader);
-    header_ = Header::arrived;
-    return true;
+    packet_bytes_ = *payload;
+    packet_ = Packet::arrived;
 }
 
 // Only now are the receives posted that point into the message's direct buffer.
-bool NetworkRecvConn::read_header() {
-    MessageHeader header;
-    std::memcpy(&header, transfers_.header_buffer(), sizeof header);
-    if ((header.match_bits != matching_.match_bits ||
-         std::memcmp(&header.envelope, &matching_.envelope, sizeof header.envelope) != 0) &&
-        !matching_.check_call(transfers_.peer(), static_cast<MatchBits>(header.match_bits),
-                              &header.envelope)) {
+bool NetworkRecvConn::begin_with_packet() {
+    if (packet_ != Packet::accepted && !(has_packet() && accept_packet())) {
         return false;
     }
-    if (header.bytes != message_.bytes) [[unlikely]] {
-        matching_.check_length(transfers_.peer(), header.bytes, message_.bytes);
-        shortfall = message_.bytes - header.bytes;
-        message_.bytes = header.bytes;
+    const std::size_t sent = has_header_ ? header_.message_bytes() : message_.bytes;
+    if (sent != message_.bytes) [[unlikely]] {
+        matching_.check_length(transfers_.peer(), sent, message_.bytes);
+        shortfall = message_.bytes - sent;
+        message_.bytes = sent;
     }
-    if (header.bytes == 0 || eager_bytes_ > header.bytes) {
+    if (sent == 0 || packet_bytes_ > sent) {
         throw MessageMismatch(transfers_.peer(), "sent a message that has a damaged header");
     }
-    matching_.has_received = true;
-    epoch_ = matching_.epoch;
-    header_ = Header::none;
-    posted_ = arrived_ = eager_bytes_;
+    packet_ = Packet::none;
+    posted_ = arrived_ = packet_bytes_;
     if (posted_ < message_.bytes) {
         transfers_.open(message_);
         post_receives();
@@ -242,15 +202,15 @@ void NetworkRecvConn::note_arrivals() {
 }
 
 Chunk NetworkRecvConn::peek_beyond(std::size_t skipped) {
-    if (header_ != Header::none && !(test_header() && read_header())) {
+    if (packet_ != Packet::none && !begin_with_packet()) {
         has_waited = true;
         return {};
     }
     note_arrivals();
     const NetworkWindow& window = transfers_.window();
     const std::size_t begin = consumed_ + skipped;
-    if (begin < eager_bytes_) {
-        return {transfers_.header_buffer() + sizeof(MessageHeader) + begin, eager_bytes_ - begin};
+    if (begin < packet_bytes_) {
+        return {transfers_.packet() + begin, packet_bytes_ - begin};
     }
     has_waited |= consumed_ == arrived_;
     return begin < arrived_

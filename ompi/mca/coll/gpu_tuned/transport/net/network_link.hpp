@@ -6,27 +6,26 @@
 // fragment then follows under a second tag, so the receives of the later fragments still get their
 // own bytes, and can point straight into the message's direct buffer.
 //
-// The first message of a call begins with a header, which identifies the call and gives the
-// message's length. A short first piece is copied in behind the header, and the two travel as one.
+// The first message of a call has a header, which identifies the call and gives the message's
+// length. A short first piece is copied in beside the header, and the two travel as one packet.
 // A long one is not worth copying, and follows at once.
+//
+// A short message of host bytes need not be opened at either end: it is written into a packet, and
+// read from one. The other end cannot tell which way it took.
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "transport/link/link.hpp"
+#include "transport/net/message_header.hpp"
 #include "transport/net/network.hpp"
 #include "transport/net/network_window.hpp"
 
 namespace gpu_tuned {
 
-struct MessageHeader {
-    // Copying that much at both ends costs about as much as a message.
-    static constexpr std::size_t most_payload_bytes = std::size_t{32} << 10;
-
-    Matching::Envelope envelope{};
-    std::uint64_t bytes = 0;
-    std::uint64_t match_bits = no_match_bits;  // so wide that no padding is sent
-};
+// Of a message, in one packet. On TCP, copying that much at both ends costs as much as a message.
+inline constexpr std::size_t most_network_packet_bytes = std::size_t{32} << 10;
 
 // The sends or receives that one end of a link has under way in its window.
 class NetworkTransfers {
@@ -43,10 +42,7 @@ public:
     void open(const Message& message) { window_.open(message, network_.reaches_gpus()); }
     void close() {
         window_.close();
-        constexpr std::size_t most_kept_bytes = 1024;  // which spares a short send the pool's lock
-        if (header_buffer_.size() > most_kept_bytes) {
-            header_buffer_ = {};
-        }
+        release_packet();
     }
     [[nodiscard]] int peer() const { return peer_; }
     [[nodiscard]] bool is_sending() const;
@@ -57,12 +53,36 @@ public:
     void send(std::size_t number, std::size_t begin, std::size_t end);
     // Of the bytes from `begin` to the end of its fragment, or fewer.
     void receive(std::size_t number, std::size_t begin);
-    // The same for a header and the message's first bytes, which lie in header_buffer().
-    void send_header(std::size_t number, const MessageHeader& header, std::size_t payload_bytes);
-    void receive_header(std::size_t number);
-    [[nodiscard]] std::byte* header_buffer() const { return header_buffer_.data(); }
+    // The same for the message's first bytes, which lie in packet().
+    void send_packet(std::size_t number, const std::byte* end) {
+        requests_[number % slots] = network_.send({packet(), end}, peer_, first_tag());
+    }
+    void receive_packet(std::size_t most_bytes) {
+        requests_[0] = network_.receive({make_packet(most_bytes), most_bytes}, peer_, first_tag());
+    }
+    [[nodiscard]] std::byte* packet() const { return packet_.data(); }
+    std::byte* make_packet(std::size_t bytes) {
+        if (packet_.size() < bytes) {
+            packet_ = HostBuffer(bytes);
+        }
+        return packet();
+    }
+    void release_packet() {
+        constexpr std::size_t most_kept_bytes = 1024;  // which spares a short send the pool's lock
+        if (packet_.size() > most_kept_bytes) {
+            packet_ = {};
+        }
+    }
     // As Network's.
-    [[nodiscard]] std::optional<std::size_t> test(std::size_t number);
+    [[nodiscard]] std::optional<std::size_t> test(std::size_t number) {
+        // A test that throws has freed the request.
+        const Network::Request request = std::exchange(requests_[number % slots], nullptr);
+        const std::optional<std::size_t> length = network_.test(request, peer_);
+        if (!length) {
+            requests_[number % slots] = request;
+        }
+        return length;
+    }
     void cancel(std::size_t number) { network_.cancel(requests_[number % slots]); }
 
     // As Links::abandon_transfers() and Links::withdraw_transfers().
@@ -78,7 +98,7 @@ private:
     int conn_index_;
     bool receives_;
     NetworkWindow window_;
-    HostBuffer header_buffer_;
+    HostBuffer packet_;
     std::array<Network::Request, slots> requests_{};
 };
 
@@ -97,14 +117,40 @@ public:
         return true;
     }
 
+    // For a message of host bytes that is one packet, and so need not be opened. The next message
+    // must wait until the packet has left.
+    [[nodiscard]] std::byte* reserve_packet(std::size_t bytes) {
+        return transfers_.make_packet(bytes + MessageHeader::most_bytes);
+    }
+    void commit_packet(std::size_t bytes) {
+        std::byte* end = transfers_.packet() + bytes;
+        transfers_.send_packet(0, epoch_ == matching_.epoch ? end : write_header(end, bytes));
+        holds_packet_ = true;
+    }
+    [[nodiscard]] bool packet_has_left() {
+        if (holds_packet_ && !transfers_.test(0)) {
+            has_waited = true;
+            return false;
+        }
+        holds_packet_ = false;
+        transfers_.release_packet();
+        return true;
+    }
+
     [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
 
 private:
+    std::byte* write_header(std::byte* to, std::size_t message_bytes) {
+        epoch_ = matching_.epoch;
+        return header_.write(to, matching_, message_bytes);
+    }
     void progress();
     [[nodiscard]] std::size_t send_header(std::size_t end);
 
     const Matching& matching_;
     std::uint64_t epoch_ = 0;  // of the latest header
+    MessageHeader header_;
+    bool holds_packet_ = false;
     NetworkTransfers transfers_;
     // How far the message has got. None is ahead of the one before it.
     std::size_t committed_ = 0;
@@ -127,20 +173,76 @@ public:
     void consume(std::size_t bytes) override;
     [[nodiscard]] bool rewind() override;
 
+    // For a message of host bytes that is one packet, and so need not be opened. Empty until it is
+    // here. If its length is not `bytes`, it is something else, and stays for open().
+    [[nodiscard]] std::optional<std::span<const std::byte>> expect_packet(std::size_t bytes) {
+        if (packet_ == Packet::none) {
+            post_packet(bytes);
+        }
+        if (packet_ != Packet::accepted) {
+            if (!has_packet()) {
+                has_waited = true;
+                return std::nullopt;
+            }
+            if (packet_bytes_ != bytes || (has_header_ && header_.message_bytes() != bytes)) {
+                return std::span<const std::byte>{};
+            }
+            if (!accept_packet()) {
+                has_waited = true;
+                return std::nullopt;
+            }
+        }
+        return std::span(transfers_.packet(), bytes);
+    }
+    void release_packet() {
+        packet_ = Packet::none;
+        transfers_.release_packet();
+    }
+
     [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
 
 private:
-    enum class Header : std::uint8_t { none, posted, cancelled, arrived };
+    enum class Packet : std::uint8_t { none, posted, cancelled, arrived, accepted };
 
-    [[nodiscard]] bool test_header();
-    [[nodiscard]] bool read_header();
+    // One with a header needs room for what any call may send, since it need not be this rank's.
+    void post_packet(std::size_t message_bytes) {
+        has_header_ = epoch_ != matching_.epoch;
+        transfers_.receive_packet(
+            has_header_ ? most_network_packet_bytes + MessageHeader::most_bytes : message_bytes);
+        packet_ = Packet::posted;
+    }
+    // False while its receive is under way.
+    [[nodiscard]] bool has_packet() {
+        if (packet_ >= Packet::arrived) {
+            return true;
+        }
+        const std::optional<std::size_t> length = transfers_.test(0);
+        if (length) {
+            note_packet(*length);
+        }
+        return length.has_value();
+    }
+    void note_packet(std::size_t length);
+    [[nodiscard]] bool accept_packet() {
+        if (has_header_ && !header_.is_of(matching_) &&
+            !matching_.check_call(transfers_.peer(), header_.match_bits(), &header_.envelope())) {
+            return false;
+        }
+        packet_ = Packet::accepted;
+        matching_.has_received = true;
+        epoch_ = matching_.epoch;
+        return true;
+    }
+    [[nodiscard]] bool begin_with_packet();
     void post_receives();
     void note_arrivals();
 
     Matching& matching_;
     std::uint64_t epoch_ = 0;       // of the latest header
-    Header header_ = Header::none;  // that is yet to be read
-    std::size_t eager_bytes_ = 0;   // of the message, that came with the header
+    Packet packet_ = Packet::none;  // with which the next message begins
+    bool has_header_ = false;
+    std::size_t packet_bytes_ = 0;  // of the message
+    MessageHeader header_;
     Message message_;
     NetworkTransfers transfers_;  // numbered by their fragments
     // How far the message has got. None is ahead of the one before it.
