@@ -68,7 +68,8 @@ MPI_TESTS = $(filter test/mpi/% test/cli/%,$(TESTS))
 only_for_mpi_tests = \
 	check_LTLIBRARIES='$(filter test/mpi/% test/cli/%,$(check_LTLIBRARIES))' \
 	check_PROGRAMS='$(filter test/mpi/%,$(check_PROGRAMS))' \
-	noinst_LTLIBRARIES= noinst_PROGRAMS='$(filter examples/% bench/lifecycle,$(noinst_PROGRAMS))'
+	noinst_LTLIBRARIES='$(filter bench/applications/%,$(noinst_LTLIBRARIES))' \
+	noinst_PROGRAMS='$(filter examples/% $(addprefix bench/,everyday footprint lifecycle yardstick),$(noinst_PROGRAMS))'
 
 mpi-test-programs: built-sources
 	$(MAKE) $(AM_MAKEFLAGS) test-programs $(only_for_mpi_tests)

@@ -1,12 +1,22 @@
 EXTRA_DIST += %D%/compare %D%/plot
 
 noinst_PROGRAMS += %D%/yardstick
-bench_yardstick_SOURCES = %D%/yardstick.c
+bench_yardstick_SOURCES = %D%/timing.h %D%/yardstick.c
 bench_yardstick_CPPFLAGS = $(OMPI_CPPFLAGS)
 bench_yardstick_LDADD = $(OMPI_LIBS)
 
+noinst_PROGRAMS += %D%/everyday
+bench_everyday_SOURCES = %D%/everyday.c %D%/timing.h
+bench_everyday_CPPFLAGS = $(OMPI_CPPFLAGS)
+bench_everyday_LDADD = $(OMPI_LIBS)
+
+noinst_PROGRAMS += %D%/footprint
+bench_footprint_SOURCES = %D%/footprint.c %D%/timing.h
+bench_footprint_CPPFLAGS = $(OMPI_CPPFLAGS)
+bench_footprint_LDADD = $(OMPI_LIBS)
+
 noinst_PROGRAMS += %D%/lifecycle
-bench_lifecycle_SOURCES = %D%/lifecycle.c
+bench_lifecycle_SOURCES = %D%/lifecycle.c %D%/timing.h
 bench_lifecycle_CPPFLAGS = -D_GNU_SOURCE $(OMPI_CPPFLAGS)
 bench_lifecycle_LDADD = $(OMPI_LIBS)
 
@@ -14,4 +24,5 @@ noinst_PROGRAMS += %D%/schedule_cost
 bench_schedule_cost_SOURCES = %D%/schedule_cost.cpp
 bench_schedule_cost_LDADD = $(DECISION_LIBS) libcommon.la
 
+include bench/applications/Makefile.inc
 include bench/scaling/Makefile.inc

@@ -6,25 +6,10 @@
  * It fails unless the component is loaded, or is not, as its first argument says. With "used", a
  * third row has one allreduce on each duplicate, and so the set-up of a communicator. */
 #include <link.h>
-#include <mpi.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
+
+#include "timing.h"
 
 enum { iterations = 501, exchanges = 1000 };
-
-static double microseconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec * 1e-3;
-}
-
-static int ascending(const void* a, const void* b) {
-    const double x = *(const double*)a, y = *(const double*)b;
-    return (x > y) - (x < y);
-}
 
 static int is_component(struct dl_phdr_info* object, size_t size, void* state) {
     (void)size, (void)state;
@@ -56,10 +41,9 @@ static void time_duplicates(const char* name, bool used, int rank, int ranks) {
         times[i] = microseconds() - start;
     }
     const double apart = distance(rank, ranks);
-    MPI_Allreduce(MPI_IN_PLACE, times, iterations, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    qsort(times, iterations, sizeof *times, ascending);
+    const double time = median_of_slowest(times, iterations);
     if (rank == 0) {
-        printf("%s 0 %.3f %.3f\n", name, times[iterations / 2], apart);
+        printf("%s 0 %.3f %.3f\n", name, time, apart);
     }
 }
 
