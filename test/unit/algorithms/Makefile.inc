@@ -9,6 +9,7 @@ EXTRA_DIST += %D%/full-sweep
 	%D%/mutant.hpp \
 	%D%/mutation_test.cpp \
 	%D%/registry_test.cpp \
+	%D%/resize_test.cpp \
 	%D%/suite.cpp \
 	%D%/suite.hpp \
 	%D%/sweep.cpp \

@@ -195,3 +195,51 @@ TEST(fixed_table, the_protocol_follows_the_size_of_one_message) {
     ck_assert(fixed_protocol(call(Collective::alltoallv, 0)) == Protocol::simple);
     ck_assert(fixed_protocol(call(Collective::barrier, 0)) == Protocol::ll128);
 }
+
+namespace {
+
+// Walks through all sizes, range by range. Returns how many ranges there are.
+int expect_alike_within_ranges(const Policy& policy, Query query) {
+    int ranges = 0;
+    for (query.bytes = 0;; ++query.bytes) {
+        const Bounds sizes = policy.sizes_decided_alike(query);
+        const Decision first = policy.decide(query);
+        ck_assert_uint_eq(sizes.min, query.bytes);
+        ++ranges;
+        while (query.bytes < sizes.max) {
+            query.bytes += std::min(query.bytes / 2 + 1, sizes.max - query.bytes);
+            ck_assert_msg(
+                policy.decide(query) == first && policy.sizes_decided_alike(query) == sizes, "%s",
+                line_for(policy, query).c_str());
+        }
+        if (sizes.max == unbounded) {
+            return ranges;
+        }
+    }
+}
+
+}  // namespace
+
+TEST(policy, the_table_decides_alike_within_a_range_of_sizes) {
+    for (std::size_t index = 0; index < collective_count; ++index) {
+        for (const auto& [ranks, nodes] :
+             {std::pair{2, 1}, {7, 1}, {48, 1}, {6, 2}, {96, 12}, {4096, 512}}) {
+            const Query query = call(static_cast<Collective>(index), 0, ranks, nodes);
+            ck_assert_int_le(expect_alike_within_ranges(Policy(), query), 40);
+        }
+    }
+}
+
+TEST(policy, a_range_of_sizes_ends_where_a_rule_does) {
+    const Policy overlapping = policy_of(
+        "allreduce,1000,1999,ring,simple,2,-1,-1\n"
+        "allreduce,1500,2999,tree,simple,1,-1,-1\n");
+    expect_alike_within_ranges(overlapping, allreduce(0));
+    ck_assert((overlapping.sizes_decided_alike(allreduce(2500)) == Bounds{2000, 2999}));
+
+    // This format counts the mean block of an allgatherv.
+    const Policy classic = policy_of("1\n1\n1\n1\n2\n0 2 0 0\n100 3 0 0\n");
+    const Query query = call(Collective::allgatherv, 399, 4);
+    expect_alike_within_ranges(classic, query);
+    ck_assert_uint_eq(classic.sizes_decided_alike(query).max, 399);
+}

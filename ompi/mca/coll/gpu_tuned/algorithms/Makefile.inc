@@ -54,4 +54,6 @@ libalgorithms_la_SOURCES = \
 	%D%/patterns/tree_flow.cpp \
 	%D%/patterns/tree_flow.hpp \
 	%D%/registry.cpp \
-	%D%/registry.hpp
+	%D%/registry.hpp \
+	%D%/resize.cpp \
+	%D%/resize.hpp

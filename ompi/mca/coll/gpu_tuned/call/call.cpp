@@ -67,7 +67,7 @@ public:
 
     // A handle that is not predefined may be freed, and its address used again.
     [[nodiscard]] bool repeatable() const {
-        return all_predefined_ && !gpus_in_use_ && ranks_know_all_counts(shape_.collective) &&
+        return all_predefined_ && ranks_know_all_counts(shape_.collective) &&
                call_.layouts.empty() && receive_.counts == nullptr;
     }
 
@@ -95,7 +95,7 @@ private:
         choose_reducer(type);
     }
 
-    void reduce_scatter() {
+    [[gnu::noinline]] void reduce_scatter() {
         const Datatype type = datatype(receive_.datatype);
         if (receive_.counts == nullptr) {
             shape_.sent.assign_equal(count_for(receive_, 0) * type->size);
@@ -213,12 +213,11 @@ private:
                                               static_cast<kernels::Type>(reduction.element)});
         } else {
             call_.operands.reducer = Reducer(user_function(type), type->size);
-            all_predefined_ = false;
         }
         shape_.element_bytes = call_.operands.reducer.element_bytes();
     }
 
-    UserFunction user_function(const Datatype& type) {
+    [[gnu::noinline]] UserFunction user_function(const Datatype& type) {
         const bool packed = type.contiguous(2) && type->true_lower_bound == 0;
         return {.apply = call_.process.services.apply_op,
                 .op = op_,
@@ -256,7 +255,7 @@ private:
 
 Query Call::query(int nodes, bool persistent) const {
     return {.collective = shape.collective,
-            .bytes = size_is_common ? bytes : 0,
+            .bytes = common_bytes(),
             .element_bytes = shape.element_bytes,
             .attributes = {shape.ranks, nodes, shape.root, commutative},
             .persistent = persistent};
@@ -284,7 +283,14 @@ void Call::reset(const gpu_tuned_call& given, int ranks) {
     bounce.release();
 }
 
-void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
+bool Call::has_same_op() const {
+    gpu_tuned_reduction now{};
+    return process.services.describe_reduction(last_.op, last_.receive.datatype, &now) &&
+           now.op == GPU_TUNED_NO_OP && now.commutative == commutative;
+}
+
+// Calls between its many small parts would double its instructions.
+[[gnu::flatten]] void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
     forget_plan();
     reset(given, ranks);
     last_ = given;
@@ -298,21 +304,27 @@ void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
     if (sent != space) [[unlikely]] {
         fit_own_block(rank, sent, space);
     }
-    const bool has_passes = Passes::are_needed(shape);
-    const bool overlapped = (has_passes && given.in_place) || separate_buffers(rank);
-    copy_own_block_apart(operands.output, shape.received);
-    if (gpus_in_use && shape.element_bytes > 1) {
+    const bool has_passes = bytes > Passes::most_block_bytes && Passes::are_needed(shape);
+    bool overlapped = has_passes && given.in_place;
+    if (!overlapped && !shape.in_place &&
+        overlap_test_.may_overlap(operands.input, operands.output)) [[unlikely]] {
+        overlapped = true;
+        separate_buffers(rank);
+    }
+    if (sent != space) [[unlikely]] {
+        copy_own_block_apart(operands.output, shape.received);
+    }
+    if (gpus_in_use && shape.element_bytes > 1 && !layouts.empty()) {
         join_split_elements(rank);
     }
 
     room = bytes;
-    signature = CallSignature::of(shape, size_is_common ? bytes : 0, operands.reducer, commutative);
+    signature = CallSignature::of(shape, common_bytes(), operands.reducer, commutative);
     // In place, the input of a reduce-scatter is not at the address of the send buffer.
     repeatable =
         translator.repeatable() && sent == space && !overlapped && shape.in_place == given.in_place;
-    const bool has_both = operands.input.size() > 0 && operands.output.size() > 0 && size_is_common;
-    last_input_byte_ = operands.input.size() - 1;
-    overlapping_distances_ = has_both ? last_input_byte_ + operands.output.size() : 0;
+    has_both_buffers_ = operands.input.size() > 0 && operands.output.size() > 0;
+    op_may_change_ = operands.reducer.has_function();
 
     if (has_passes) [[unlikely]] {
         bounces_each_pass_ = given.in_place && !bounce.is_used();

@@ -29,11 +29,8 @@ struct Call {
 
     // With the arguments that it already has, only its buffers move, and it keeps its plan.
     void assign(const gpu_tuned_call& given, int rank, int ranks) {
-        if (!repeats(given, rank, ranks)) {
+        if (!repeats(given, rank, ranks) || !move_buffers(given)) {
             translate(given, rank, ranks);
-        } else if (shape.collective != Collective::barrier) {
-            operands.input.move_to(given.send.address);
-            operands.output.move_to(given.receive.address);
         }
     }
 
@@ -59,6 +56,8 @@ struct Call {
                                     (!is_blocking || operands.output.size() > 0));
     }
 
+    // As Query::bytes.
+    [[nodiscard]] std::uint64_t common_bytes() const { return size_is_common ? bytes : 0; }
     [[nodiscard]] Query query(int nodes, bool persistent) const;
 
     // For a bcast, scatter or gather whose senders turn out to have fewer bytes than its `room`.
@@ -99,9 +98,10 @@ struct Call {
     bool size_is_common = true;  // `bytes` is the same on all ranks
     LayoutOwners layouts;
     std::array<std::byte, 2> barrier_tokens{};
-    // The same counts and handles, with any host buffers, will always give this same call.
+    // The same counts and handles, with any buffers that are apart, will always give this same
+    // call.
     bool repeatable = false;
-    // Its entry in the plan cache, until more than the addresses of its buffers changes. The entry
+    // Its entry in the plan cache, until more changes than the addresses of its buffers. The entry
     // may be gone, so ask Planner::is_latest() first.
     const Plan* plan = nullptr;
 
@@ -114,14 +114,35 @@ private:
         return repeatable && now.collective == last_.collective && now.op == last_.op &&
                now.root == last_.root && now.in_place == last_.in_place &&
                alike(now.send, last_.send) && alike(now.receive, last_.receive) &&
-               rank == last_rank_ && ranks == shape.ranks && !overlaps(now) &&
-               !device::may_have_gpu_memory();
+               rank == last_rank_ && ranks == shape.ranks && (!op_may_change_ || has_same_op());
     }
-    // In one comparison: the sum wraps around if the input ends before the output.
-    [[nodiscard]] bool overlaps(const gpu_tuned_call& now) const {
-        return reinterpret_cast<std::uintptr_t>(now.send.address) + last_input_byte_ -
-                   reinterpret_cast<std::uintptr_t>(now.receive.address) <
-               overlapping_distances_;
+    [[nodiscard]] bool has_same_op() const;
+    // False if the call has to be translated after all.
+    [[nodiscard]] bool move_buffers(const gpu_tuned_call& now) {
+        if (shape.collective == Collective::barrier) {
+            return true;
+        }
+        if ((has_both_buffers_ &&
+             OverlapTest::overlap(now.send.address, operands.input.size(), now.receive.address,
+                                  operands.output.size())) ||
+            device::may_have_gpu_memory() != gpus_in_use) {
+            return false;
+        }
+        if (gpus_in_use) {
+            move_anywhere(operands.input, now.send.address);
+            move_anywhere(operands.output, now.receive.address);
+        } else {
+            operands.input.move_to(now.send.address);
+            operands.output.move_to(now.receive.address);
+        }
+        return true;
+    }
+    void move_anywhere(BufferView& view, const void* address) {
+        device::Gpu* gpu = view.size() > 0 ? device::owner_of(address) : nullptr;
+        if (gpu != view.front().gpu) [[unlikely]] {
+            plan = nullptr;
+        }
+        view.move_to(address, gpu);
     }
     void reset(const gpu_tuned_call& given, int ranks);
     void forget_plan() {
@@ -135,16 +156,16 @@ private:
     template <class BytesOfRank>
     void shorten_blocks(BufferView& view, Blocks& blocks, BytesOfRank bytes_of);
     [[nodiscard]] bool is_implicitly_in_place(int rank) const;
-    // False if they are apart as they are.
-    bool separate_buffers(int rank);
+    void separate_buffers(int rank);
     void copy_own_block_apart(const BufferView& output, const Blocks& blocks);
     void join_split_elements(int rank);
     void narrow_to_pass();
 
     gpu_tuned_call last_{};
     int last_rank_ = 0;
-    std::size_t last_input_byte_ = 0;
-    std::size_t overlapping_distances_ = 0;  // how many there are, between the two addresses
+    bool has_both_buffers_ = false;
+    // Another op may get the address of a user-defined one.
+    bool op_may_change_ = false;
 
     std::size_t own_bytes_ = 0;  // that this rank sends to itself
     bool bounces_each_pass_ = false;

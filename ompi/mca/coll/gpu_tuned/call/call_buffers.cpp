@@ -125,10 +125,7 @@ bool Call::is_implicitly_in_place(int rank) const {
     }
 }
 
-bool Call::separate_buffers(int rank) {
-    if (shape.in_place || !overlap_test_.may_overlap(operands.input, operands.output)) [[likely]] {
-        return false;
-    }
+void Call::separate_buffers(int rank) {
     const bool scatters = shape.collective == scatter || shape.collective == scatterv ||
                           shape.collective == reduce_scatter ||
                           shape.collective == reduce_scatter_block;
@@ -142,7 +139,6 @@ bool Call::separate_buffers(int rank) {
     } else {
         bounce.replace_input(operands.input);
     }
-    return true;
 }
 
 // The blocks of a gather's schedule are all alike, so one of another length stays out of it.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -8,6 +10,13 @@
 #include "schedule/shape.hpp"
 
 namespace gpu_tuned {
+
+// Each bit of either operand reaches the result's upper and lower half.
+inline std::uint64_t mix_into_digest(std::uint64_t digest, std::uint64_t word) {
+    constexpr std::uint64_t odd_with_even_bits = 0x9e37'79b9'7f4a'7c15;
+    const std::uint64_t product = (digest ^ word) * odd_with_even_bits;
+    return product ^ product >> 32;
+}
 
 // What MPI wants to be the same on all ranks of a call. Ranks send it to each other as it is.
 struct CallSignature {
@@ -44,7 +53,49 @@ struct CallSignature {
     std::uint8_t collective = 0;
     std::uint8_t op = no_op;
     std::uint16_t type = 0;
+
+private:
+    static std::uint32_t digest_of(const Blocks& blocks, int ranks);
 };
+
+inline CallSignature CallSignature::of(const Shape& shape, std::uint64_t common_bytes,
+                                       const Reducer& reducer, bool commutative) {
+    CallSignature signature{.bytes = common_bytes,
+                            .root = shape.root,
+                            .collective = static_cast<std::uint8_t>(shape.collective)};
+    if (shape.collective == Collective::allgatherv) {
+        signature.counts = digest_of(shape.received, shape.ranks);
+    } else if (shape.collective == Collective::reduce_scatter) {
+        signature.counts = digest_of(shape.sent, shape.ranks);
+    }
+    if (const auto& reduction = reducer.reduction()) {
+        signature.op = static_cast<std::uint8_t>(reduction->op);
+        signature.type = static_cast<std::uint16_t>(reduction->type);
+    } else if (reducer.has_function()) {
+        signature.op = commutative ? commutative_function : ordered_function;
+        signature.element_bytes = static_cast<std::uint32_t>(reducer.element_bytes());
+    }
+    return signature;
+}
+
+inline CallSignature CallSignature::as_signed() const {
+    using enum kernels::Op;
+    using kernels::Type;
+    const auto kind = static_cast<kernels::Op>(op);
+    CallSignature result = *this;
+    if (op < commutative_function && kind != min && kind != max &&
+        type <= static_cast<int>(Type::u64)) {
+        static_assert(static_cast<int>(Type::u8) == 1 && static_cast<int>(Type::u64) == 7);
+        result.type -= type % 2;
+    }
+    return result;
+}
+
+inline std::uint32_t CallSignature::digest() const {
+    const auto [first, second, third] = std::bit_cast<std::array<std::uint64_t, 3>>(*this);
+    return static_cast<std::uint32_t>(
+        mix_into_digest(mix_into_digest(mix_into_digest(1, first), second), third));
+}
 
 // A digest of the message of that length between those ranks.
 [[nodiscard]] std::uint64_t digest_of_block(int sender, int receiver, std::uint64_t bytes);

@@ -21,7 +21,8 @@ OverlapTest::Extent OverlapTest::extent_of(const BufferView::Span& span, bool is
             is_of_first};
 }
 
-bool OverlapTest::may_overlap(const BufferView& one, const BufferView& other) {
+[[gnu::flatten]] bool OverlapTest::may_overlap_in_pieces(const BufferView& one,
+                                                         const BufferView& other) {
     const auto hull_of = [](const BufferView& view) {
         Extent hull{INTPTR_MAX, INTPTR_MIN, false};
         view.for_each_span([&](const BufferView::Span& span) {
@@ -32,10 +33,11 @@ bool OverlapTest::may_overlap(const BufferView& one, const BufferView& other) {
     };
     const Extent first = hull_of(one);
     const Extent second = hull_of(other);
-    if (first.end <= second.begin || second.end <= first.begin) [[likely]] {
-        return false;
-    }
+    return first.end > second.begin && second.end > first.begin && any_spans_overlap(one, other);
+}
 
+[[gnu::noinline]] bool OverlapTest::any_spans_overlap(const BufferView& one,
+                                                      const BufferView& other) {
     extents_.clear();
     one.for_each_span([&](const auto& span) { extents_.push_back(extent_of(span, true)); });
     other.for_each_span([&](const auto& span) { extents_.push_back(extent_of(span, false)); });

@@ -31,14 +31,9 @@ device::Gpu* ViewBuilder::owner_of(std::ptrdiff_t displacement) {
     return gpu_;
 }
 
-void ViewBuilder::add_anywhere(std::ptrdiff_t displacement, std::size_t count,
-                               const Datatype& type) {
+[[gnu::flatten]] void ViewBuilder::add_with_gaps(std::ptrdiff_t displacement, std::size_t count,
+                                                 const Datatype& type) {
     const std::size_t bytes = count * type->size;
-    if (type.contiguous(count)) {
-        const std::ptrdiff_t first = displacement + type->true_lower_bound;
-        view_.append({displaced(first), owner_of(first)}, bytes);
-        return;
-    }
     const gpu_tuned_layout& map = type.map();
     if (map.is_flat() || type.is_reduced()) {
         add_part(displacement, keep(map.unrolled(), owners_), bytes);
@@ -63,8 +58,8 @@ void ViewBuilder::add_part(std::ptrdiff_t displacement, const kernels::Layout& l
 
 // A datatype of absolute addresses may tie together objects in different kinds of memory. The view
 // merges neighbouring blocks again wherever the kind is the same.
-void ViewBuilder::add_absolute(std::ptrdiff_t displacement, std::size_t count,
-                               const kernels::Layout& layout) {
+[[gnu::noinline]] void ViewBuilder::add_absolute(std::ptrdiff_t displacement, std::size_t count,
+                                                 const kernels::Layout& layout) {
     struct Span {
         device::Gpu* gpu;
         std::size_t bytes;

@@ -52,10 +52,11 @@ public:
     // Returns the packed size.
     std::size_t add(std::ptrdiff_t displacement, std::size_t count, const Datatype& type) {
         const std::size_t bytes = count * type->size;
-        if (bytes > 0 && !gpus_in_use_ && type.contiguous(count)) {
-            view_.append({displaced(displacement + type->true_lower_bound)}, bytes);
+        if (bytes > 0 && type.contiguous(count)) {
+            const std::ptrdiff_t first = displacement + type->true_lower_bound;
+            view_.append({displaced(first), gpus_in_use_ ? owner_of(first) : nullptr}, bytes);
         } else if (bytes > 0) {
-            add_anywhere(displacement, count, type);
+            add_with_gaps(displacement, count, type);
         }
         return bytes;
     }
@@ -67,7 +68,7 @@ private:
         return reinterpret_cast<std::byte*>(reinterpret_cast<std::intptr_t>(address_) + bytes);
     }
 
-    void add_anywhere(std::ptrdiff_t displacement, std::size_t count, const Datatype& type);
+    void add_with_gaps(std::ptrdiff_t displacement, std::size_t count, const Datatype& type);
     void add_part(std::ptrdiff_t displacement, const kernels::Layout& layout, std::size_t bytes);
     void add_absolute(std::ptrdiff_t displacement, std::size_t count,
                       const kernels::Layout& layout);

@@ -12,17 +12,30 @@ bool is_divided(Collective collective) {
            collective == reduce_scatter_block;
 }
 
-bool matches(const FixedRow& row, const Query& query) {
+// Whether the row is for such a call, if that is short enough.
+bool applies(const FixedRow& row, const Query& query) {
     if (row.collective != query.collective || !row.may_serve(query.attributes.nodes)) {
         return false;
     }
-    if (row.where == FixedRow::Where::cluster) {
-        const bool by_block = query.collective == Collective::alltoall;
-        return !query.attributes.lopsided &&
-               (by_block ? message_bytes(query) : query.bytes) <= row.max_bytes;
-    }
-    return static_cast<std::uint64_t>(query.attributes.ranks) <= row.max_members &&
-           message_bytes(query) <= row.max_bytes;
+    return row.where == FixedRow::Where::cluster
+               ? !query.attributes.lopsided
+               : static_cast<std::uint64_t>(query.attributes.ranks) <= row.max_members;
+}
+
+// The values of Query::bytes whose message_bytes() are at most `most`.
+Bounds with_messages_up_to(std::uint64_t most, const Query& query) {
+    const auto ranks = static_cast<std::uint64_t>(query.attributes.ranks);
+    return is_divided(query.collective) ? Bounds{0, most}.times(ranks) : Bounds{0, most};
+}
+
+Bounds sizes_of(const FixedRow& row, const Query& query) {
+    const bool by_vector =
+        row.where == FixedRow::Where::cluster && query.collective != Collective::alltoall;
+    return by_vector ? Bounds{0, row.max_bytes} : with_messages_up_to(row.max_bytes, query);
+}
+
+bool matches(const FixedRow& row, const Query& query) {
+    return applies(row, query) && sizes_of(row, query).contains(query.bytes);
 }
 
 }  // namespace
@@ -56,6 +69,20 @@ const FixedRow* find_fixed_row(const Query& query) {
         }
     }
     return nullptr;
+}
+
+Bounds fixed_sizes_alike(const Query& query) {
+    Bounds alike;
+    const auto split_after = [&](Bounds shorter) {
+        alike = alike.within(shorter.contains(query.bytes) ? shorter : Bounds{shorter.max + 1});
+    };
+    split_after(with_messages_up_to(ll128_max_bytes, query));
+    for (const FixedRow& row : fixed_rows()) {
+        if (applies(row, query)) {
+            split_after(sizes_of(row, query));
+        }
+    }
+    return alike;
 }
 
 }  // namespace gpu_tuned

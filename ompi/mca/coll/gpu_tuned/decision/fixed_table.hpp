@@ -38,5 +38,7 @@ std::uint64_t message_bytes(const Query& query);
 // The row that serves a call. Null only for a collective that the table lacks.
 const FixedRow* find_fixed_row(const Query& query);
 const Algorithm* algorithm_of(const FixedRow& row);
+// Values of Query::bytes around the query's, which all have its row and its protocol.
+Bounds fixed_sizes_alike(const Query& query);
 
 }  // namespace gpu_tuned

@@ -25,6 +25,10 @@ Decision Policy::decide(const Query& query) const {
     return resolve(rules_.get(), forced_[index_of(query.collective)], query, nullptr);
 }
 
+Bounds Policy::sizes_decided_alike(const Query& query) const {
+    return fixed_sizes_alike(query).within(rules_ ? rules_->sizes_matched_alike(query) : Bounds{});
+}
+
 Query Policy::as_written(Query query, bool device_flags) const {
     const KernelOnly part = rules_ ? rules_->kernel_only() : KernelOnly::nothing;
     query.in_kernel =

@@ -10,6 +10,7 @@
 
 #include "algorithms/registry.hpp"
 #include "common/protocol.hpp"
+#include "rules/model/bounds.hpp"
 #include "rules/model/query.hpp"
 
 namespace gpu_tuned {
@@ -78,6 +79,8 @@ public:
 
     // Allocates nothing, and does not scan the rules: they are indexed.
     [[nodiscard]] Decision decide(const Query& query) const;
+    // Values of Query::bytes around the query's, at all of which it is decided alike.
+    [[nodiscard]] Bounds sizes_decided_alike(const Query& query) const;
 
     // The query that takes a rule as it is written. `verbose` prints its decision, and a kernel
     // runs it. A file that is for kernels alone applies only with `device_flags`.

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <stdexcept>
@@ -32,7 +33,9 @@ constinit hsa::Library rocr;
 constinit std::atomic<bool> watching_rocr = false;  // matters while there is no runtime
 constinit std::atomic<unsigned long long> loads_searched = 0;
 constinit std::atomic<link_map*> anchor = nullptr;  // see anchor_at()
-constinit void* anchor_library = nullptr;
+// All that have been the anchor, since another thread may still be looking at an earlier one.
+constinit std::array<void*, 64> anchor_libraries{};
+constinit std::size_t anchor_count = 0;
 
 // How many libraries the process has ever loaded. Stops at the first, so the cost is one lock.
 unsigned long long loads_so_far() {
@@ -65,20 +68,29 @@ bool is_named(std::string_view path, std::string_view prefix) {
 // Waits for a thread that is still loading the library. Null if it has been unloaded.
 void* hold(const std::string& path) { return dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD); }
 
+bool is_never_unloaded(const link_map& library) {
+    const ElfW(Dyn)* entry = library.l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != DT_FLAGS_1) {
+        ++entry;
+    }
+    return entry->d_tag == DT_FLAGS_1 && (entry->d_un.d_val & DF_1_NODELETE) != 0;
+}
+
 // The loader appends to its list, so nothing is new while the last library that we searched has no
 // successor. Seeing that takes no lock, which is most of the cost of loads_so_far(), but the
 // library must stay loaded. An application would notice that of its own, so we hold only MPI's
-// components.
+// components and what stays anyway.
 void anchor_at(const std::string& last_searched) {
-    void* library = is_named(last_searched, "mca_") ? hold(last_searched) : nullptr;
+    void* library = anchor_count < anchor_libraries.size() ? hold(last_searched) : nullptr;
     if (library == nullptr) {
         return;
     }
     link_map* entry = nullptr;
     // The list must not have changed, or `entry` could be a namesake that was loaded since.
-    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&entry)) == 0 &&
+    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&entry)) == 0 && entry != anchor &&
+        (is_named(last_searched, "mca_") || is_never_unloaded(*entry)) &&
         loads_so_far() == loads_searched) {
-        anchor_library = library;
+        anchor_libraries[anchor_count++] = library;
         anchor = entry;
     } else {
         dlclose(library);
@@ -178,24 +190,27 @@ void load_hip_beside_rocr() {
         watch_rocr_for_offload(paths);
     }
     loads_searched = loads;
-    if (runtime == nullptr && anchor == nullptr) {
+    if (runtime == nullptr) {
         anchor_at(paths.back());
     }
     return runtime;
 }
 
+bool is_last(link_map* library) {
+    return library != nullptr &&
+           std::atomic_ref(library->l_next).load(std::memory_order_relaxed) == nullptr;
+}
+
 }  // namespace
 
-Runtime* loaded_runtime() {
+[[gnu::noinline]] Runtime* loaded_runtime() {
     if (watching_cuda && !cuda_driver.is_dormant()) {
         notice_cuda();
     }
     if (Runtime* found = runtime) {
         return found;
     }
-    link_map* last = anchor;
-    if (last != nullptr &&
-        std::atomic_ref(last->l_next).load(std::memory_order_relaxed) == nullptr) {
+    if (is_last(anchor)) {
         return nullptr;
     }
     const unsigned long long loads = loads_so_far();
@@ -213,14 +228,20 @@ Runtime* runtime_for(const void* address) {
 }
 
 void end_search() {
-    if (anchor.exchange(nullptr) != nullptr) {
-        dlclose(anchor_library);
+    anchor = nullptr;
+    while (anchor_count > 0) {
+        dlclose(anchor_libraries[--anchor_count]);
     }
     loads_searched = 0;
 }
 
 bool runtime_in_use() { return loaded_runtime() != nullptr; }
 
-bool may_have_gpu_memory() { return loaded_runtime() != nullptr || watching_rocr; }
+// The two usual answers come without a call.
+bool may_have_gpu_memory() {
+    // The anchor is read first, since a search sets it last.
+    const bool is_settled = (is_last(anchor) || runtime != nullptr) && !watching_cuda;
+    return (is_settled ? runtime.load() : loaded_runtime()) != nullptr || watching_rocr;
+}
 
 }  // namespace gpu_tuned::device

@@ -33,15 +33,24 @@ public:
         std::size_t bytes = 0;
     };
 
-    void clear() { pieces_.clear(); }
+    void clear() {
+        first_ = {};
+        size_ = 0;
+        later_.clear();
+    }
 
     void append(const Place& place, std::size_t bytes) {
-        const std::size_t begin = pieces_.empty() ? 0 : pieces_.back().end;
-        if (!pieces_.empty() && pieces_.back().at(begin) == place) {
-            pieces_.back().end += bytes;
-        } else if (bytes > 0) {
-            pieces_.push_back({place, begin, begin + bytes});
+        if (bytes == 0) {
+            return;
         }
+        if (size_ == 0) {
+            first_ = {place, 0, bytes};
+        } else if (Piece& last = later_.empty() ? first_ : later_.back(); last.at(size_) == place) {
+            last.end += bytes;
+        } else {
+            later_.push_back({place, size_, size_ + bytes});
+        }
+        size_ += bytes;
     }
 
     // Some of the bytes of another view.
@@ -53,32 +62,35 @@ public:
         }
     }
 
-    // For a view that is plain host memory, to the same bytes at another address.
-    void move_to(const void* address) {
-        if (!pieces_.empty()) {
-            pieces_.front().place.data = static_cast<std::byte*>(const_cast<void*>(address));
+    // For a view that is one piece without gaps, to the same bytes at another address.
+    void move_to(const void* address, device::Gpu* gpu = nullptr) {
+        if (size_ > 0) {
+            first_.place.data = static_cast<std::byte*>(const_cast<void*>(address));
+            first_.place.gpu = gpu;
         }
     }
 
     // The bytes from `offset` on, as far as one place describes them.
     [[nodiscard]] Span at(std::size_t offset) const {
-        const Piece& piece = offset < pieces_.front().end
-                                 ? pieces_.front()
-                                 : *std::ranges::upper_bound(pieces_, offset, {}, &Piece::end);
+        const Piece& piece = offset < first_.end
+                                 ? first_
+                                 : *std::ranges::upper_bound(later_, offset, {}, &Piece::end);
         return {piece.at(offset), piece.end - offset};
     }
 
     // Whether each element lies within one place, which reducing it requires.
     [[nodiscard]] bool keeps_whole(std::size_t element_bytes) const {
-        return std::ranges::all_of(pieces_,
-                                   [&](const Piece& p) { return p.end % element_bytes == 0; });
+        return !any_piece([&](const Piece& piece) { return piece.end % element_bytes != 0; });
     }
 
-    [[nodiscard]] std::size_t size() const { return pieces_.empty() ? 0 : pieces_.back().end; }
+    [[nodiscard]] std::size_t size() const { return size_; }
 
     template <class Visit>
     void for_each_span(Visit visit) const {
-        for (const Piece& piece : pieces_) {
+        if (size_ > 0) {
+            visit(Span{first_.place, first_.end});
+        }
+        for (const Piece& piece : later_) {
             visit(Span{piece.place, piece.end - piece.begin});
         }
     }
@@ -86,37 +98,52 @@ public:
     // A GPU may come more than once.
     template <class Visit>
     void for_each_gpu(Visit visit) const {
-        for (const Piece& piece : pieces_) {
-            if (piece.place.gpu != nullptr) {
-                visit(*piece.place.gpu);
+        for_each_span([&](const Span& span) {
+            if (span.place.gpu != nullptr) {
+                visit(*span.place.gpu);
             }
-        }
+        });
     }
 
     [[nodiscard]] bool has_gpu_memory() const {
-        return std::ranges::any_of(pieces_, [](const Piece& p) { return p.place.gpu != nullptr; });
+        return any_piece([](const Piece& piece) { return piece.place.gpu != nullptr; });
     }
 
     // Where the first bytes are, if there are any.
-    [[nodiscard]] Place front() const { return pieces_.empty() ? Place{} : pieces_.front().place; }
+    [[nodiscard]] Place front() const { return first_.place; }
 
     bool operator==(const BufferView&) const = default;
 
+    [[nodiscard]] bool is_contiguous() const {
+        return first_.end == size_ && first_.place.layout == nullptr;
+    }
     [[nodiscard]] bool is_plain_host() const {
-        return pieces_.empty() || (pieces_.size() == 1 && pieces_.front().place.is_plain_host());
+        return is_contiguous() && first_.place.gpu == nullptr;
     }
 
 private:
     struct Piece {
         Place place;
-        std::size_t begin;
-        std::size_t end;
+        std::size_t begin = 0;
+        std::size_t end = 0;
 
         [[nodiscard]] Place at(std::size_t offset) const { return place + (offset - begin); }
         bool operator==(const Piece&) const = default;
     };
 
-    std::vector<Piece> pieces_;
+    template <class Holds>
+    [[nodiscard]] bool any_piece(Holds holds) const {
+        bool found = holds(first_);
+        for (const Piece& piece : later_) {
+            found = found || holds(piece);
+        }
+        return found;
+    }
+
+    // Most views have only this one, which then costs no other cache line.
+    Piece first_;
+    std::size_t size_ = 0;
+    std::vector<Piece> later_;
 };
 
 }  // namespace gpu_tuned

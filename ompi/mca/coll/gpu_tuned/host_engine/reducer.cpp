@@ -1,8 +1,8 @@
 #include "host_engine/reducer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
-#include <cstring>
 #include <stdexcept>
 
 #include "common/host_buffer.hpp"
@@ -10,18 +10,27 @@
 namespace gpu_tuned {
 namespace {
 
+constexpr std::size_t batch_bytes = 4096;  // so that the copies stay in the L1 cache
+constexpr std::ptrdiff_t alignment = 64;
+
 // Room for a batch of elements as the application's function expects to find them.
 class Operand {
 public:
     Operand(const UserFunction& function, std::size_t count) : layout_(function.layout) {
-        constexpr std::ptrdiff_t alignment = 64;
         const std::ptrdiff_t last = static_cast<std::ptrdiff_t>(count - 1) * function.extent;
         const std::ptrdiff_t lowest =
             (function.lowest + std::min<std::ptrdiff_t>(last, 0)) & -alignment;
         const std::ptrdiff_t highest = function.highest + std::max<std::ptrdiff_t>(last, 0);
-        memory_ = HostBuffer(static_cast<std::size_t>(highest - lowest));
-        base_ = memory_.data() - lowest;
+        const auto bytes = static_cast<std::size_t>(highest - lowest);
+        if (bytes > usual_memory_.size()) {
+            larger_memory_ = HostBuffer(bytes);
+        }
+        base_ =
+            (bytes > usual_memory_.size() ? larger_memory_.data() : usual_memory_.data()) - lowest;
     }
+    Operand(const Operand&) = delete;
+    Operand& operator=(const Operand&) = delete;
+    ~Operand() = default;
 
     [[nodiscard]] std::byte* base() const { return base_; }
 
@@ -29,7 +38,7 @@ public:
         if (layout_ != nullptr) {
             layout_->unpack(packed, base_, 0);
         } else {
-            std::memcpy(base_, packed.data(), packed.size());
+            copy_host_bytes(base_, packed.data(), packed.size());
         }
     }
 
@@ -37,15 +46,24 @@ public:
         if (layout_ != nullptr) {
             layout_->pack(packed, base_, 0);
         } else {
-            std::memcpy(packed.data(), base_, packed.size());
+            copy_host_bytes(packed.data(), base_, packed.size());
         }
     }
 
 private:
     const kernels::Layout* layout_;
-    HostBuffer memory_;
     std::byte* base_ = nullptr;
+    HostBuffer larger_memory_;
+    alignas(alignment) std::array<std::byte, batch_bytes + 2 * alignment> usual_memory_;
 };
+
+// Whether the function finds packed elements at `place` as it expects them, and touches no more.
+bool suits(const UserFunction& function, const std::byte* place) {
+    const std::ptrdiff_t size = function.extent | alignment;
+    return function.layout == nullptr && function.lowest == 0 &&
+           function.highest == function.extent &&
+           (reinterpret_cast<std::intptr_t>(place) & ((size & -size) - 1)) == 0;
+}
 
 }  // namespace
 
@@ -73,28 +91,46 @@ bool Reducer::runs_on(device::Gpu& gpu) const {
     return reduction_ ? gpu.can_reduce(*reduction_) : function_.apply == nullptr;
 }
 
-// The function overwrites its right operand, so the running result alternates between two copies.
+// The function overwrites its right operand, so the running result alternates between two copies,
+// and the last reduction works in the first destination. Its left operand is always a copy: stock
+// Open MPI lets a function spoil that too.
 void Reducer::reduce_with_function(std::span<const std::byte* const> sources,
                                    std::span<std::byte* const> destinations,
                                    std::size_t count) const {
-    constexpr std::size_t batch_bytes = std::size_t{16} << 10;  // both copies stay in the L1 cache
     const std::size_t pitch = std::max<std::size_t>(element_bytes_, std::abs(function_.extent));
-    const std::size_t batch = std::clamp<std::size_t>(batch_bytes / pitch, 1, count);
-    Operand left(function_, batch);
-    Operand right(function_, batch);
+    const std::size_t batch =
+        count * pitch <= batch_bytes ? count : std::max<std::size_t>(batch_bytes / pitch, 1);
+    const bool ends_in_place = suits(function_, destinations.front());
+    const auto copied = sources.subspan(1, sources.size() - (ends_in_place ? 2 : 1));
+    Operand one(function_, batch);
+    Operand other(function_, copied.empty() ? 1 : batch);
 
     for (std::size_t first = 0; first < count; first += batch) {
         const std::size_t elements = std::min(batch, count - first);
         const std::size_t offset = first * element_bytes_;
         const std::size_t bytes = elements * element_bytes_;
-        left.load({sources.front() + offset, bytes});
-        for (const std::byte* source : sources.subspan(1)) {
-            right.load({source + offset, bytes});
-            function_.apply(function_.op, function_.datatype, left.base(), right.base(), elements);
+        Operand* left = &one;
+        Operand* right = &other;
+        left->load({sources.front() + offset, bytes});
+        for (const std::byte* source : copied) {
+            right->load({source + offset, bytes});
+            function_.apply(function_.op, function_.datatype, left->base(), right->base(),
+                            elements);
             std::swap(left, right);
         }
-        for (std::byte* destination : destinations) {
-            left.store({destination + offset, bytes});
+        std::byte* result = destinations.front() + offset;
+        if (ends_in_place) {
+            if (destinations.front() != sources.back()) {
+                copy_host_bytes(result, sources.back() + offset, bytes);
+            }
+            function_.apply(function_.op, function_.datatype, left->base(), result, elements);
+        } else {
+            left->store({result, bytes});
+        }
+        for (std::byte* destination : destinations.subspan(1)) {
+            if (destination != destinations.front()) {
+                copy_host_bytes(destination + offset, result, bytes);
+            }
         }
     }
 }

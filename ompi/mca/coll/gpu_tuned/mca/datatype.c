@@ -3,11 +3,26 @@
 #include "mca/component.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int keyval = MPI_KEYVAL_INVALID;
 /* Predefined datatypes outlive the attribute system. Only the padded pairs get here. */
 static gpu_tuned_layout* predefined_layouts[OMPI_DATATYPE_MAX_PREDEFINED];
+
+/* Finding an attribute takes a lock and a hash table, so this stands in front. An entry is filled
+ * and read under `mutex`. It is emptied without, since Open MPI may hold a lock of its own then. */
+typedef struct {
+    _Atomic(const ompi_datatype_t*) type;
+    gpu_tuned_layout* layout;
+} recent_layout;
+enum { RECENT_BITS = 5 };
+static recent_layout recent_layouts[1 << RECENT_BITS];
+
+static recent_layout* recent_layout_of(const ompi_datatype_t* type) {
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    return &recent_layouts[(uintptr_t)type * golden_ratio >> (64 - RECENT_BITS)];
+}
 
 void gpu_tuned_describe_datatype(void* datatype, gpu_tuned_datatype* description) {
     const opal_datatype_t* type = &((ompi_datatype_t*)datatype)->super;
@@ -64,7 +79,9 @@ static gpu_tuned_layout* flatten(const opal_datatype_t* type) {
 }
 
 static int on_datatype_freed(MPI_Datatype type, int key, void* layout, void* state) {
-    (void)type, (void)key, (void)state;
+    (void)key, (void)state;
+    const ompi_datatype_t* expected = type;
+    atomic_compare_exchange_strong(&recent_layout_of(type)->type, &expected, NULL);
     gpu_tuned_layout_destroy(layout);
     return MPI_SUCCESS;
 }
@@ -98,10 +115,20 @@ static gpu_tuned_layout* predefined_layout(const ompi_datatype_t* type) {
 
 const gpu_tuned_layout* gpu_tuned_layout_of(void* datatype) {
     ompi_datatype_t* type = datatype;
-    pthread_mutex_lock(&mutex);
-    const gpu_tuned_layout* layout =
-        ompi_datatype_is_predefined(type) ? predefined_layout(type) : attached_layout(type);
-    pthread_mutex_unlock(&mutex);
+    const bool locks = opal_using_threads();
+    if (locks) {
+        pthread_mutex_lock(&mutex);
+    }
+    recent_layout* recent = recent_layout_of(type);
+    if (recent->type != type) {
+        recent->layout =
+            ompi_datatype_is_predefined(type) ? predefined_layout(type) : attached_layout(type);
+        recent->type = recent->layout != NULL ? type : NULL;
+    }
+    const gpu_tuned_layout* layout = recent->layout;
+    if (locks) {
+        pthread_mutex_unlock(&mutex);
+    }
     return layout;
 }
 
@@ -129,6 +156,9 @@ void gpu_tuned_datatypes_close(void) {
     for (size_t id = 0; id < OMPI_DATATYPE_MAX_PREDEFINED; ++id) {
         gpu_tuned_layout_destroy(predefined_layouts[id]);
         predefined_layouts[id] = NULL;
+    }
+    for (size_t i = 0; i < 1 << RECENT_BITS; ++i) {
+        recent_layouts[i].type = NULL;
     }
     keyval = MPI_KEYVAL_INVALID;
 }

@@ -106,11 +106,12 @@ static gpu_tuned_element element_of(const ompi_datatype_t* type) {
  * function's address, unlike an op's handle, never comes to mean something else. */
 static void recognise_half_precision(const ompi_op_t* op, const ompi_datatype_t* type,
                                      gpu_tuned_reduction* description) {
+    if (type->super.size != sizeof(uint16_t)) {
+        return;
+    }
     const bool is_fp16 =
         strncmp(type->name, GPU_TUNED_FLOAT16_NAME_, GPU_TUNED_FORMAT_LETTERS_) == 0;
-    if ((!is_fp16 &&
-         strncmp(type->name, GPU_TUNED_BFLOAT16_NAME_, GPU_TUNED_FORMAT_LETTERS_) != 0) ||
-        type->super.size != sizeof(uint16_t)) {
+    if (!is_fp16 && strncmp(type->name, GPU_TUNED_BFLOAT16_NAME_, GPU_TUNED_FORMAT_LETTERS_) != 0) {
         return;
     }
     char function[GPU_TUNED_FUNCTION_LETTERS_];

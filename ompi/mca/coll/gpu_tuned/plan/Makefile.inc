@@ -1,6 +1,10 @@
 libcore_la_SOURCES += \
+	%D%/decision_cache.cpp \
+	%D%/decision_cache.hpp \
 	%D%/kernel_program.cpp \
 	%D%/kernel_program.hpp \
+	%D%/plan.hpp \
+	%D%/plan_table.hpp \
 	%D%/planner.cpp \
 	%D%/planner.hpp \
 	%D%/rule_cache.cpp \

@@ -1,25 +1,109 @@
 #include "plan/planner.hpp"
 
-#include <algorithm>
+#include <utility>
 
+#include "algorithms/resize.hpp"
 #include "common/log.hpp"
 #include "common/text.hpp"
 #include "decision/in_kernel.hpp"
 
 namespace gpu_tuned {
+namespace {
 
-void Planner::find_or_make(const Call& call) {
-    constexpr std::size_t most_plans = 32;
-    auto plan =
-        std::ranges::find_if(plans_, [&](const auto& known) { return known->serves(call); });
-    if (plan == plans_.end()) {
-        if (plans_.size() < most_plans) {
-            plans_.push_back(std::make_unique<Plan>());
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t word) {
+    constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+    return (hash + word) * golden_ratio;
+}
+
+// Of all but its sizes.
+std::uint64_t hash_of_kind(const Shape& shape) {
+    return mixed(
+        mixed(index_of(shape.collective) << 1 | (shape.in_place ? 1 : 0), shape.element_bytes << 8),
+        static_cast<std::uint64_t>(shape.root));
+}
+
+std::uint64_t hash_with_sizes(std::uint64_t hash, const Call& call) {
+    hash = mixed(mixed(hash, call.bytes), call.shape.bytes);
+    for (const Blocks* blocks : {&call.shape.sent, &call.shape.received}) {
+        for (const std::size_t end : blocks->uneven_ends()) {
+            hash = mixed(hash, end);
         }
-        plan = plans_.end() - 1;
-        make(call, **plan);
     }
-    std::rotate(plans_.begin(), plan, plan + 1);
+    return hash;
+}
+
+bool has_op_of(const Plan& plan, const Call& call) {
+    return plan.commutative == call.commutative &&
+           plan.may_round == call.operands.reducer.may_round() && plan.choice.algorithm != nullptr;
+}
+
+bool has_sizes_of(const Plan& plan, const Call& call) {
+    return plan.bytes == call.bytes && plan.shape.bytes == call.shape.bytes &&
+           plan.shape.sent == call.shape.sent && plan.shape.received == call.shape.received;
+}
+
+}  // namespace
+
+[[gnu::flatten]] Plan& Planner::plan(Call& call) {
+    latest_call_ = nullptr;
+    const std::uint64_t hash = hash_of_kind(call.shape);
+    Plan* plan = plans_.find(hash, [&](const Plan& known) {
+        return known.is_resizable && known.sizes.contains(call.common_bytes()) &&
+               has_op_of(known, call) && differ_only_in_size(known.shape, call.shape);
+    });
+    if (plan == nullptr) {
+        plan = &find_or_make(call, hash);
+    } else if (!has_sizes_of(*plan, call)) {
+        resize(call, *plan);
+    }
+    latest_call_ = &call;
+    latest_plan_ = call.plan = plan;
+    return *plan;
+}
+
+[[gnu::noinline]] Plan& Planner::find_or_make(const Call& call, std::uint64_t hash_of_kind) {
+    const std::uint64_t exact_hash = hash_with_sizes(hash_of_kind, call);
+    if (Plan* plan = plans_.find(exact_hash, [&](const Plan& known) {
+            return known.bytes == call.bytes && known.shape == call.shape && has_op_of(known, call);
+        })) {
+        return *plan;
+    }
+
+    const Query query = query_for(call);
+    const auto& [kind, sizes, decision, written] = decide(query);
+    const bool has_kernel_plan = written.choice != decision.choice && device_flags_ &&
+                                 !kernel_restriction(query, written.choice);
+    const bool resizable =
+        !has_kernel_plan && is_resizable(*decision.choice.algorithm, decision.choice.params);
+    Plan& plan = plans_.make_room(resizable ? hash_of_kind : exact_hash);
+    plan.choice = {};
+    plan.sizes = sizes;
+    plan.is_resizable = resizable;
+    if (plan.in_kernel) {
+        plan.in_kernel->choice = {};
+    }
+    if (has_kernel_plan) {
+        if (!plan.in_kernel) {
+            plan.in_kernel = std::make_unique<Plan>();
+        }
+        build(call, policy_.as_written(query, device_flags_), written, *plan.in_kernel);
+    }
+    build(call, query, decision, plan);
+    announce(call, plan);
+    return plan;
+}
+
+const DecisionCache::Entry& Planner::decide(const Query& query) {
+    if (const DecisionCache::Entry* known = decisions_.find(query)) {
+        return *known;
+    }
+    ++counts_.decisions;
+    const DecisionCache::Entry& entry = decisions_.add(query, policy_, device_flags_);
+    warn(policy_.as_written(query, device_flags_), entry.written);
+    if (entry.written.choice != entry.decision.choice) {
+        warn(query, entry.decision);
+    }
+    return entry;
 }
 
 Query Planner::query_for(const Call& call) const {
@@ -38,40 +122,25 @@ bool Planner::is_direct_at_both_sizes(const Call& call, std::uint64_t other_byte
            other.params.segment_bytes == own.params.segment_bytes;
 }
 
-void Planner::make(const Call& call, Plan& plan) {
-    const Query query = query_for(call);
-    const Decision decision = policy_.decide(query);
-    const Query written_query = policy_.as_written(query, device_flags_);
-    const Decision written = written_query.in_kernel ? policy_.decide(written_query) : decision;
-    const bool differs = written.choice != decision.choice;
-    explain(written_query, written, "");
-    if (differs) {
-        explain(query, decision, "host-driven: ");
+void Planner::resize(const Call& call, Plan& plan) {
+    const Algorithm* algorithm = std::exchange(plan.choice.algorithm, nullptr);
+    take_sizes(call, plan);
+    resize_schedule(plan.shape, topology_.rank(), plan.schedule);
+    if (plan.is_bound) {
+        plan.bound.bind(plan.schedule, plan.choice.protocol, links_);
     }
-
-    plan.choice = {};  // serves nothing until it is whole
-    if (plan.in_kernel) {
-        plan.in_kernel->choice = {};
-    }
-    if (differs && device_flags_ && !kernel_restriction(query, written.choice)) {
-        if (!plan.in_kernel) {
-            plan.in_kernel = std::make_unique<Plan>();
-        }
-        build(call, written_query, written, *plan.in_kernel);
-    }
-    build(call, query, decision, plan);
+    plan.choice.algorithm = algorithm;
+    announce(call, plan);
 }
 
 void Planner::build(const Call& call, const Query& query, const Decision& decision, Plan& plan) {
-    const Shape& shape = call.shape;
-    plan.shape = shape;
-    plan.bytes = call.bytes;
+    ++counts_.schedules;
+    take_sizes(call, plan);
     plan.commutative = call.commutative;
     plan.may_round = call.operands.reducer.may_round();
-    plan.program_fits.reset();
     const bool any_order = call.commutative && !query.attributes.reproducible;
     build_schedule(*decision.choice.algorithm,
-                   {topology_, shape, topology_.rank(), decision.choice.params, any_order},
+                   {topology_, plan.shape, topology_.rank(), decision.choice.params, any_order},
                    plan.schedule);
     // The links have no connections for a kernel's channels. A long schedule is bound for each run:
     // that is cheap beside its messages, and keeping the result could double the cache.
@@ -80,23 +149,53 @@ void Planner::build(const Call& call, const Query& query, const Decision& decisi
     if (plan.is_bound) {
         plan.bound.bind(plan.schedule, decision.choice.protocol, links_);
     }
-    plan.gpu_options = {decision.choice.params.kernel_channels,
-                        persistent_ || call.bytes >= process_.settings->ipc_direct_min_bytes};
-    if (process_.settings->report && process_.traits.first_of_job) {
-        plan.report_row =
-            &ReportRow::find(call.bytes, decision.choice, policy_.describe(decision.source));
-    }
+    plan.gpu_options.channels = decision.choice.params.kernel_channels;
     plan.choice = decision.choice;
 }
 
-void Planner::explain(const Query& query, const Decision& decision, std::string_view label) const {
-    const bool reports = topology_.rank() == 0;
+void Planner::take_sizes(const Call& call, Plan& plan) const {
+    plan.shape = call.shape;
+    plan.bytes = call.bytes;
+    plan.program_fits.reset();
+    plan.gpu_options.exports_operands =
+        persistent_ || call.bytes >= process_.settings->ipc_direct_min_bytes;
+}
+
+void Planner::announce(const Call& call, Plan& plan) {
+    if (process_.settings->verbose > 0 || process_.settings->report) [[unlikely]] {
+        log_and_report(call, plan);
+    }
+}
+
+// Both tell sizes apart, so this is due for each new one.
+[[gnu::noinline]] void Planner::log_and_report(const Call& call, Plan& plan) {
+    const Query query = query_for(call);
+    const auto& [kind, sizes, decision, written] = decide(query);
+    explain(policy_.as_written(query, device_flags_), written, "");
+    if (written.choice != decision.choice) {
+        explain(query, decision, "host-driven: ");
+    }
+    if (process_.settings->report && process_.traits.first_of_job) {
+        const auto row_for = [&](const Decision& one) {
+            return &ReportRow::find(call.bytes, one.choice, policy_.describe(one.source));
+        };
+        if (&plan.for_kernel() != &plan) {
+            plan.in_kernel->report_row = row_for(written);
+        }
+        plan.report_row = row_for(decision);
+    }
+}
+
+[[gnu::noinline]] void Planner::warn(const Query& query, const Decision& decision) const {
     if (decision.has_warnings) {
         for (const std::string& warning : policy_.warnings(query)) {
-            warn_once_if(reports, warning, warning);
+            warn_once_if(topology_.rank() == 0, warning, warning);
         }
     }
-    if (reports && process_.settings->verbose > 0) {
+}
+
+void Planner::explain(const Query& query, const Decision& decision, std::string_view label) const {
+    if (topology_.rank() == 0 && process_.settings->verbose > 0) {
         warn_once(fixed_explanation_.empty()
                       ? fmt::format("{}{}", label, policy_.describe(query, decision))
                       : fmt::format("{} {}", name_of(query.collective), fixed_explanation_));

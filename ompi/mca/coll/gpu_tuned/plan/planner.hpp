@@ -1,46 +1,14 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <vector>
-
 #include "call/call.hpp"
-#include "host_engine/bound_schedule.hpp"
-#include "plan/kernel_program.hpp"
-#include "plan/statistics.hpp"
+#include "plan/decision_cache.hpp"
+#include "plan/plan_table.hpp"
 #include "topology/topology.hpp"
 
 namespace gpu_tuned {
 
-// All that calls of one shape have in common.
-struct Plan {
-    Shape shape;
-    std::uint64_t bytes = 0;  // of the whole call, if the shape is that of a pass
-    bool commutative = true;
-    bool may_round = false;
-    bool is_bound = false;
-    std::optional<bool> program_fits;  // empty until `program` is compiled from this schedule
-    Choice choice;
-    Schedule schedule;
-    BoundSchedule bound;
-    std::unique_ptr<KernelProgram> program;  // made when a kernel is first to run the schedule
-    GpuOptions gpu_options;
-    ReportRow* report_row = nullptr;  // if this process reports
-    // A separate plan, which has a choice if the rules choose differently for a kernel.
-    std::unique_ptr<Plan> in_kernel;
-
-    [[nodiscard]] Plan& for_kernel() {
-        return in_kernel && in_kernel->choice.algorithm != nullptr ? *in_kernel : *this;
-    }
-
-    [[nodiscard]] bool serves(const Call& call) const {
-        return shape == call.shape && bytes == call.bytes && commutative == call.commutative &&
-               may_round == call.operands.reducer.may_round() && choice.algorithm != nullptr;
-    }
-};
-
-// A context's cache of plans. For a call that none serves, it decides how that runs and builds its
-// schedule.
+// Gives each call of a context its plan: one that it has, one that it has for other sizes, or else
+// a new one.
 class Planner {
 public:
     Planner(const Process& process, Topology topology, Policy policy, Links& links, bool persistent,
@@ -58,18 +26,17 @@ public:
     [[nodiscard]] bool is_reproducible() const { return reproducible_; }
 
     // Valid until the next call.
-    [[nodiscard]] Plan& plan(Call& call) {
-        if (plans_.empty() || !plans_.front()->serves(call)) {
-            find_or_make(call);
-        }
-        latest_call_ = &call;
-        call.plan = plans_.front().get();
-        return *plans_.front();
-    }
+    [[nodiscard]] Plan& plan(Call& call);
     // Whether this very call was the last to get a plan, and still has that one.
     [[nodiscard]] bool is_latest(const Call& call) const {
-        return latest_call_ == &call && call.plan == plans_.front().get();
+        return latest_call_ == &call && call.plan == latest_plan_;
     }
+
+    struct Counts {
+        std::uint64_t decisions = 0;  // that the policy has made
+        std::uint64_t schedules = 0;  // that algorithms have built
+    };
+    [[nodiscard]] const Counts& counts() const { return counts_; }
 
     // Whether each block goes straight to its place, in the same pieces, at the other size too.
     [[nodiscard]] bool is_direct_at_both_sizes(const Call& call, std::uint64_t other_bytes) const;
@@ -79,9 +46,14 @@ public:
 
 private:
     [[nodiscard]] Query query_for(const Call& call) const;
-    void find_or_make(const Call& call);
-    void make(const Call& call, Plan& plan);
+    Plan& find_or_make(const Call& call, std::uint64_t hash_of_kind);
+    const DecisionCache::Entry& decide(const Query& query);
+    void resize(const Call& call, Plan& plan);
     void build(const Call& call, const Query& query, const Decision& decision, Plan& plan);
+    void take_sizes(const Call& call, Plan& plan) const;
+    void announce(const Call& call, Plan& plan);
+    void log_and_report(const Call& call, Plan& plan);
+    void warn(const Query& query, const Decision& decision) const;
     void explain(const Query& query, const Decision& decision, std::string_view label) const;
 
     const Process& process_;
@@ -92,8 +64,11 @@ private:
     bool reproducible_;
     bool device_flags_;  // the context's calls may run in a kernel
     std::string_view fixed_explanation_;
-    std::vector<std::unique_ptr<Plan>> plans_;  // the latest first
     const Call* latest_call_ = nullptr;
+    const Plan* latest_plan_ = nullptr;
+    Counts counts_;
+    DecisionCache decisions_;
+    PlanTable plans_;
 };
 
 }  // namespace gpu_tuned

@@ -56,6 +56,7 @@ struct Range {
     [[nodiscard]] std::span<const T> of(const std::vector<T>& all) const {
         return {all.data() + first, count};
     }
+    bool operator==(const Range&) const = default;
 };
 
 // A fusion group marks steps of a group that may wait until each of them can move its first piece.
@@ -82,21 +83,29 @@ struct Step {
     // links then take copies and never read in place.
     bool depends_on_previous = false;
     FusionGroup fusion_group = FusionGroup::none;
+
+    bool operator==(const Step&) const = default;
 };
 
 // Has at most one send and one receive for each peer and connection.
 struct Group {
     Range steps;
+
+    bool operator==(const Group&) const = default;
 };
 
 struct Loop {
     std::size_t iterations = 1;
     Range groups;
+
+    bool operator==(const Loop&) const = default;
 };
 
 // Channels write to separate bytes, and channel k exchanges messages only with channel k of a peer.
 struct Channel {
     Range loops;
+
+    bool operator==(const Channel&) const = default;
 };
 
 struct Schedule {
@@ -116,6 +125,7 @@ struct Schedule {
     [[nodiscard]] std::span<const Endpoint> destinations(const Step& step) const {
         return step.destinations.of(endpoints);
     }
+    bool operator==(const Schedule&) const = default;
 };
 
 }  // namespace gpu_tuned

@@ -19,6 +19,14 @@ struct Bounds {
 
     [[nodiscard]] bool contains(std::uint64_t value) const { return min <= value && value <= max; }
     [[nodiscard]] bool is_everything() const { return *this == Bounds{}; }
+    // The two must overlap.
+    [[nodiscard]] Bounds within(Bounds other) const {
+        return {std::max(min, other.min), std::min(max, other.max)};
+    }
+    // The values that lie within these bounds once divided by `divisor`.
+    [[nodiscard]] Bounds times(std::uint64_t divisor) const {
+        return {min * divisor, max >= unbounded / divisor ? unbounded : (max + 1) * divisor - 1};
+    }
 
     auto operator<=>(const Bounds&) const = default;
 };
@@ -100,6 +108,16 @@ public:
             return std::nullopt;
         }
         return found->second.owner;
+    }
+
+    // The piece that has the value, or else the gap between pieces that has it.
+    [[nodiscard]] Bounds span_around(std::uint64_t value) const {
+        const auto next = piece_by_max_.lower_bound(value);
+        if (next != piece_by_max_.end() && next->second.range.contains(value)) {
+            return next->second.range;
+        }
+        return {next == piece_by_max_.begin() ? 0 : std::prev(next)->first + 1,
+                next == piece_by_max_.end() ? unbounded : next->second.range.min - 1};
     }
 
     [[nodiscard]] const Coverage& covered() const { return covered_; }

@@ -57,6 +57,14 @@ std::uint64_t size_for_rules(const Query& query, Format format) {
                                                       : query.element_bytes * ranks;
 }
 
+Bounds bytes_for_sizes(Bounds sizes, const Query& query, Format format) {
+    if (format == Format::csv || !size_depends_on_format(query.collective)) {
+        return sizes;
+    }
+    const auto ranks = static_cast<std::uint64_t>(query.attributes.ranks);
+    return query.collective == Collective::allgatherv ? sizes.times(ranks) : Bounds{};
+}
+
 std::string describe(const Scope& scope) {
     std::string ranks =
         scope.ranks.is_everything() ? "any rank count" : describe_range(scope.ranks, "rank");

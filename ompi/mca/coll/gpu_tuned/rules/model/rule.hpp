@@ -94,6 +94,8 @@ constexpr bool has_in_kernel_algorithms(Collective collective) {
 
 // The size of a call, as rules of that format mean it.
 std::uint64_t size_for_rules(const Query& query, Format format);
+// The values of Query::bytes for which that size is among `sizes`, as the query's own is.
+Bounds bytes_for_sizes(Bounds sizes, const Query& query, Format format);
 
 std::string describe(const Scope& scope);  // "4 to 15 ranks on 2 nodes"
 std::string describe_bytes(Bounds bytes);  // "4096 bytes and more"

@@ -75,22 +75,15 @@ void RuleSet::index(std::size_t position) {
     }
 }
 
-const Rule* RuleSet::next_match(const Query& query, const Rule* previous) const {
-    const std::uint64_t size = size_for_rules(query, format_);
-    const Rule* first = nullptr;
+template <class Visit>
+void RuleSet::for_each_index(const Query& query, Visit visit) const {
     const auto search = [&](const Group& group) {
         for (const AlgorithmIndex& entry : group) {
-            const auto position = entry.rule_by_size.owner_of(size);
-            if (!position || entry.persistent.value_or(query.persistent) != query.persistent) {
-                continue;
-            }
-            const Rule* rule = &rules_[*position];
-            if ((previous == nullptr || rule > previous) && (first == nullptr || rule < first)) {
-                first = rule;
+            if (entry.persistent.value_or(query.persistent) == query.persistent) {
+                visit(entry.rule_by_size);
             }
         }
     };
-
     const CommAttributes& call = query.attributes;
     for (const int nodes : {Scope::any_nodes, call.nodes, Scope::node_per_rank}) {
         const auto found = scope_indices_.find({query.collective, nodes});
@@ -104,7 +97,29 @@ const Rule* RuleSet::next_match(const Query& query, const Rule* previous) const 
             search(scope.some_ranks[*group]);
         }
     }
+}
+
+const Rule* RuleSet::next_match(const Query& query, const Rule* previous) const {
+    const std::uint64_t size = size_for_rules(query, format_);
+    const Rule* first = nullptr;
+    for_each_index(query, [&](const FirstCover& rule_by_size) {
+        if (const auto position = rule_by_size.owner_of(size)) {
+            const Rule* rule = &rules_[*position];
+            if ((previous == nullptr || rule > previous) && (first == nullptr || rule < first)) {
+                first = rule;
+            }
+        }
+    });
     return first;
+}
+
+Bounds RuleSet::sizes_matched_alike(const Query& query) const {
+    const std::uint64_t size = size_for_rules(query, format_);
+    Bounds sizes;
+    for_each_index(query, [&](const FirstCover& rule_by_size) {
+        sizes = sizes.within(rule_by_size.span_around(size));
+    });
+    return bytes_for_sizes(sizes, query, format_);
 }
 
 std::shared_ptr<const RuleSet> for_job_with_gpus(std::shared_ptr<const RuleSet> rules) {

@@ -30,6 +30,8 @@ public:
     // The first rule that matches the call, after `previous` if that is given. Of the matches that
     // name one algorithm only the first is found: what passes it over would pass them all over.
     [[nodiscard]] const Rule* next_match(const Query& query, const Rule* previous = nullptr) const;
+    // Values of Query::bytes around the query's, at all of which the same rules match.
+    [[nodiscard]] Bounds sizes_matched_alike(const Query& query) const;
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] Format format() const { return format_; }
@@ -61,6 +63,8 @@ private:
         std::map<Bounds, std::size_t> group_by_range;
     };
 
+    template <class Visit>
+    void for_each_index(const Query& query, Visit visit) const;
     Group& group_of(const Rule& rule);
     void index(std::size_t position);
 
