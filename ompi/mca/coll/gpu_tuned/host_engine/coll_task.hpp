@@ -42,6 +42,7 @@ struct CollTask {
     device::Gpu* gpu = nullptr;
     bool exports_operands = true;
     LaunchBatch* batch = nullptr;
+    mutable std::uint64_t pieces_moved = 0;  // tells a waiting step whether the others are busy
 
     // Every buffer is one piece of host memory, so that steps may be short ones.
     bool is_plain = false;

@@ -109,12 +109,21 @@ void StepRunner::open_links(const CollTask& task, bool depends_on_previous, bool
                     .direct_buffer = {},
                     .gpu = gpu != nullptr && reducer_->runs_on(*gpu) ? gpu : nullptr,
                     .copier = gpu};
+    // A payload for several readers stays in slots: they would contend for its page tables. So
+    // does that of a reduction, whose receiver reads the slots in place.
+    const bool only_copies = moves && destinations_.size() == 1 && gpu == nullptr &&
+                             !depends_on_previous && !reducer_->reduction() &&
+                             !reducer_->has_function();
+    only_link_ = nullptr;
+    pieces_seen_ = task.pieces_moved - 1;  // the others have not had a turn yet
     const auto open = [&](const auto& ports, const DirectBuffer& direct_buffer) {
         message.direct_buffer = direct_buffer.bytes;
         message.exports_direct_buffer = direct_buffer.is_exportable;
         message.user_buffer_bytes = direct_buffer.buffer_bytes;
+        message.allows_single_copy = only_copies && direct_buffer.bytes.size > 0;
         for (const auto& port : ports) {
             if (port.link != nullptr) {
+                only_link_ = suits_single_copy(message) ? port.link : nullptr;
                 port.link->open(message);
             }
         }
@@ -146,13 +155,23 @@ bool StepRunner::advance(std::size_t limit) {
     }
     const std::size_t bytes = locate_piece(limit, 0);
     if (bytes == 0) {
-        return false;
+        return only_link_ != nullptr && use_idle_turn();
     }
     if (!plain_ && !to_.empty()) {
         return transfer_piece(bytes);
     }
     move_plain_piece(bytes);
     end_piece(bytes);
+    return true;
+}
+
+bool StepRunner::use_idle_turn() {
+    const bool others_have_moved =
+        std::exchange(pieces_seen_, task_->pieces_moved) != task_->pieces_moved;
+    if (others_have_moved || !only_link_->use_idle_turn()) {
+        return false;
+    }
+    pieces_seen_ = ++task_->pieces_moved;
     return true;
 }
 
@@ -240,6 +259,14 @@ std::size_t StepRunner::locate_piece(std::size_t limit, std::size_t skipped) {
     return sources_.size() > 1 ? fit(most, bytes, reducer_->element_bytes()) : bytes;
 }
 
+// memcpy would stream it, but cannot tell so from one piece.
+bool StepRunner::is_long_local_copy() const {
+    constexpr std::size_t least_bytes = std::size_t{8} << 20;
+    return bytes_ >= least_bytes && sources_.size() == 1 && destinations_.size() == 1 &&
+           sources_.front().link == nullptr && destinations_.front().link == nullptr &&
+           plain_to_.front() != plain_from_.front();
+}
+
 void StepRunner::move_plain_piece(std::size_t bytes) {
     plain_from_.clear();
     for (const Place& from : from_) {
@@ -251,6 +278,8 @@ void StepRunner::move_plain_piece(std::size_t bytes) {
     }
     if (bytes < AdaptiveCopy::least_bytes) {
         reducer_->combine(plain_from_, plain_to_, bytes);
+    } else if (is_long_local_copy()) {
+        copy_past_cache(plain_to_.front(), plain_from_.front(), bytes);
     } else {
         combine_long_piece(*reducer_, plain_from_, plain_to_, adaptive_copies_, bytes);
     }
@@ -269,6 +298,8 @@ void StepRunner::end_piece(std::size_t bytes) {
         }
     }
     done_ += bytes;
+    ++task_->pieces_moved;
+    ++pieces_seen_;
     if (done_ == bytes_) {
         try_finish();
     }

@@ -47,12 +47,14 @@ private:
     [[nodiscard]] DirectBuffer direct_buffer_at(const Port<End>& port) const;
 
     [[nodiscard]] std::size_t locate_piece(std::size_t limit, std::size_t skipped);
+    [[nodiscard]] bool is_long_local_copy() const;
     void move_plain_piece(std::size_t bytes);
     bool transfer_piece(std::size_t bytes);
     void transfer_next_piece(std::size_t limit);
     bool end_transfer();
     void end_piece(std::size_t bytes);
     bool try_finish();
+    bool use_idle_turn();
 
     const CollTask* task_ = nullptr;
     const Reducer* reducer_ = nullptr;
@@ -62,6 +64,9 @@ private:
     // The sizes of the pieces that transfer_ and next_transfer_ are working on.
     std::size_t transfer_bytes_ = 0;
     std::size_t next_transfer_bytes_ = 0;
+    // The link of a step that suits a single copy, or else null.
+    LinkEnd* only_link_ = nullptr;
+    std::uint64_t pieces_seen_ = 0;  // the task's count at the end of this step's last turn
     bool finished_ = true;
     bool plain_ = true;  // the current piece is all contiguous host memory
 

@@ -11,6 +11,8 @@ void NodeSendConn::open(const Message& message) {
     protocol_ = message.protocol;
     if (message.gpu != nullptr && message.bytes >= ipc_min_bytes_) {
         ipc_sender_.open(message);
+    } else if (suits_single_copy(message) && !matching_.is_tentative()) {
+        cma_sender_.open(message);
     }
 }
 
@@ -25,6 +27,13 @@ Chunk NodeSendConn::reserve(std::size_t wanted) {
             return room;
         }
     }
+    if (cma_sender_.active()) {
+        const std::size_t taken = cma_sender_.ready_bytes(remaining_, writer_);
+        if (cma_sender_.active()) {
+            has_waited |= taken == 0;
+            return {.size = std::min(wanted, taken)};
+        }
+    }
     const std::span<std::byte> room = writer_.reserve(protocol_, wanted, granule_);
     has_waited |= room.empty();
     return {.data = room.data(), .size = room.size(), .adaptive_copy = writer_.adaptive_copy()};
@@ -34,8 +43,10 @@ void NodeSendConn::commit(std::size_t bytes) {
     remaining_ -= bytes;
     if (ipc_sender_.active()) {
         ipc_sender_.commit(bytes, remaining_ == 0);
-    } else {
+    } else if (!cma_sender_.active()) {
         writer_.commit(bytes, remaining_ == 0);
+    } else if (remaining_ == 0) {
+        cma_sender_.finish();
     }
 }
 
@@ -48,14 +59,25 @@ bool NodeSendConn::drained() {
 void NodeRecvConn::open(const Message& message) {
     expected_ = remaining_ = message.bytes;
     gpu_ = message.gpu;
+    cma_receiver_.open(message);
 }
 
 Chunk NodeRecvConn::peek() {
     if (arrived_.size > 0) {
         return arrived_;
     }
+    if (cma_receiver_.active()) {
+        return arrived_ = follow_offer();
+    }
     const Packet& packet = next_packet();
     if (packet.payload.empty()) {
+        return {};
+    }
+    if (packet.header.kind == cma_offer_kind) {
+        if (cma_receiver_.consider(packet.payload)) {
+            return arrived_ = follow_offer();
+        }
+        release_packet();
         return {};
     }
     arrived_ = packet.header.kind == PacketHeader::Kind::data
@@ -63,6 +85,7 @@ Chunk NodeRecvConn::peek() {
                    : handle_ipc(packet);
     if (arrived_.size > 0) {
         check_packet_length(packet.header.is_last != 0);
+        cma_receiver_.begin_slot();
     }
     return arrived_;
 }
@@ -106,6 +129,15 @@ Chunk NodeRecvConn::handle_ipc(const Packet& packet) {
     return {};
 }
 
+Chunk NodeRecvConn::follow_offer() {
+    const std::span<std::byte> arrived = cma_receiver_.arrived_beyond(expected_ - remaining_);
+    if (!cma_receiver_.active()) {
+        release_packet();
+    }
+    has_waited |= arrived.empty();
+    return {arrived.data(), arrived.size()};
+}
+
 void NodeRecvConn::consume(std::size_t bytes) {
     arrived_.data += bytes;
     arrived_.size -= bytes;
@@ -113,8 +145,13 @@ void NodeRecvConn::consume(std::size_t bytes) {
     if (remaining_ == 0) {
         ipc_receiver_.close();
     }
-    if (arrived_.size == 0) {
+    // The bytes of a single copy are in no packet, and may outlast their offer.
+    if (arrived_.size == 0 && !cma_receiver_.active() && !packet_.payload.empty()) {
+        cma_receiver_.end_slot(packet_.payload.size());
         release_packet();
+    }
+    if (remaining_ == 0) {
+        cma_receiver_.close();
     }
 }
 

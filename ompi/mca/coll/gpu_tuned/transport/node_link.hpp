@@ -1,6 +1,9 @@
-// The link between two ranks of one node: host bytes through a FIFO, device bytes by GPU IPC.
+// The link between two ranks of one node: host bytes through a FIFO or by single copy, device bytes
+// by GPU IPC.
 #pragma once
 
+#include "transport/cma/receiver.hpp"
+#include "transport/cma/sender.hpp"
 #include "transport/ipc/rendezvous.hpp"
 #include "transport/link/link.hpp"
 
@@ -22,6 +25,12 @@ public:
     [[nodiscard]] bool drained() override;
     [[nodiscard]] bool rewind() override {
         ipc_sender_.close();
+        cma_sender_.close();
+        return true;
+    }
+    bool use_idle_turn() override { return cma_sender_.help(); }
+    [[nodiscard]] bool recall_buffer() noexcept override {
+        cma_sender_.close();
         return true;
     }
 
@@ -36,6 +45,7 @@ private:
     Protocol protocol_ = Protocol::simple;
     FifoWriter writer_;
     IpcSender ipc_sender_;
+    CmaSender cma_sender_;
 };
 
 class NodeRecvConn final : public RecvConn {
@@ -49,6 +59,8 @@ public:
         return {arrived_.data + skipped, arrived_.size - skipped, arrived_.gpu};
     }
     void consume(std::size_t bytes) override;
+    bool use_idle_turn() override { return cma_receiver_.active() && cma_receiver_.read_piece(); }
+    [[nodiscard]] bool recall_buffer() noexcept override { return cma_receiver_.recall(); }
 
     // For a message of host bytes that is one packet, and so need not be opened. A packet that
     // turns out to be something else stays for peek().
@@ -81,6 +93,7 @@ private:
     void check_packet();
     void check_packet_length(bool is_last);
     Chunk handle_ipc(const Packet& packet);
+    Chunk follow_offer();
 
     Matching& matching_;
     int peer_;
@@ -91,6 +104,7 @@ private:
     device::Gpu* gpu_ = nullptr;
     IpcReceiver ipc_receiver_;
     FifoReader reader_;
+    CmaReceiver cma_receiver_;
 };
 
 }  // namespace gpu_tuned

@@ -43,6 +43,9 @@ struct Message {
     // RecvConn's bytes are going. The link may use it in place of its own memory.
     Chunk direct_buffer;
     bool exports_direct_buffer = true;  // whether a peer may map a direct buffer that is on a GPU
+    // This end only copies between the link and a direct buffer on the host, in any order. A
+    // sender's bytes are all there already, and are for this link alone.
+    bool allows_single_copy = false;
     std::size_t user_buffer_bytes = 0;  // of the application's buffer around it; 0 for scratch
     // If not null, this end would rather have its pieces on that GPU than in host memory.
     device::Gpu* gpu = nullptr;
@@ -56,6 +59,11 @@ public:
 
     // Drops a message that has been opened, if none of it has moved. To be called until it is true.
     [[nodiscard]] virtual bool rewind() { return true; }
+    // For when the rank has nothing else to do: takes over some of the peer's work, if it can.
+    virtual bool use_idle_turn() { return false; }
+    // For a call that has failed: keeps the peer on the node away from the direct buffer. To be
+    // called until it is true, which takes no longer than the peer's copy of one piece.
+    [[nodiscard]] virtual bool recall_buffer() noexcept { return true; }
 
     // Set whenever it cannot proceed because of the peer. Links clears it.
     bool has_waited = false;

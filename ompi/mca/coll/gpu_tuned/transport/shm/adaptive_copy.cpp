@@ -44,6 +44,13 @@ unsigned long long ticks() { return 0; }
 
 }  // namespace
 
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
+    const std::size_t head =
+        std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % cache_line_bytes);
+    copy_host_bytes(to, from, head);
+    stream(to + head, from + head, bytes - head);
+}
+
 bool AdaptiveCopy::may_bypass(std::size_t bytes) {
     if (streams_ || bytes_until_timing_ == 0) {
         return false;

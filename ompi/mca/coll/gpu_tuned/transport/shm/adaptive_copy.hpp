@@ -4,6 +4,9 @@
 
 namespace gpu_tuned {
 
+// For a piece of a copy that is too long for the cache to keep.
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes);
+
 // Copies into the slots of one FIFO, through the cache or past it.
 //
 // If the reader shares a cache with the writer, ordinary stores are up to twice as fast. If it does
