@@ -25,4 +25,5 @@ bench_schedule_cost_SOURCES = %D%/schedule_cost.cpp
 bench_schedule_cost_LDADD = $(DECISION_LIBS) libcommon.la
 
 include bench/applications/Makefile.inc
+include bench/domains/Makefile.inc
 include bench/scaling/Makefile.inc

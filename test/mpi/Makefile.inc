@@ -31,7 +31,8 @@ LONG_TESTS += %D%/matrix.tap %D%/cluster.tap %D%/random.tap %D%/huge.tap
 EXTRA_DIST += $(mpi_test_scripts) %D%/harness.sh %D%/huge.tap %D%/mpirun-nodes
 LONG_TESTS += %D%/staging.tap %D%/field_faults.tap %D%/personalities.tap %D%/applications.tap
 LONG_TESTS += %D%/budgets.tap %D%/device_flags.tap %D%/topology.tap %D%/cuda.tap
-EXTRA_DIST += %D%/applications.tap %D%/melt.lammps
+LONG_TESTS += %D%/many_ranks.tap
+EXTRA_DIST += %D%/applications.tap %D%/many_ranks.tap %D%/melt.lammps
 
 EXTRA_DIST += %D%/parameter_reference.py %D%/personalities.sh
 
@@ -95,6 +96,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/identical_bits.cpp \
 	%D%/scenarios/large_programs.cpp \
 	%D%/scenarios/library_calls.cpp \
+	%D%/scenarios/many_ranks.cpp \
 	%D%/scenarios/mappings.cpp \
 	%D%/scenarios/matrix.cpp \
 	%D%/scenarios/mismatches.cpp \

@@ -17,6 +17,7 @@ include test/unit/topology/Makefile.inc
 include test/unit/algorithms/Makefile.inc
 include test/unit/decision/Makefile.inc
 include test/unit/context/Makefile.inc
+include test/unit/domains/Makefile.inc
 include test/unit/cluster_model/Makefile.inc
 include test/unit/tune/Makefile.inc
 endif

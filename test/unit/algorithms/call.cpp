@@ -29,8 +29,12 @@ bool Call::build(const TestCase& test_case, std::size_t limit) {
     work = 0;
     shapes.resize(static_cast<std::size_t>(test_case.ranks));
     schedules.resize(shapes.size());
-    for (Topology& topology : topologies(test_case)) {
-        const auto index = static_cast<std::size_t>(topology.rank());
+    std::deque<Topology>& views = topologies(test_case);
+    for (std::size_t index = 0; index < shapes.size(); ++index) {
+        Topology& topology = views[index % views.size()];
+        if (views.size() == 1) {
+            topology.view_from(static_cast<int>(index));
+        }
         shapes[index] = test_case.shape(topology.rank());
         build_schedule(*test_case.algorithm,
                        {topology, shapes[index], topology.rank(), test_case.params, commutative},
@@ -51,7 +55,9 @@ std::deque<Topology>& Call::topologies(const TestCase& test_case) {
     std::deque<Topology>& all = topologies_[{test_case.placement, test_case.on_machines}];
     if (all.empty()) {
         const Topology of_rank_0(0, test_case.node_of_rank(), test_case.all_topo_ranks());
-        for (int rank = 0; rank < test_case.ranks; ++rank) {
+        // A topology grows with the ranks, so very many ranks take turns with one.
+        const int views = test_case.ranks <= 256 ? test_case.ranks : 1;
+        for (int rank = 0; rank < views; ++rank) {
             all.emplace_back(of_rank_0).view_from(rank);
         }
     }

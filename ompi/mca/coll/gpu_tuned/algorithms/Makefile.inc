@@ -5,6 +5,11 @@ libalgorithms_la_SOURCES = \
 	%D%/base/parts.cpp \
 	%D%/base/parts.hpp \
 	%D%/base/steps.hpp \
+	%D%/domains/bcasts.cpp \
+	%D%/domains/domains.hpp \
+	%D%/domains/heads.hpp \
+	%D%/domains/slices.cpp \
+	%D%/domains/tree.cpp \
 	%D%/flat/binomial.cpp \
 	%D%/flat/bruck.cpp \
 	%D%/flat/direct.cpp \

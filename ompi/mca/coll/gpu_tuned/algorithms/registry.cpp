@@ -53,6 +53,8 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {allgather, "hierarchical", 40, hierarchical_allgather, always, tree_fanout},
     {allgather, "hierarchical_ring", 41, hierarchical_ring_allgather, always, no_fanout, channels},
     {allgather, "hierarchical_pat", 44, hierarchical_pat_allgather},
+    {allgather, "domain_tree", 50, domain_tree_allgather, always, tree_fanout},
+    {allgather, "domain_bcasts", 52, domain_bcasts, always, tree_fanout},
 
     {allgatherv, "bruck", 2, bruck_allgather},
     {allgatherv, "ring", 3, ring_allgather, always, no_fanout, channels},
@@ -62,6 +64,8 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {allgatherv, "hierarchical", 40, hierarchical_allgather, always, tree_fanout},
     {allgatherv, "hierarchical_ring", 41, hierarchical_ring_allgather, always, no_fanout, channels},
     {allgatherv, "hierarchical_pat", 44, hierarchical_pat_allgather},
+    {allgatherv, "domain_tree", 50, domain_tree_allgather, always, tree_fanout},
+    {allgatherv, "domain_bcasts", 52, domain_bcasts, always, tree_fanout},
 
     {allreduce, "linear", 1, flat_tree, always, no_fanout, channels},
     standard({allreduce, "recursive_doubling", 3, recursive_doubling_allreduce}),
@@ -81,6 +85,8 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {allreduce, "hierarchical_doubling", 43, hierarchical_doubling, commutative, tree_fanout},
     {allreduce, "hierarchical_exchange", 45, hierarchical_exchange_allreduce, commutative,
      tree_fanout},
+    {allreduce, "domain_tree", 50, domain_tree, always, tree_fanout},
+    {allreduce, "domain_slices", 51, domain_slices, always, tree_fanout},
 
     direct({alltoall, "linear", 1, linear_alltoall, always, no_fanout, !channels, requests}),
     {alltoall, "pairwise", 2, pairwise},
@@ -101,6 +107,7 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {barrier, "flags", 32, flags, one_node},
     {barrier, "hierarchical", 40, hierarchical_doubling, always, tree_fanout},
     {barrier, "hierarchical_exchange", 45, hierarchical_exchange_allreduce, always, tree_fanout},
+    {barrier, "domain_tree", 50, domain_tree, always, tree_fanout},
 
     {bcast, "linear", 1, flat_tree, always, no_fanout, channels},
     {bcast, "chain", 2, chain, always, chain_fanout, channels},
@@ -118,6 +125,7 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {bcast, "hierarchical", 40, hierarchical_k_nomial, always, tree_fanout, channels},
     {bcast, "hierarchical_ring", 41, hierarchical_chain, always, no_fanout, channels},
     {bcast, "hierarchical_tree", 42, hierarchical_double_tree, always, no_fanout, channels},
+    {bcast, "domain_tree", 50, domain_tree, always, tree_fanout},
 
     {exscan, "linear", 1, linear_exscan},
     standard({exscan, "recursive_doubling", 2, recursive_doubling_exscan}),
@@ -143,6 +151,8 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     {reduce, "hierarchical", 40, hierarchical_k_nomial, commutative, tree_fanout, channels},
     {reduce, "hierarchical_ring", 41, hierarchical_chain, commutative, no_fanout, channels},
     {reduce, "hierarchical_tree", 42, hierarchical_double_tree, commutative, no_fanout, channels},
+    {reduce, "domain_tree", 50, domain_tree, always, tree_fanout},
+    {reduce, "domain_slices", 51, domain_slices, always, tree_fanout},
 
     standard({reduce_scatter, "recursive_halving", 2, recursive_halving}),
     {reduce_scatter, "ring", 3, ring_reduce_scatter, commutative, no_fanout, channels},

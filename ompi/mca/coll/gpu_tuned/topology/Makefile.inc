@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += libtopology.la
 libtopology_la_SOURCES = \
+	%D%/domain_tree.cpp \
+	%D%/domain_tree.hpp \
 	%D%/level_tree.cpp \
 	%D%/level_tree.hpp \
 	%D%/topo_ranks.hpp \

@@ -59,6 +59,11 @@ const TreeNode& Topology::place_by_level(const Tree& tree, int channel) {
     return uncached_;
 }
 
+const DomainTree& Topology::domains(const DomainTree::Options& options) {
+    const auto known = std::ranges::find(domain_trees_, options, &DomainTree::options);
+    return known != domain_trees_.end() ? *known : domain_trees_.emplace_back(*this, options);
+}
+
 void Topology::number_nodes() {
     std::unordered_map<int, int> numbers;
     int label = node_of_rank_.front();

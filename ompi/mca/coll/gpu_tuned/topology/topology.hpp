@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "topology/domain_tree.hpp"
 #include "topology/topo_ranks.hpp"
 #include "topology/tree.hpp"
 #include "topology/tree_cache.hpp"
@@ -68,6 +69,9 @@ public:
     // In a tree that enters every node and every group once; see level_tree.hpp.
     const TreeNode& place_by_level(const Tree& tree, int channel);
 
+    // The nested domains of all ranks, valid until the next call.
+    const DomainTree& domains(const DomainTree::Options& options);
+
 private:
     static std::size_t index(int rank) { return static_cast<std::size_t>(rank); }
     [[nodiscard]] std::span<const int> part_of(const std::vector<int>& order, int node) const {
@@ -105,6 +109,7 @@ private:
     TreeCache node_trees_;
     TreeNode uncached_;
     TreeNode within_level_;
+    std::vector<DomainTree> domain_trees_;
 };
 
 }  // namespace gpu_tuned
