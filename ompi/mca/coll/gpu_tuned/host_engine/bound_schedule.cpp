@@ -10,6 +10,7 @@ void BoundSchedule::bind(const Schedule& schedule, Protocol protocol, Links& lin
     protocol_ = protocol;
     is_short_ = schedule.channels.size() == 1 && !schedule.steps.empty();
     most_steps_in_group_ = 0;
+    most_short_bytes_ = SIZE_MAX;
     groups_.resize(schedule.groups.size());
     steps_.resize(schedule.steps.size());
     ports_.clear();
@@ -28,6 +29,21 @@ void BoundSchedule::bind(const Schedule& schedule, Protocol protocol, Links& lin
     }
 }
 
+// If all steps are short, their ports are the schedule's endpoints in order.
+void BoundSchedule::resize() {
+    bool stays_short = is_short_;
+    for (const Step* step = schedule_->steps.data(); BoundStep& bound : steps_) {
+        bound.bytes = step++->bytes;
+        stays_short = stays_short && bound.bytes <= most_short_bytes_;
+    }
+    if (!stays_short) {
+        return bind(*schedule_, protocol_, *links_);
+    }
+    for (const Endpoint* end = schedule_->endpoints.data(); ShortPort& port : ports_) {
+        port.offset = end++->offset;
+    }
+}
+
 void BoundSchedule::bind_group(std::size_t index, int first_conn) {
     const Range steps = schedule_->groups[index].steps;
     most_steps_in_group_ = std::max(most_steps_in_group_, steps.count);
@@ -37,7 +53,9 @@ void BoundSchedule::bind_group(std::size_t index, int first_conn) {
         const Step& step = schedule_->steps[i];
         steps_[i] = {
             .bytes = step.bytes, .index = i, .depends_on_previous = step.depends_on_previous};
-        if (is_short(step, first_conn)) {
+        const std::size_t most_bytes = most_short_bytes(step, first_conn);
+        most_short_bytes_ = std::min(most_short_bytes_, most_bytes);
+        if (step.bytes <= most_bytes) {
             bind_ports(step, first_conn, steps_[i]);
         } else {
             is_short_ = false;
@@ -52,15 +70,18 @@ bool BoundSchedule::is_remote(const Endpoint& end, int first_conn) const {
            !links_->shares_memory_with(end.peer, conn_index);
 }
 
-bool BoundSchedule::is_short(const Step& step, int first_conn) const {
-    const auto takes_one_packet = [&](const Endpoint& end) {
-        return step.bytes <= most_short_remote_bytes || !is_remote(end, first_conn);
-    };
-    return step.bytes <= links_->largest_packet(protocol_) &&
-           (schedule_->segment_bytes == 0 || step.bytes <= schedule_->segment_bytes) &&
-           std::max(step.sources.count, step.destinations.count) <= most_short_operands &&
-           std::ranges::all_of(schedule_->sources(step), takes_one_packet) &&
-           std::ranges::all_of(schedule_->destinations(step), takes_one_packet);
+std::size_t BoundSchedule::most_short_bytes(const Step& step, int first_conn) const {
+    if (std::max(step.sources.count, step.destinations.count) > most_short_operands) {
+        return 0;
+    }
+    std::size_t most = links_->largest_packet(protocol_);
+    if (schedule_->segment_bytes > 0) {
+        most = std::min(most, schedule_->segment_bytes);
+    }
+    const auto crosses_network = [&](const Endpoint& end) { return is_remote(end, first_conn); };
+    const bool is_local = std::ranges::none_of(schedule_->sources(step), crosses_network) &&
+                          std::ranges::none_of(schedule_->destinations(step), crosses_network);
+    return is_local ? most : std::min(most, most_short_remote_bytes);
 }
 
 void BoundSchedule::bind_ports(const Step& step, int first_conn, BoundStep& bound) {

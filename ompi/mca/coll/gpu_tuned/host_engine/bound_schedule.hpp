@@ -22,6 +22,10 @@ struct BoundStep {
         piecewise
     };
 
+    [[nodiscard]] std::span<const ShortPort> all_ports() const {
+        return {ports, std::size_t{source_count} + destination_count};
+    }
+
     std::size_t bytes = 0;
     const ShortPort* ports = nullptr;  // of a short step: its sources, then its destinations
     std::uint32_t index = 0;           // in Schedule::steps
@@ -37,6 +41,8 @@ class BoundSchedule {
 public:
     // Both must outlive it. Makes only the links of short steps.
     void bind(const Schedule& schedule, Protocol protocol, Links& links);
+    // After the schedule's sizes and offsets have changed, and nothing else.
+    void resize();
 
     [[nodiscard]] const Schedule& schedule() const { return *schedule_; }
     [[nodiscard]] Protocol protocol() const { return protocol_; }
@@ -53,13 +59,15 @@ private:
     void bind_group(std::size_t index, int first_conn);
     void bind_ports(const Step& step, int first_conn, BoundStep& bound);
     [[nodiscard]] bool is_remote(const Endpoint& end, int first_conn) const;
-    [[nodiscard]] bool is_short(const Step& step, int first_conn) const;
+    // 0 if it is never short.
+    [[nodiscard]] std::size_t most_short_bytes(const Step& step, int first_conn) const;
 
     const Schedule* schedule_ = nullptr;
     Links* links_ = nullptr;
     Protocol protocol_ = Protocol::simple;
     bool is_short_ = false;
     std::uint32_t most_steps_in_group_ = 0;
+    std::size_t most_short_bytes_ = 0;  // up to which every step is short
     // One for each of the schedule's.
     std::vector<BoundSteps> groups_;
     std::vector<BoundStep> steps_;

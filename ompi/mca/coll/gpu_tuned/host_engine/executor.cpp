@@ -1,42 +1,64 @@
 #include "host_engine/executor.hpp"
 
+#include <utility>
+
+#include "common/cache_line.hpp"
+
 namespace gpu_tuned {
 
 // Calls between these small functions would be a tenth of a small collective.
 [[gnu::flatten]] void Executor::start(const BoundSchedule& bound, const Operands& operands,
                                       GpuOptions options) {
     const Schedule& schedule = bound.schedule();
-    device::Gpu* gpu = operands.gpu();
     bound_ = &bound;
     task_.schedule = &schedule;
     task_.protocol = bound.protocol();
     task_.operands = &operands;
     task_.links = &bound.links();
-    task_.gpu = gpu != nullptr && operands.reducer.runs_on(*gpu) ? gpu : nullptr;
+    task_.gpu = nullptr;
     task_.exports_operands = options.exports_operands;
     task_.batch = &batch_;
     batch_.set_channels(options.channels);
-    task_.is_plain = operands.input.is_plain_host() && operands.output.is_plain_host() &&
-                     operands.reducer.element_bytes() <= max_granule;
-    is_short_ = task_.is_plain && bound.is_short();
 
-    channel_count_ = 0;
-    for (int first_conn = 0; const Channel& channel : schedule.channels) {
-        if (channel.loops.count > 0) {
-            ChannelState& state = channel_count_ < channels_.size() ? channels_[channel_count_]
-                                                                    : channels_.emplace_back();
-            ++channel_count_;
-            state.start(bound, channel);
-            state.first_conn = first_conn;
-            if (state.kept.size() < bound.most_steps_in_group()) {
-                state.kept.resize(bound.most_steps_in_group());
-            }
-        }
-        first_conn += conns_per_channel;
+    const bool is_plain = operands.input.is_plain_host() && operands.output.is_plain_host();
+    const bool is_on_host =
+        is_plain || (!operands.input.has_gpu_memory() && !operands.output.has_gpu_memory());
+    may_be_short_ = is_on_host && operands.reducer.element_bytes() <= max_granule;
+    task_.is_plain = is_plain && may_be_short_;
+    if (!is_on_host) [[unlikely]] {
+        device::Gpu* gpu = operands.gpu();
+        task_.gpu = gpu != nullptr && operands.reducer.runs_on(*gpu) ? gpu : nullptr;
+    }
+
+    const bool is_short = may_be_short_ && bound.is_short();
+    const Pace short_pace = is_plain ? Pace::plain : Pace::scattered;
+    pace_ = is_short ? short_pace : Pace::general;
+    if (is_short && channel_count_ == 1 && channels_.front().first_conn == 0 &&
+        channels_.front().kept.size() >= bound.most_steps_in_group()) [[likely]] {
+        channels_.front().start(bound, schedule.channels.front());
+    } else {
+        start_channels();
     }
     running_channels_ = channel_count_;
     has_scratch_ = schedule.scratch_bytes > 0 && !finished();
     locate_buffers();
+}
+
+[[gnu::noinline]] void Executor::start_channels() {
+    channel_count_ = 0;
+    for (int first_conn = 0; const Channel& channel : task_.schedule->channels) {
+        if (channel.loops.count > 0) {
+            ChannelState& state = channel_count_ < channels_.size() ? channels_[channel_count_]
+                                                                    : channels_.emplace_back();
+            ++channel_count_;
+            state.start(*bound_, channel);
+            state.first_conn = first_conn;
+            if (state.kept.size() < bound_->most_steps_in_group()) {
+                state.kept.resize(bound_->most_steps_in_group());
+            }
+        }
+        first_conn += conns_per_channel;
+    }
 }
 
 void Executor::start(const Schedule& schedule, Protocol protocol, const Operands& operands,
@@ -48,7 +70,7 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     start(*own_schedule_, operands, options);
 }
 
-void Executor::provide_scratch() {
+[[gnu::noinline]] void Executor::provide_scratch() {
     const std::size_t bytes = task_.schedule->scratch_bytes;
     task_.scratch.clear();
     if (task_.gpu != nullptr) {
@@ -70,13 +92,13 @@ void Executor::provide_scratch() {
             if (channel.cursor.done()) {
                 continue;
             }
-            if (!task_.is_plain && channel.pending.data() != channel.kept.data()) {
+            if (!may_be_short_ && channel.pending.data() != channel.kept.data()) {
                 give_runners_to_group(channel);
             }
             if (task_.gpu != nullptr && channel.held != decltype(channel.held){}) {
                 release_fusion_groups(channel);
             }
-            changed |= advance_channel<true>(channel);
+            changed |= advance_channel<Pace::general>(channel);
         }
         batch_.end_turn();
     } catch (...) {
@@ -92,6 +114,79 @@ void Executor::provide_scratch() {
     return try_short_step(task_, iteration, std::span(step.ports, step.source_count),
                           std::span(step.ports + step.source_count, step.destination_count),
                           step.bytes, may_write);
+}
+
+[[gnu::flatten]] bool Executor::advance_scattered() {
+    return advance_channel<Pace::scattered>(channels_.front());
+}
+
+// Makes the buffers look plain to this one step, if its bytes lie in one place in each.
+StepState Executor::try_scattered(const BoundStep& step, std::size_t iteration, bool may_write) {
+    if (step.kind < BoundStep::Kind::sent) {
+        std::array<const ShortPort*, 2> seen{};
+        bool has_gaps = false;
+        for (const ShortPort& port : step.all_ports()) {
+            if (!port.is_operand()) {
+                continue;
+            }
+            const auto buffer = static_cast<std::size_t>(port.buffer);
+            const std::size_t offset = port.offset_in(iteration);
+            const auto [place, bytes] = task_.buffer(port.buffer).at(offset);
+            const ShortPort* earlier = std::exchange(seen[buffer], &port);
+            if (bytes < step.bytes ||
+                (earlier != nullptr && earlier->offset_in(iteration) != offset)) {
+                return StepState::piecewise;
+            }
+            has_gaps |= place.layout != nullptr;
+            task_.plain_buffers[buffer] = place.data - offset;
+        }
+        if (has_gaps) {
+            return try_with_gaps(step, iteration, may_write);
+        }
+    }
+    return try_short(step, iteration, may_write);
+}
+
+// The step works on packed copies. A source is packed again in each turn, so a reduction, which may
+// have to wait for its other sources, must be very short.
+[[gnu::flatten, gnu::noinline]] StepState Executor::try_with_gaps(const BoundStep& step,
+                                                                  std::size_t iteration,
+                                                                  bool may_write) {
+    constexpr std::size_t most_copied_bytes = 8192;
+    constexpr std::size_t most_reduced_bytes = 512;
+    if (step.bytes > (step.source_count == 1 ? most_copied_bytes : most_reduced_bytes)) {
+        return StepState::piecewise;
+    }
+    const auto for_each_with_gaps = [&](std::span<const ShortPort> ports, auto visit) {
+        for (const ShortPort& port : ports) {
+            const Place place = port.is_operand()
+                                    ? task_.buffer(port.buffer).at(port.offset_in(iteration)).place
+                                    : Place{};
+            if (place.layout != nullptr) {
+                visit(port, place);
+            }
+        }
+    };
+    alignas(cache_line_bytes) std::array<std::array<std::byte, most_copied_bytes>, 2> copies;
+    const auto stand_in = [&](const ShortPort& port) {
+        const auto buffer = static_cast<std::size_t>(port.buffer);
+        task_.plain_buffers[buffer] = copies[buffer].data() - port.offset_in(iteration);
+        return std::span(copies[buffer]).first(step.bytes);
+    };
+
+    const auto destinations = step.all_ports().subspan(step.source_count);
+    for_each_with_gaps(destinations, [&](const ShortPort& port, const Place&) { stand_in(port); });
+    for_each_with_gaps(step.all_ports().first(step.source_count),
+                       [&](const ShortPort& port, const Place& place) {
+                           place.layout->pack(stand_in(port), place.data, place.offset);
+                       });
+    const StepState state = try_short(step, iteration, may_write);
+    if (state == StepState::finished || state == StepState::sent) {
+        for_each_with_gaps(destinations, [&](const ShortPort& port, const Place& place) {
+            place.layout->unpack(stand_in(port), place.data, place.offset);
+        });
+    }
+    return state;
 }
 
 void Executor::give_runners_to_group(ChannelState& channel) {
@@ -150,7 +245,7 @@ std::size_t Executor::ChannelState::limit_of(const BoundStep& step) {
     batch_.abandon();
     channels_.clear();
     channel_count_ = 0;
-    is_short_ = false;
+    pace_ = Pace::general;
 }
 
 }  // namespace gpu_tuned

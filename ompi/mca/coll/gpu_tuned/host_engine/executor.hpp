@@ -19,8 +19,8 @@ public:
     void start(const Schedule& schedule, Protocol protocol, const Operands& operands, Links& links,
                GpuOptions options = {});
 
-    // Whether the last run was one channel of short steps from start to end.
-    [[nodiscard]] bool can_repeat() const { return is_short_; }
+    // Whether the last run was one channel of short steps on plain buffers, from start to end.
+    [[nodiscard]] bool can_repeat() const { return pace_ == Pace::plain; }
     // Starts it again. Only the addresses in its operands may have changed.
     void repeat() {
         locate_buffers();
@@ -30,7 +30,10 @@ public:
 
     // Gives every running step one turn. True if anything changed.
     bool advance() {
-        return is_short_ ? advance_channel<false>(channels_.front()) : advance_channels();
+        if (pace_ == Pace::plain) [[likely]] {
+            return advance_channel<Pace::plain>(channels_.front());
+        }
+        return pace_ == Pace::scattered ? advance_scattered() : advance_channels();
     }
     [[nodiscard]] bool finished() const { return running_channels_ == 0; }
     // Ends the work that is queued on GPUs, and gives back its staging memory, which other calls
@@ -43,6 +46,10 @@ public:
     }
 
 private:
+    // The first two are one channel of short steps on host memory, so that a turn need not look at
+    // the batch, at other channels or at runners. Scattered buffers have several pieces, or gaps.
+    enum class Pace : std::uint8_t { plain, scattered, general };
+
     struct ChannelState {
         void start(const BoundSchedule& bound, const Channel& channel) {
             cursor = Cursor(bound.schedule(), channel);
@@ -74,11 +81,15 @@ private:
         std::array<bool, fusion_group_count> held{};
     };
 
-    template <bool may_use_runner>
+    void start_channels();
+    template <Pace pace>
     bool advance_channel(ChannelState& channel);
+    bool advance_scattered();
     bool advance_channels();
     StepState try_short(const BoundStep& step, std::size_t iteration, bool may_write) const;
     StepState try_other_short(const BoundStep& step, std::size_t iteration, bool may_write) const;
+    StepState try_scattered(const BoundStep& step, std::size_t iteration, bool may_write);
+    StepState try_with_gaps(const BoundStep& step, std::size_t iteration, bool may_write);
     bool advance_runner(ChannelState& channel, BoundStep& step);
     StepRunner& started_runner(ChannelState& channel, BoundStep& step);
     static void give_runners_to_group(ChannelState& channel);
@@ -104,7 +115,8 @@ private:
 
     const BoundSchedule* bound_ = nullptr;
     CollTask task_;
-    bool is_short_ = false;  // then a turn need not look at the batch, nor at other channels
+    Pace pace_ = Pace::general;
+    bool may_be_short_ = false;  // the operands allow it
     bool has_scratch_ = false;
     LaunchBatch batch_;
     std::vector<ChannelState> channels_;
@@ -115,15 +127,17 @@ private:
     std::unique_ptr<BoundSchedule> own_schedule_;
 };
 
-// Tries each pending step once. Unless `may_use_runner`, one that needs a runner waits for the next
-// turn.
-template <bool may_use_runner>
+// Tries each pending step once. One that needs a runner gets it only at the general pace.
+template <Executor::Pace pace>
 bool Executor::advance_channel(ChannelState& channel) {
     bool changed = false;
     BoundStep* end = channel.kept.data();
     for (const BoundStep& step : channel.pending) {
         const bool may_write = channel.predecessor_of(step, end) == nullptr;
-        const StepState state = try_short(step, channel.cursor.iteration(), may_write);
+        const bool is_plain = pace == Pace::general ? task_.is_plain : pace == Pace::plain;
+        const StepState state = is_plain
+                                    ? try_short(step, channel.cursor.iteration(), may_write)
+                                    : try_scattered(step, channel.cursor.iteration(), may_write);
         if (state == StepState::finished) {
             changed = true;
             continue;
@@ -132,11 +146,11 @@ bool Executor::advance_channel(ChannelState& channel) {
         if (state == StepState::sent) {
             kept.kind = BoundStep::Kind::sent;
             changed = true;
-        } else if (state == StepState::piecewise && may_use_runner) {
+        } else if (state == StepState::piecewise && pace == Pace::general) {
             changed |= advance_runner(channel, kept);
             end -= channel.runner_of(kept).finished() ? 1 : 0;
         } else if (state == StepState::piecewise) [[unlikely]] {
-            is_short_ = false;
+            pace_ = Pace::general;
             changed = true;
         }
     }

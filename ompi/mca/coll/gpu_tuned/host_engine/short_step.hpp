@@ -27,8 +27,13 @@ struct ShortPort {
     void release_remote() const;
     [[nodiscard]] std::byte* reserve_remote(std::size_t bytes) const;
     void commit_remote(std::size_t bytes) const;
+    // Whether it is in the call's input or output.
+    [[nodiscard]] bool is_operand() const { return buffer < Endpoint::Kind::scratch; }
+    [[nodiscard]] std::size_t offset_in(std::size_t iteration) const {
+        return offset + iteration * stride;
+    }
     [[nodiscard]] std::byte* address(const CollTask& task, std::size_t iteration) const {
-        return task.plain_buffer(buffer) + offset + iteration * stride;
+        return task.plain_buffer(buffer) + offset_in(iteration);
     }
 
     LinkEnd* link;  // a source's RecvConn, or a destination's SendConn

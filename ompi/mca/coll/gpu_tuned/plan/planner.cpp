@@ -127,7 +127,7 @@ void Planner::resize(const Call& call, Plan& plan) {
     take_sizes(call, plan);
     resize_schedule(plan.shape, topology_.rank(), plan.schedule);
     if (plan.is_bound) {
-        plan.bound.bind(plan.schedule, plan.choice.protocol, links_);
+        plan.bound.resize();
     }
     plan.choice.algorithm = algorithm;
     announce(call, plan);

@@ -42,6 +42,7 @@ struct Blocks {
 
 template <Direction direction>
 [[gnu::always_inline]] inline void move_each(Blocks blocks, Size block_bytes) {
+#pragma GCC unroll 4
     for (; blocks.count > 0; --blocks.count) {
         // NOLINTBEGIN(performance-no-int-to-ptr): a null base rules out pointer arithmetic
         auto* const packed = reinterpret_cast<std::byte*>(blocks.packed);
@@ -67,7 +68,7 @@ void move_sized(const Blocks& blocks, Size block_bytes) {
 
 template <Direction direction>
 void move_blocks(const Blocks& blocks, Size block_bytes) {
-    move_sized<direction, 8, 4, 16, 1, 2, 12, 24, 32>(blocks, block_bytes);
+    move_sized<direction, 8, 4, 16, 1, 2, 12, 24, 32, 48, 64, 128>(blocks, block_bytes);
 }
 
 // Moves `bytes` of a run, from `skip` packed bytes into it.
