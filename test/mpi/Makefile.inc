@@ -105,6 +105,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/other_components.cpp \
 	%D%/scenarios/progress.cpp \
 	%D%/scenarios/random_calls.cpp \
+	%D%/scenarios/repeated_calls.cpp \
 	%D%/scenarios/reproducible.cpp \
 	%D%/scenarios/requests.cpp \
 	%D%/scenarios/revocation.cpp \

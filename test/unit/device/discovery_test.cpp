@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <string_view>
+#include <thread>
 
 #include "on_cuda.hpp"
 #include "simulated.hpp"
@@ -61,6 +63,23 @@ TEST(discovery, holds_the_last_mpi_component_until_shut_down_and_sees_past_it) {
     ck_assert(device::runtime_in_use());
     device::shut_down();
     ck_assert(!is_loaded("mca_last") && device::runtime_in_use());
+}
+
+// The loader holds its lock during the callback, so a thread that wanted it would never end.
+TEST(discovery, takes_no_lock_once_it_has_seen_a_later_component) {
+    load_as("mca_first", FUTURE_HIP);
+    ck_assert(!device::may_have_gpu_memory());
+    const std::string copy = HIPSIM_DIRECTORY "/copy-" + std::to_string(getpid()) + ".so";
+    std::filesystem::copy_file(FUTURE_HIP, copy);
+    load_as("mca_later", copy);
+    std::filesystem::remove(copy);
+    ck_assert(!device::may_have_gpu_memory() && is_loaded("mca_later"));
+    dl_iterate_phdr(
+        [](dl_phdr_info* /*library*/, std::size_t /*size*/, void* /*data*/) {
+            std::thread(device::may_have_gpu_memory).join();
+            return 1;
+        },
+        nullptr);
 }
 
 TEST(discovery, lets_the_application_unload_its_libraries) {

@@ -36,11 +36,6 @@ constexpr std::array resizable{binary_tree,
 struct Division {
     const Blocks* input = nullptr;
     const Blocks* output = nullptr;
-    bool sends_own_block = true;  // to every peer, and not that peer's
-
-    [[nodiscard]] const Blocks* of(const Endpoint& local) const {
-        return local.kind == Endpoint::Kind::input ? input : output;
-    }
 };
 
 Division division_of(const Shape& shape) {
@@ -54,25 +49,26 @@ Division division_of(const Shape& shape) {
         case alltoall:
         case alltoallv:
         case alltoallw:
-            return {&shape.sent, &shape.received, false};
+            return {&shape.sent, &shape.received};
         case scatter:
         case scatterv:
         case reduce_scatter:
         case reduce_scatter_block:
-            return {.input = &shape.sent, .sends_own_block = false};
+            return {.input = &shape.sent};
         default:
             return {};
     }
 }
 
-// The rank whose block a step moves, as the divided buffer counts them.
+// The rank whose block a step moves. A divided input has a block for each receiver.
 int owner_of_block(const Step& step, const Endpoint* ends, const Division& division, int rank) {
-    const Endpoint& source = ends[0];
-    const Endpoint& destination = ends[step.sources.count];
-    if (source.is_peer()) {
-        return step.sources.count == 1 ? source.peer : rank;
+    if (step.sources.count > 1) {
+        return rank;
     }
-    return destination.is_peer() && !division.sends_own_block ? destination.peer : rank;
+    if (ends[0].is_peer()) {
+        return ends[0].peer;
+    }
+    return ends[1].is_peer() && division.input != nullptr ? ends[1].peer : rank;
 }
 
 }  // namespace
@@ -83,19 +79,23 @@ bool is_resizable(const Algorithm& algorithm, const AlgorithmParams& params) {
 
 void resize_schedule(const Shape& shape, int rank, Schedule& schedule) {
     const Division division = division_of(shape);
-    for (Step& step : schedule.steps) {
-        step.bytes = shape.bytes;
-        if (division.input == nullptr && division.output == nullptr) {
-            continue;
+    if (division.input == nullptr && division.output == nullptr) {
+        for (Step& step : schedule.steps) {
+            step.bytes = shape.bytes;
         }
-        Endpoint* ends = &schedule.endpoints[step.sources.first];
-        const int owner = owner_of_block(step, ends, division, rank);
-        for (Endpoint& end : std::span(ends, step.sources.count + step.destinations.count)) {
-            if (const Blocks* blocks = end.is_peer() ? nullptr : division.of(end)) {
-                end.offset = blocks->offset(owner);
-                step.bytes = blocks->offset(owner + 1) - end.offset;
+        return;
+    }
+    const std::array<const Blocks*, 4> blocks_by_kind{division.input, division.output};
+    for (Endpoint* end = schedule.endpoints.data(); Step& step : schedule.steps) {
+        const int owner = owner_of_block(step, end, division, rank);
+        std::size_t bytes = shape.bytes;
+        for (auto left = step.sources.count + step.destinations.count; left > 0; --left, ++end) {
+            if (const Blocks* blocks = blocks_by_kind[static_cast<std::size_t>(end->kind)]) {
+                bytes = blocks->bytes(owner);
+                end->offset = blocks->offset(owner);
             }
         }
+        step.bytes = bytes;
     }
 }
 

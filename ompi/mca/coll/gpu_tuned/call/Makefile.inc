@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+	%D%/argument_record.cpp \
+	%D%/argument_record.hpp \
 	%D%/bounce_buffers.cpp \
 	%D%/bounce_buffers.hpp \
 	%D%/call.cpp \
@@ -11,6 +13,8 @@ libcore_la_SOURCES += \
 	%D%/freed_memory.hpp \
 	%D%/overlap.cpp \
 	%D%/overlap.hpp \
+	%D%/recent_calls.cpp \
+	%D%/recent_calls.hpp \
 	%D%/reduce_scatter_passes.cpp \
 	%D%/reduce_scatter_passes.hpp \
 	%D%/type_map.cpp \

@@ -12,8 +12,9 @@ static_assert(GPU_TUNED_NO_OP == kernels::op_count && GPU_TUNED_NO_ELEMENT == ke
 // Reads the arguments that are significant on this rank, and no others.
 class Translator {
 public:
-    Translator(Call& call, const gpu_tuned_call& given, int rank)
+    Translator(Call& call, ArgumentRecord& record, const gpu_tuned_call& given, int rank)
         : call_(call),
+          record_(record),
           shape_(call.shape),
           send_(given.send),
           receive_(given.receive),
@@ -64,12 +65,6 @@ public:
         std::size_t room = 0;
     };
     [[nodiscard]] OwnBlock own_block() const { return own_block_; }
-
-    // A handle that is not predefined may be freed, and its address used again.
-    [[nodiscard]] bool repeatable() const {
-        return all_predefined_ && ranks_know_all_counts(shape_.collective) &&
-               call_.layouts.empty() && receive_.counts == nullptr;
-    }
 
 private:
     void barrier() {
@@ -136,7 +131,9 @@ private:
 
     Datatype datatype(void* handle) {
         const Datatype type(call_.process.services, handle, op_ != nullptr);
-        all_predefined_ = all_predefined_ && type->predefined;
+        if (!type->predefined) {
+            record_.note_derived(handle, type.description());
+        }
         return type;
     }
 
@@ -207,6 +204,7 @@ private:
         if (!call_.process.services.describe_reduction(op_, receive_.datatype, &reduction)) {
             throw std::invalid_argument("the op is not defined on the datatype");
         }
+        record_.note_reduction(reduction);
         call_.commutative = reduction.commutative;
         if (reduction.op != GPU_TUNED_NO_OP) {
             call_.operands.reducer = Reducer({static_cast<kernels::Op>(reduction.op),
@@ -239,6 +237,7 @@ private:
     }
 
     Call& call_;
+    ArgumentRecord& record_;
     Shape& shape_;
     const gpu_tuned_buffer& send_;
     const gpu_tuned_buffer& receive_;
@@ -247,7 +246,6 @@ private:
     int rank_;
     bool is_root_;
     bool gpus_in_use_;
-    bool all_predefined_ = true;
     OwnBlock own_block_;
 };
 
@@ -272,7 +270,9 @@ void Call::reset(const gpu_tuned_call& given, int ranks) {
     shape.received.assign_equal(0);
     operands.input.clear();
     operands.output.clear();
-    operands.reducer = {};
+    if (operands.reducer.reduces()) {
+        operands.reducer = {};
+    }
     commutative = true;
     bytes = 0;
     size_is_common = ranks_know_all_counts(shape.collective);
@@ -283,19 +283,12 @@ void Call::reset(const gpu_tuned_call& given, int ranks) {
     bounce.release();
 }
 
-bool Call::has_same_op() const {
-    gpu_tuned_reduction now{};
-    return process.services.describe_reduction(last_.op, last_.receive.datatype, &now) &&
-           now.op == GPU_TUNED_NO_OP && now.commutative == commutative;
-}
-
 // Calls between its many small parts would double its instructions.
 [[gnu::flatten]] void Call::translate(const gpu_tuned_call& given, int rank, int ranks) {
     forget_plan();
     reset(given, ranks);
-    last_ = given;
-    last_rank_ = rank;
-    Translator translator(*this, given, rank);
+    arguments_.begin(given, rank, ranks);
+    Translator translator(*this, arguments_, given, rank);
     translator.run();
     gpus_in_use = translator.gpus_in_use();
 
@@ -306,7 +299,8 @@ bool Call::has_same_op() const {
     }
     const bool has_passes = bytes > Passes::most_block_bytes && Passes::are_needed(shape);
     bool overlapped = has_passes && given.in_place;
-    if (!overlapped && !shape.in_place &&
+    overlapping_ = overlapping_shifts(operands.input, operands.output);
+    if (!overlapped && !shape.in_place && overlapping_.contains(0) &&
         overlap_test_.may_overlap(operands.input, operands.output)) [[unlikely]] {
         overlapped = true;
         separate_buffers(rank);
@@ -321,10 +315,9 @@ bool Call::has_same_op() const {
     room = bytes;
     signature = CallSignature::of(shape, common_bytes(), operands.reducer, commutative);
     // In place, the input of a reduce-scatter is not at the address of the send buffer.
-    repeatable =
-        translator.repeatable() && sent == space && !overlapped && shape.in_place == given.in_place;
-    has_both_buffers_ = operands.input.size() > 0 && operands.output.size() > 0;
-    op_may_change_ = operands.reducer.has_function();
+    if (sent == space && !overlapped && shape.in_place == given.in_place && !bounce.is_used()) {
+        prepare_to_repeat(given);
+    }
 
     if (has_passes) [[unlikely]] {
         bounces_each_pass_ = given.in_place && !bounce.is_used();
@@ -333,11 +326,41 @@ bool Call::has_same_op() const {
     }
 }
 
+void Call::prepare_to_repeat(const gpu_tuned_call& given) {
+    input_address_ = reinterpret_cast<std::uintptr_t>(given.send.address);
+    output_address_ = reinterpret_cast<std::uintptr_t>(given.receive.address);
+    overlapping_.first += input_address_ - output_address_;
+    layout_count_ = layouts.size();
+    repeatable = !(gpus_in_use && has_absolute_addresses()) && arguments_.finish(process.services);
+}
+
+// With MPI_BOTTOM, a buffer may be in several kinds of memory.
+bool Call::has_absolute_addresses() const {
+    return (input_address_ == 0 && operands.input.size() > 0) ||
+           (output_address_ == 0 && operands.output.size() > 0);
+}
+
+[[gnu::flatten]] bool Call::find_memory_again() {
+    if (has_absolute_addresses()) {
+        return repeatable = false;
+    }
+    const auto look_up = [&](BufferView& view) {
+        device::Gpu* gpu = view.size() > 0 ? device::owner_of(view.some_byte()) : nullptr;
+        if (gpu != view.front().gpu) [[unlikely]] {
+            view.move_to(gpu);
+            plan = nullptr;
+        }
+    };
+    look_up(operands.input);
+    look_up(operands.output);
+    return true;
+}
+
 bool Call::has_gpu_memory(const Process& process, const gpu_tuned_call& given, int rank,
                           int ranks) {
     Call call(process);
     call.reset(given, ranks);
-    Translator(call, given, rank).run();
+    Translator(call, call.arguments_, given, rank).run();
     return call.operands.input.has_gpu_memory() || call.operands.output.has_gpu_memory();
 }
 

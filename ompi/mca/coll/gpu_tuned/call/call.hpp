@@ -2,7 +2,9 @@
 
 #include <array>
 #include <exception>
+#include <utility>
 
+#include "call/argument_record.hpp"
 #include "call/bounce_buffers.hpp"
 #include "call/call_signature.hpp"
 #include "call/default_stream.hpp"
@@ -19,6 +21,12 @@ namespace gpu_tuned {
 
 struct Plan;
 
+// Which planner's plan a call has, and as it was when.
+struct PlanStamp {
+    std::uint64_t planner = 0;
+    std::uint64_t version = 0;
+};
+
 // A call in the terms of the layers below. It keeps no pointer to the application's argument
 // arrays. Its operands may point into it, so it stays where it is; assigning again reuses its
 // storage.
@@ -27,12 +35,19 @@ struct Call {
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 
-    // With the arguments that it already has, only its buffers move, and it keeps its plan.
     void assign(const gpu_tuned_call& given, int rank, int ranks) {
-        if (!repeats(given, rank, ranks) || !move_buffers(given)) {
+        // A request lets go of its layouts when it is freed.
+        if (layouts.size() != layout_count_ || !repeat(given, rank, ranks)) {
             translate(given, rank, ranks);
         }
     }
+    // With the arguments that it already has, only its buffers move, and it keeps its plan. False
+    // if it has to be translated.
+    [[nodiscard]] bool repeat(const gpu_tuned_call& given, int rank, int ranks) {
+        return repeatable && arguments_.matches(given, rank, ranks, process.services) &&
+               (shape.collective == Collective::barrier || move_buffers(given));
+    }
+    void translate(const gpu_tuned_call& given, int rank, int ranks);
 
     // At the moment when the application makes or starts the call, which may be long before it
     // runs.
@@ -101,55 +116,29 @@ struct Call {
     // The same counts and handles, with any buffers that are apart, will always give this same
     // call.
     bool repeatable = false;
-    // Its entry in the plan cache, until more changes than the addresses of its buffers. The entry
-    // may be gone, so ask Planner::is_latest() first.
-    const Plan* plan = nullptr;
+    // Only the planner can tell whether it is still there and fits.
+    Plan* plan = nullptr;
+    PlanStamp plan_stamp;
 
 private:
-    // Programs call in loops, and translating is a third of a small call's instructions.
-    [[nodiscard]] bool repeats(const gpu_tuned_call& now, int rank, int ranks) const {
-        const auto alike = [](const gpu_tuned_buffer& one, const gpu_tuned_buffer& other) {
-            return one.count == other.count && one.datatype == other.datatype;
-        };
-        return repeatable && now.collective == last_.collective && now.op == last_.op &&
-               now.root == last_.root && now.in_place == last_.in_place &&
-               alike(now.send, last_.send) && alike(now.receive, last_.receive) &&
-               rank == last_rank_ && ranks == shape.ranks && (!op_may_change_ || has_same_op());
-    }
-    [[nodiscard]] bool has_same_op() const;
-    // False if the call has to be translated after all.
     [[nodiscard]] bool move_buffers(const gpu_tuned_call& now) {
-        if (shape.collective == Collective::barrier) {
-            return true;
-        }
-        if ((has_both_buffers_ &&
-             OverlapTest::overlap(now.send.address, operands.input.size(), now.receive.address,
-                                  operands.output.size())) ||
-            device::may_have_gpu_memory() != gpus_in_use) {
+        const auto input = reinterpret_cast<std::uintptr_t>(now.send.address);
+        const auto output = reinterpret_cast<std::uintptr_t>(now.receive.address);
+        if (overlapping_.contains(input - output) || device::may_have_gpu_memory() != gpus_in_use) {
             return false;
         }
-        if (gpus_in_use) {
-            move_anywhere(operands.input, now.send.address);
-            move_anywhere(operands.output, now.receive.address);
-        } else {
-            operands.input.move_to(now.send.address);
-            operands.output.move_to(now.receive.address);
-        }
-        return true;
+        operands.input.shift(input - std::exchange(input_address_, input));
+        operands.output.shift(output - std::exchange(output_address_, output));
+        return !gpus_in_use || find_memory_again();
     }
-    void move_anywhere(BufferView& view, const void* address) {
-        device::Gpu* gpu = view.size() > 0 ? device::owner_of(address) : nullptr;
-        if (gpu != view.front().gpu) [[unlikely]] {
-            plan = nullptr;
-        }
-        view.move_to(address, gpu);
-    }
+    [[nodiscard]] bool find_memory_again();
+    void prepare_to_repeat(const gpu_tuned_call& given);
+    [[nodiscard]] bool has_absolute_addresses() const;
     void reset(const gpu_tuned_call& given, int ranks);
     void forget_plan() {
         repeatable = false;
         plan = nullptr;
     }
-    void translate(const gpu_tuned_call& given, int rank, int ranks);
 
     void fit_own_block(int rank, std::size_t sent, std::size_t space);
     void fit_gathered_block(int rank, std::size_t sent, std::size_t space);
@@ -161,11 +150,11 @@ private:
     void join_split_elements(int rank);
     void narrow_to_pass();
 
-    gpu_tuned_call last_{};
-    int last_rank_ = 0;
-    bool has_both_buffers_ = false;
-    // Another op may get the address of a user-defined one.
-    bool op_may_change_ = false;
+    std::uintptr_t input_address_ = 0;
+    std::uintptr_t output_address_ = 0;
+    Distances overlapping_;  // from the output's address to the input's
+    std::size_t layout_count_ = 0;
+    ArgumentRecord arguments_;
 
     std::size_t own_bytes_ = 0;  // that this rank sends to itself
     bool bounces_each_pass_ = false;

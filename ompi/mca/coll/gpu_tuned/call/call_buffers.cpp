@@ -143,7 +143,7 @@ void Call::separate_buffers(int rank) {
 
 // The blocks of a gather's schedule are all alike, so one of another length stays out of it.
 void Call::copy_own_block_apart(const BufferView& output, const Blocks& blocks) {
-    if (shape.collective == gather && !shape.in_place && last_rank_ == shape.root &&
+    if (shape.collective == gather && !shape.in_place && arguments_.rank() == shape.root &&
         own_bytes_ != shape.bytes) {
         bounce.copy_afterwards(operands.input, output, blocks.offset(shape.root), own_bytes_);
         shape.in_place = true;
@@ -171,7 +171,7 @@ void Call::join_split_elements(int rank) {
 }
 
 void Call::narrow_to_pass() {
-    passes.narrow(shape, operands, last_rank_);
+    passes.narrow(shape, operands, arguments_.rank());
     if (bounces_each_pass_) {
         bounce.release();
         if (shape.bytes > 0) {

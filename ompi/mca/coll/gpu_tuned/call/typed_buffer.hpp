@@ -25,6 +25,7 @@ public:
     }
 
     [[nodiscard]] const gpu_tuned_datatype* operator->() const { return &description_; }
+    [[nodiscard]] const gpu_tuned_datatype& description() const { return description_; }
     [[nodiscard]] bool contiguous(std::size_t count) const {
         return description_.dense &&
                (count == 1 ||

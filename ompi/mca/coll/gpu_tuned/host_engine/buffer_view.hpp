@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "kernels/datatype/layout.hpp"
@@ -62,12 +63,21 @@ public:
         }
     }
 
-    // For a view that is one piece without gaps, to the same bytes at another address.
-    void move_to(const void* address, device::Gpu* gpu = nullptr) {
-        if (size_ > 0) {
-            first_.place.data = static_cast<std::byte*>(const_cast<void*>(address));
-            first_.place.gpu = gpu;
-        }
+    // To the same bytes of another buffer. The sum wraps around, and may start from MPI_BOTTOM.
+    void shift(std::uintptr_t distance) {
+        for_each_place([&](Place& place) {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr)
+            place.data = reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(place.data) +
+                                                      distance);
+        });
+    }
+    void move_to(device::Gpu* gpu) {
+        for_each_place([&](Place& place) { place.gpu = gpu; });
+    }
+    // The address of one of its bytes. It must have some, and not be at MPI_BOTTOM.
+    [[nodiscard]] const std::byte* some_byte() const {
+        const Place& place = first_.place;
+        return place.data + (place.layout == nullptr ? 0 : place.layout->lowest());
     }
 
     // The bytes from `offset` on, as far as one place describes them.
@@ -130,6 +140,16 @@ private:
         [[nodiscard]] Place at(std::size_t offset) const { return place + (offset - begin); }
         bool operator==(const Piece&) const = default;
     };
+
+    template <class Change>
+    void for_each_place(Change change) {
+        if (size_ > 0) {
+            change(first_.place);
+            for (Piece& piece : later_) {
+                change(piece.place);
+            }
+        }
+    }
 
     template <class Holds>
     [[nodiscard]] bool any_piece(Holds holds) const {

@@ -137,8 +137,11 @@ StepState Executor::try_scattered(const BoundStep& step, std::size_t iteration, 
                 (earlier != nullptr && earlier->offset_in(iteration) != offset)) {
                 return StepState::piecewise;
             }
-            has_gaps |= place.layout != nullptr;
-            task_.plain_buffers[buffer] = place.data - offset;
+            if (place.layout == nullptr) {
+                task_.plain_buffers[buffer] = place.data - offset;
+            } else {
+                has_gaps = true;
+            }
         }
         if (has_gaps) {
             return try_with_gaps(step, iteration, may_write);

@@ -19,8 +19,8 @@ public:
     void start(const Schedule& schedule, Protocol protocol, const Operands& operands, Links& links,
                GpuOptions options = {});
 
-    // Whether the last run was one channel of short steps on plain buffers, from start to end.
-    [[nodiscard]] bool can_repeat() const { return pace_ == Pace::plain; }
+    // Whether the last run was one channel of short steps from start to end.
+    [[nodiscard]] bool can_repeat() const { return pace_ != Pace::general; }
     // Starts it again. Only the addresses in its operands may have changed.
     void repeat() {
         locate_buffers();

@@ -38,6 +38,7 @@ public:
 
     [[nodiscard]] std::size_t element_bytes() const { return element_bytes_; }
     [[nodiscard]] const std::optional<kernels::Reduction>& reduction() const { return reduction_; }
+    [[nodiscard]] bool reduces() const { return kernel_ != nullptr || has_function(); }
     [[nodiscard]] bool has_function() const { return function_.apply != nullptr; }
     // Whether the bits of a result may depend on the order in which operands are reduced.
     [[nodiscard]] bool may_round() const {

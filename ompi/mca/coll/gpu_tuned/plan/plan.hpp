@@ -11,7 +11,8 @@ namespace gpu_tuned {
 
 // All that calls of one shape have in common.
 struct Plan {
-    Shape shape;
+    std::uint64_t version = 0;  // grows whenever its schedule changes
+    Shape shape;  // that it was built for; once it is resized, only its empty blocks still count
     std::uint64_t bytes = 0;  // of the whole call, if the shape is that of a pass
     Bounds sizes;             // the values of Query::bytes for which `choice` holds
     bool commutative = true;

@@ -1,5 +1,6 @@
 #include "plan/planner.hpp"
 
+#include <atomic>
 #include <utility>
 
 #include "algorithms/resize.hpp"
@@ -37,34 +38,42 @@ bool has_op_of(const Plan& plan, const Call& call) {
            plan.may_round == call.operands.reducer.may_round() && plan.choice.algorithm != nullptr;
 }
 
+// For a resizable plan that suits the call. Comparing uneven blocks would cost as much as resizing.
 bool has_sizes_of(const Plan& plan, const Call& call) {
     return plan.bytes == call.bytes && plan.shape.bytes == call.shape.bytes &&
-           plan.shape.sent == call.shape.sent && plan.shape.received == call.shape.received;
+           !call.shape.sent.is_uneven() && !call.shape.received.is_uneven();
 }
 
 }  // namespace
 
-[[gnu::flatten]] Plan& Planner::plan(Call& call) {
+std::uint64_t Planner::next_id() {
+    static constinit std::atomic<std::uint64_t> last = 0;
+    return ++last;
+}
+
+// A call that comes again, and finds its plan resized for another, gets one of its own.
+[[gnu::flatten]] void Planner::assign_plan(Call& call, bool has_lost_one) {
     latest_call_ = nullptr;
     const std::uint64_t hash = hash_of_kind(call.shape);
-    Plan* plan = plans_.find(hash, [&](const Plan& known) {
+    Plan* plan = has_lost_one ? nullptr : plans_.find(hash, [&](const Plan& known) {
         return known.is_resizable && known.sizes.contains(call.common_bytes()) &&
                has_op_of(known, call) && differ_only_in_size(known.shape, call.shape);
     });
     if (plan == nullptr) {
-        plan = &find_or_make(call, hash);
+        plan = &find_or_make(call, hash, !has_lost_one);
     } else if (!has_sizes_of(*plan, call)) {
         resize(call, *plan);
     }
-    latest_call_ = &call;
-    latest_plan_ = call.plan = plan;
-    return *plan;
+    call.plan = plan;
+    call.plan_stamp = {id_, plan->version};
 }
 
-[[gnu::noinline]] Plan& Planner::find_or_make(const Call& call, std::uint64_t hash_of_kind) {
+[[gnu::noinline]] Plan& Planner::find_or_make(const Call& call, std::uint64_t hash_of_kind,
+                                              bool may_be_resized) {
     const std::uint64_t exact_hash = hash_with_sizes(hash_of_kind, call);
     if (Plan* plan = plans_.find(exact_hash, [&](const Plan& known) {
-            return known.bytes == call.bytes && known.shape == call.shape && has_op_of(known, call);
+            return !known.is_resizable && known.bytes == call.bytes && known.shape == call.shape &&
+                   has_op_of(known, call);
         })) {
         return *plan;
     }
@@ -73,10 +82,11 @@ bool has_sizes_of(const Plan& plan, const Call& call) {
     const auto& [kind, sizes, decision, written] = decide(query);
     const bool has_kernel_plan = written.choice != decision.choice && device_flags_ &&
                                  !kernel_restriction(query, written.choice);
-    const bool resizable =
-        !has_kernel_plan && is_resizable(*decision.choice.algorithm, decision.choice.params);
+    const bool resizable = may_be_resized && !has_kernel_plan &&
+                           is_resizable(*decision.choice.algorithm, decision.choice.params);
     Plan& plan = plans_.make_room(resizable ? hash_of_kind : exact_hash);
     plan.choice = {};
+    ++plan.version;
     plan.sizes = sizes;
     plan.is_resizable = resizable;
     if (plan.in_kernel) {
@@ -124,8 +134,10 @@ bool Planner::is_direct_at_both_sizes(const Call& call, std::uint64_t other_byte
 
 void Planner::resize(const Call& call, Plan& plan) {
     const Algorithm* algorithm = std::exchange(plan.choice.algorithm, nullptr);
+    ++plan.version;
+    plan.shape.bytes = call.shape.bytes;
     take_sizes(call, plan);
-    resize_schedule(plan.shape, topology_.rank(), plan.schedule);
+    resize_schedule(call.shape, topology_.rank(), plan.schedule);
     if (plan.is_bound) {
         plan.bound.resize();
     }
@@ -135,6 +147,7 @@ void Planner::resize(const Call& call, Plan& plan) {
 
 void Planner::build(const Call& call, const Query& query, const Decision& decision, Plan& plan) {
     ++counts_.schedules;
+    plan.shape = call.shape;
     take_sizes(call, plan);
     plan.commutative = call.commutative;
     plan.may_round = call.operands.reducer.may_round();
@@ -154,7 +167,6 @@ void Planner::build(const Call& call, const Query& query, const Decision& decisi
 }
 
 void Planner::take_sizes(const Call& call, Plan& plan) const {
-    plan.shape = call.shape;
     plan.bytes = call.bytes;
     plan.program_fits.reset();
     plan.gpu_options.exports_operands =

@@ -26,7 +26,15 @@ public:
     [[nodiscard]] bool is_reproducible() const { return reproducible_; }
 
     // Valid until the next call.
-    [[nodiscard]] Plan& plan(Call& call);
+    [[nodiscard]] Plan& plan(Call& call) {
+        const bool is_ours = call.plan != nullptr && call.plan_stamp.planner == id_;
+        if (!is_ours || call.plan_stamp.version != call.plan->version) {
+            assign_plan(call, is_ours);
+        }
+        latest_call_ = &call;
+        latest_plan_ = call.plan;
+        return *call.plan;
+    }
     // Whether this very call was the last to get a plan, and still has that one.
     [[nodiscard]] bool is_latest(const Call& call) const {
         return latest_call_ == &call && call.plan == latest_plan_;
@@ -46,7 +54,9 @@ public:
 
 private:
     [[nodiscard]] Query query_for(const Call& call) const;
-    Plan& find_or_make(const Call& call, std::uint64_t hash_of_kind);
+    static std::uint64_t next_id();
+    void assign_plan(Call& call, bool has_lost_one);
+    Plan& find_or_make(const Call& call, std::uint64_t hash_of_kind, bool may_be_resized);
     const DecisionCache::Entry& decide(const Query& query);
     void resize(const Call& call, Plan& plan);
     void build(const Call& call, const Query& query, const Decision& decision, Plan& plan);
@@ -64,6 +74,7 @@ private:
     bool reproducible_;
     bool device_flags_;  // the context's calls may run in a kernel
     std::string_view fixed_explanation_;
+    std::uint64_t id_ = next_id();  // a request may bring a plan of a planner that is gone
     const Call* latest_call_ = nullptr;
     const Plan* latest_plan_ = nullptr;
     Counts counts_;

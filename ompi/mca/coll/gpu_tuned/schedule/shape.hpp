@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "common/collective.hpp"
@@ -11,77 +10,67 @@
 namespace gpu_tuned {
 
 // A packed buffer cut into one block for each rank, in rank order and without gaps.
-// It keeps its storage, and a copy takes only what is in use.
 class Blocks {
 public:
-    Blocks() = default;
-    Blocks(const Blocks&) = default;
-    Blocks(Blocks&&) = default;
-    Blocks& operator=(Blocks&&) = default;
-    Blocks& operator=(const Blocks& other) {  // NOLINT(bugprone-unhandled-self-assignment)
-        if (ends_.size() < other.uneven_count_) {
-            ends_.resize(other.uneven_count_);
-        }
-        for (std::size_t rank = 0; rank < other.uneven_count_; ++rank) {
-            ends_[rank] = other.ends_[rank];
-        }
-        equal_bytes_ = other.equal_bytes_;
-        uneven_count_ = other.uneven_count_;
-        return *this;
-    }
-    ~Blocks() = default;
-
     void assign_equal(std::size_t block_bytes) {
         equal_bytes_ = block_bytes;
         uneven_count_ = 0;
+        has_empty_block_ = block_bytes == 0;
     }
 
     template <class BytesOfRank>
     void assign(int ranks, BytesOfRank bytes_of) {
-        if (ends_.size() < static_cast<std::size_t>(ranks)) {
-            ends_.resize(static_cast<std::size_t>(ranks));
+        const auto count = static_cast<std::size_t>(ranks);
+        if (offsets_.size() <= count) {
+            offsets_.resize(count + 1);
         }
-        std::size_t end = 0;
-        for (int rank = 0; rank < ranks; ++rank) {
-            end += bytes_of(rank);
-            ends_[static_cast<std::size_t>(rank)] = end;
+        bool has_empty_block = false;
+        for (std::size_t rank = 0, end = 0; rank < count; ++rank) {
+            const std::size_t bytes = bytes_of(static_cast<int>(rank));
+            has_empty_block |= bytes == 0;
+            offsets_[rank + 1] = end += bytes;
         }
         equal_bytes_ = 0;
-        uneven_count_ = static_cast<std::size_t>(ranks);
+        uneven_count_ = count;
+        has_empty_block_ = has_empty_block;
     }
 
     // With the rank count as `rank`, the size of the whole buffer.
     [[nodiscard]] std::size_t offset(int rank) const {
         const auto index = static_cast<std::size_t>(rank);
-        return uneven_count_ == 0 || index == 0 ? index * equal_bytes_ : ends_[index - 1];
+        return is_uneven() ? offsets_[index] : index * equal_bytes_;
     }
     [[nodiscard]] std::size_t bytes(int rank) const { return offset(rank + 1) - offset(rank); }
 
-    // Where each block ends. Empty after assign_equal().
+    // Whether it was given a size for each block.
+    [[nodiscard]] bool is_uneven() const { return uneven_count_ > 0; }
+    // Where each block ends, if so.
     [[nodiscard]] std::span<const std::size_t> uneven_ends() const {
-        return {ends_.data(), uneven_count_};
+        return is_uneven() ? std::span(offsets_).subspan(1, uneven_count_)
+                           : std::span<const std::size_t>();
     }
 
     // Whether the same blocks are empty in both.
     [[nodiscard]] bool has_gaps_of(const Blocks& other) const {
-        bool alike = uneven_count_ == other.uneven_count_ &&
-                     (equal_bytes_ == 0) == (other.equal_bytes_ == 0);
-        for (std::size_t rank = 0, end = 0, other_end = 0; alike && rank < uneven_count_; ++rank) {
-            alike = (std::exchange(end, ends_[rank]) == ends_[rank]) ==
-                    (std::exchange(other_end, other.ends_[rank]) == other.ends_[rank]);
+        bool alike =
+            uneven_count_ == other.uneven_count_ && has_empty_block_ == other.has_empty_block_;
+        for (std::size_t end = uneven_count_; end > 0 && has_empty_block_ && alike; --end) {
+            alike = (offsets_[end - 1] == offsets_[end]) ==
+                    (other.offsets_[end - 1] == other.offsets_[end]);
         }
         return alike;
     }
 
     bool operator==(const Blocks& other) const {
-        return equal_bytes_ == other.equal_bytes_ &&
-               std::ranges::equal(uneven_ends(), other.uneven_ends());
+        return equal_bytes_ == other.equal_bytes_ && uneven_count_ == other.uneven_count_ &&
+               (!is_uneven() || std::ranges::equal(uneven_ends(), other.uneven_ends()));
     }
 
 private:
     std::size_t equal_bytes_ = 0;
     std::size_t uneven_count_ = 0;
-    std::vector<std::size_t> ends_;
+    bool has_empty_block_ = true;
+    std::vector<std::size_t> offsets_;  // from 0 on; it keeps its storage while blocks are equal
 };
 
 // What one rank knows of a call, in packed bytes.

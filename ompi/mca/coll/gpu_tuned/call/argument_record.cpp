@@ -1,0 +1,114 @@
+#include "call/argument_record.hpp"
+
+#include <span>
+
+#include "call/type_map.hpp"
+
+namespace gpu_tuned {
+namespace {
+
+// The arrays that MPI ignores on this rank may be anything.
+bool has_send_counts(const gpu_tuned_call& call, int rank) {
+    return call.collective == GPU_TUNED_SCATTERV
+               ? rank == call.root
+               : call.collective == GPU_TUNED_ALLTOALLV && !call.in_place;
+}
+
+bool has_receive_counts(const gpu_tuned_call& call, int rank) {
+    return call.receive.counts != nullptr &&
+           (call.collective != GPU_TUNED_GATHERV || rank == call.root);
+}
+
+// Stops at the first array for which `holds` does not.
+template <class Holds>
+bool all_arrays(const gpu_tuned_call& call, int rank, Holds holds) {
+    const auto both = [&](const gpu_tuned_buffer& buffer) {
+        return holds(buffer.counts) &&
+               (call.collective == GPU_TUNED_REDUCE_SCATTER || holds(buffer.displacements));
+    };
+    return (!has_send_counts(call, rank) || both(call.send)) &&
+           (!has_receive_counts(call, rank) || both(call.receive));
+}
+
+// The description tells all about a dense datatype. Empty if there is no memory for the layout.
+std::optional<std::uint64_t> layout_id_of(void* datatype, const gpu_tuned_datatype& description,
+                                          const gpu_tuned_services& services) {
+    if (description.dense || description.size == 0) {
+        return 0;
+    }
+    const gpu_tuned_layout* map = services.layout_of(datatype);
+    return map == nullptr ? std::nullopt : std::optional(map->parts().front().layout->id());
+}
+
+bool are_alike(const gpu_tuned_datatype& one, const gpu_tuned_datatype& other) {
+    return one.size == other.size && one.lower_bound == other.lower_bound &&
+           one.extent == other.extent && one.true_lower_bound == other.true_lower_bound &&
+           one.true_extent == other.true_extent && one.dense == other.dense;
+}
+
+}  // namespace
+
+std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
+    const auto count = static_cast<std::uint64_t>(
+        has_receive_counts(given, rank) ? given.receive.counts[rank] : given.receive.count);
+    const auto sent = static_cast<std::uint64_t>(has_send_counts(given, rank) ? given.send.counts[0]
+                                                                              : given.send.count);
+    const std::uint64_t sum = reinterpret_cast<std::uintptr_t>(given.op) +
+                              3 * reinterpret_cast<std::uintptr_t>(given.receive.datatype) +
+                              given.collective + (static_cast<std::uint64_t>(given.root) << 48) +
+                              (count << 32) + (sent << 16);
+    constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+    return static_cast<std::uint32_t>(sum * golden_ratio >> 32);
+}
+
+bool ArgumentRecord::take_details(const gpu_tuned_services& services) {
+    if (call_.collective == GPU_TUNED_ALLTOALLW || derived_count_ > derived_.size()) {
+        return false;
+    }
+    for (Derived& type : std::span(derived_).first(derived_count_)) {
+        const auto id = layout_id_of(type.handle, type.description, services);
+        if (!id) {
+            return false;
+        }
+        type.layout_id = *id;
+    }
+    const auto ranks = static_cast<std::size_t>(ranks_);
+    std::size_t used = 0;
+    return all_arrays(call_, rank_, [&](const int* array) {
+        if (arrays_.size() < used + ranks) {
+            arrays_.resize(used + ranks);
+        }
+        for (const int value : std::span(array, ranks)) {
+            arrays_[used++] = value;
+        }
+        return true;
+    });
+}
+
+bool ArgumentRecord::details_match(const gpu_tuned_call& now,
+                                   const gpu_tuned_services& services) const {
+    for (const Derived& type : std::span(derived_).first(derived_count_)) {
+        gpu_tuned_datatype description;
+        services.describe_datatype(type.handle, &description);
+        if (!are_alike(description, type.description) ||
+            layout_id_of(type.handle, description, services) != type.layout_id) {
+            return false;
+        }
+    }
+    if (gpu_tuned_reduction reduction;
+        reduction_ && (!services.describe_reduction(now.op, now.receive.datatype, &reduction) ||
+                       reduction.op != reduction_->op || reduction.element != reduction_->element ||
+                       reduction.commutative != reduction_->commutative)) {
+        return false;
+    }
+    const int* known = arrays_.data();
+    return all_arrays(now, rank_, [&](const int* array) {
+        int difference = 0;
+        for (const int value : std::span(array, static_cast<std::size_t>(ranks_))) {
+            difference |= value ^ *known++;
+        }
+        return difference == 0;
+    });
+}
+
+}  // namespace gpu_tuned
