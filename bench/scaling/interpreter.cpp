@@ -3,8 +3,11 @@
 #include <smpi/smpi.h>
 
 #include <array>
+#include <simgrid/s4u/Actor.hpp>
+#include <utility>
 
 #include "common/rounding.hpp"
+#include "model.hpp"
 #include "schedule/cursor.hpp"
 #include "streaming.hpp"
 
@@ -30,6 +33,21 @@ struct RankState {
     const Schedule& schedule;
     int rank;
     const Placement& placement;
+};
+
+// The pieces of a turn share one wait for the GPU.
+class Turn {
+public:
+    explicit Turn(bool on_gpu) : owes_wait_(on_gpu) {}
+
+    void move_piece() {
+        if (std::exchange(owes_wait_, false)) {
+            simgrid::s4u::this_actor::sleep_for(model::gpu_turn);
+        }
+    }
+
+private:
+    bool owes_wait_;
 };
 
 class RunningStep {
@@ -60,7 +78,7 @@ public:
 
     // Passes on one piece, if every source has it and every destination has room. A step that
     // depends on the `previous` one may not overtake it.
-    bool advance(const RunningStep* previous) {
+    bool advance(const RunningStep* previous, Turn& turn) {
         post_receives();
         const auto lacks_piece = [&](const Stream& recv_conn) {
             return recv_conn.complete == done_;
@@ -70,6 +88,7 @@ public:
             std::ranges::any_of(send_conns_, &Stream::is_full)) {
             return false;
         }
+        turn.move_piece();
         for (Stream& send_conn : send_conns_) {
             MPI_Isend(&no_data, length_of(done_), MPI_BYTE, send_conn.peer, send_conn.tag,
                       MPI_COMM_WORLD, send_conn.post());
@@ -122,14 +141,14 @@ public:
     }
 
     // Gives each step of the group a turn. False if nothing has changed.
-    bool advance() {
+    bool advance(Turn& turn) {
         if (cursor_.done()) {
             return false;
         }
         bool changed = false;
         for (std::size_t i = 0; i < steps_.size(); ++i) {
-            changed |= steps_[i].advance(cursor_.steps()[i].depends_on_previous ? &steps_[i - 1]
-                                                                                : nullptr);
+            changed |= steps_[i].advance(
+                cursor_.steps()[i].depends_on_previous ? &steps_[i - 1] : nullptr, turn);
         }
         if (!std::ranges::all_of(steps_, &RunningStep::finished)) {
             return changed;
@@ -161,7 +180,7 @@ private:
 
 }  // namespace
 
-void interpret(const Schedule& schedule, int rank, const Placement& placement) {
+void interpret(const Schedule& schedule, int rank, const Placement& placement, bool on_gpu) {
     const RankState state{schedule, rank, placement};
     std::vector<RunningChannel> channels;
     channels.reserve(schedule.channels.size());
@@ -174,8 +193,9 @@ void interpret(const Schedule& schedule, int rank, const Placement& placement) {
     for (;;) {
         for (bool changed = true; changed;) {
             changed = false;
+            Turn turn(on_gpu);
             for (RunningChannel& channel : channels) {
-                changed |= channel.advance();
+                changed |= channel.advance(turn);
             }
         }
         busy.clear();

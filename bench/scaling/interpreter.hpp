@@ -7,6 +7,6 @@
 namespace gpu_tuned::scaling {
 
 // For a rank of a Cluster. Returns when the rank's part is done.
-void interpret(const Schedule& schedule, int rank, const Placement& placement);
+void interpret(const Schedule& schedule, int rank, const Placement& placement, bool on_gpu = false);
 
 }  // namespace gpu_tuned::scaling

@@ -21,4 +21,8 @@ inline constexpr double overhead = 0.2e-6;
 // A shorter message leaves at once. Any other waits for its receive.
 inline constexpr std::size_t eager_bytes = 16 << 10;
 
+// With device buffers, what a rank waits for the GPU in each turn in which it moves pieces: a
+// launch, an event, and the poll that finds it complete. It is an estimate.
+inline constexpr double gpu_turn = 8e-6;
+
 }  // namespace gpu_tuned::scaling::model

@@ -25,6 +25,9 @@ Answers each line of its input with a line of KEY=VALUE, or of "error: CAUSE":
 BYTES is the whole vector. CHOICE takes the place of gpu_tuned's fixed table:
 
   algorithm=NAME [fanout=N] [segment=BYTES] [max_requests=N] [channels=N]
+
+With gpus=idle a call is one on host buffers in a job with GPUs, and with gpus=used one on device
+buffers.
 )";
 
 template <class Number>
@@ -42,10 +45,18 @@ struct Request {
     double limit = Cluster::no_limit;
     const Algorithm* algorithm = nullptr;
     AlgorithmParams params{};
+    bool job_has_gpus = false;
+    bool on_gpu = false;
 
     void set(std::string_view key, std::string_view value) {
         if (key == "limit") {
             limit = parse<double>(key, value);
+        } else if (key == "gpus") {
+            if (value != "idle" && value != "used") {
+                throw std::invalid_argument("gpus is idle or used, not " + in_quotes(value));
+            }
+            job_has_gpus = true;
+            on_gpu = value == "used";
         } else if (key == "algorithm") {
             algorithm = find_algorithm(workload.query().collective, value);
             if (algorithm == nullptr) {
@@ -73,7 +84,7 @@ struct Request {
             if (params != AlgorithmParams{}) {
                 throw std::invalid_argument("a choice needs algorithm=NAME");
             }
-            const Choice choice = Policy().decide(workload.query()).choice;
+            const Choice choice = Policy(nullptr, {}, job_has_gpus).decide(workload.query()).choice;
             algorithm = choice.algorithm;
             params = choice.params;
         }
@@ -150,13 +161,14 @@ private:
         const auto program = [&](int rank) {
             Schedule schedule;
             request.build(topology_, rank, schedule);
-            interpret(schedule, rank, placement_);
+            interpret(schedule, rank, placement_, request.on_gpu);
         };
         return cluster_.time(program, request.limit);
     }
 
     std::optional<double> time_selector(const Request& request) {
-        if (request.algorithm != nullptr || request.params != AlgorithmParams{}) {
+        if (request.algorithm != nullptr || request.params != AlgorithmParams{} ||
+            request.job_has_gpus) {
             throw std::invalid_argument("only gpu_tuned takes a choice");
         }
         return cluster_.time(program_of(request.workload), request.limit);

@@ -67,6 +67,15 @@ Author transfers(std::vector<Transfer> all, std::size_t bytes, std::size_t segme
     };
 }
 
+TEST(scaling, device_buffers_cost_a_wait_for_the_gpu_at_each_end) {
+    Bench bench({.ranks = 4, .ranks_per_node = 2});
+    const auto program = [&](int rank) {
+        interpret(schedule_of(transfers({{0, 2}}, 8), rank), rank, bench.placement, true);
+    };
+    ck_assert_double_eq_tol(bench.cluster.time(program, Cluster::no_limit).value_or(-1),
+                            2 * gpu_turn + 2 * overhead + under_one_switch + on_wire(8), tolerance);
+}
+
 TEST(scaling, a_message_pays_overhead_latency_and_bandwidth) {
     Bench bench({.ranks = 34, .ranks_per_node = 2});
     bench.expect(transfers({{0, 1}}, 8),

@@ -80,6 +80,37 @@ TEST(cluster_rows, give_no_parameters_to_an_algorithm_that_a_rule_chose) {
     ck_assert_uint_eq(policy_of("", forced).decide(query).choice.params.segment_bytes, 0);
 }
 
+TEST(cluster_rows, cut_messages_coarsely_in_a_job_with_gpus) {
+    using enum Collective;
+    const Policy with_gpus(nullptr, {}, true);
+    int changed = 0;
+    for (const Collective collective : {allgather, allreduce, bcast, reduce, reduce_scatter}) {
+        for (const int nodes : {1, 2, 4, 16, 64, 1000}) {
+            for (std::uint64_t bytes = 8; bytes < 1024 * MiB; bytes *= 2) {
+                const Query query = call(collective, bytes, 8 * nodes, nodes);
+                const Choice usual = Policy().decide(query).choice;
+                const Choice coarse = with_gpus.decide(query).choice;
+                const std::size_t segment = coarse.params.segment_bytes;
+                ck_assert(coarse.algorithm == usual.algorithm || usual.algorithm->name == "ring");
+                ck_assert(coarse.params.channels == 1 && (segment == 0 || segment >= MiB / 16));
+                ck_assert(nodes > 1 || coarse == usual);
+                changed += coarse == usual ? 0 : 1;
+            }
+        }
+    }
+    ck_assert_int_gt(changed, 100);
+    const Query short_blocks = call(reduce_scatter, MiB / 4, 16, 2);
+    ck_assert(Policy().decide(short_blocks).choice.algorithm->name == "ring");
+    ck_assert(with_gpus.decide(short_blocks).choice.algorithm->name == "hierarchical");
+}
+
+TEST(cluster_rows, yield_to_a_forced_segment_in_a_job_with_gpus) {
+    ForcedTable forced{};
+    forced[index_of(Collective::allreduce)].segment_bytes = 4096;
+    const Decision decision = Policy(nullptr, forced, true).decide(allreduce(2 * MiB, 64, 8));
+    ck_assert_uint_eq(decision.choice.params.segment_bytes, 4096);
+}
+
 TEST(cluster_rows, do_not_serve_lopsided_nodes) {
     ck_assert(!Topology(0, std::vector{0, 0, 1, 1, 2}).is_lopsided());
     ck_assert(Topology(0, std::vector{0, 0, 0, 1}).is_lopsided());

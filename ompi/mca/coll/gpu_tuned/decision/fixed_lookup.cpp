@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "decision/fixed_table.hpp"
@@ -45,6 +46,31 @@ bool FixedRow::may_serve(int nodes) const {
         return nodes > 1 && std::cmp_less_equal(nodes, max_members);
     }
     return where == Where::anywhere || nodes == 1;
+}
+
+// Each piece of a device message costs a launch and a wait, about as long as 100 KiB take on the
+// wire. docs/dev/scaling.md has what these choices gain in the model.
+FixedRow FixedRow::with_gpus(const CommAttributes& call) const {
+    constexpr std::size_t KiB = 1024;
+    FixedRow row = *this;
+    row.params.channels = 0;
+    std::size_t& segment = row.params.segment_bytes;
+    if (!algorithm.ends_with("ring")) {
+        segment = segment > 0 ? std::max(segment, 128 * KiB) : 0;
+        return row;
+    }
+    // Blocks that are worth small segments are too short to hide a wait for every rank.
+    if (algorithm == "ring" && segment > 0 && segment < 64 * KiB) {
+        const FixedRow by_nodes{collective, where,          max_members,
+                                max_bytes,  "hierarchical", {.fanout = 8}};
+        if (const Algorithm* other = algorithm_of(by_nodes);
+            other != nullptr && !unmet_restriction(*other, call)) {
+            return by_nodes;
+        }
+    }
+    // A ring's pipeline needs two segments in a block.
+    segment = segment > 0 ? std::max(segment, 64 * KiB) : 128 * KiB;
+    return row;
 }
 
 std::uint64_t message_bytes(const Query& query) {

@@ -22,6 +22,9 @@ struct FixedRow {
     OptionalParams params{};
 
     [[nodiscard]] bool may_serve(int nodes) const;
+    // What takes its place across nodes in a job with GPUs. A rank cannot know where the others'
+    // buffers are, so this holds for host buffers too.
+    [[nodiscard]] FixedRow with_gpus(const CommAttributes& call) const;
 };
 
 std::span<const FixedRow> fixed_rows();

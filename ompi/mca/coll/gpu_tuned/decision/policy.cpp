@@ -18,11 +18,12 @@ std::string field_if_set(std::string_view key, Number value) {
 
 }  // namespace
 
-Policy::Policy(std::shared_ptr<const RuleSet> rules, const ForcedTable& forced)
-    : rules_(std::move(rules)), forced_(forced) {}
+Policy::Policy(std::shared_ptr<const RuleSet> rules, const ForcedTable& forced, bool job_has_gpus)
+    : rules_(std::move(rules)), forced_(forced), job_has_gpus_(job_has_gpus) {}
 
 Decision Policy::decide(const Query& query) const {
-    return resolve(rules_.get(), forced_[index_of(query.collective)], query, nullptr);
+    return resolve(rules_.get(), forced_[index_of(query.collective)], query, job_has_gpus_,
+                   nullptr);
 }
 
 Bounds Policy::sizes_decided_alike(const Query& query) const {
@@ -60,7 +61,7 @@ std::string Policy::describe(const Decision& decision) const {
 
 std::vector<TraceEntry> Policy::explain(const Query& query) const {
     std::vector<TraceEntry> trace;
-    resolve(rules_.get(), forced_[index_of(query.collective)], query, &trace);
+    resolve(rules_.get(), forced_[index_of(query.collective)], query, job_has_gpus_, &trace);
     order_by(trace, [](const TraceEntry& entry) { return entry.tier; });
     return trace;
 }

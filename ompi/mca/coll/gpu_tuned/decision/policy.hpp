@@ -75,7 +75,9 @@ std::string describe_extras(const AlgorithmParams& params);
 class Policy {
 public:
     Policy() = default;  // the fixed table alone
-    Policy(std::shared_ptr<const RuleSet> rules, const ForcedTable& forced);
+    // The ranks must have agreed on `job_has_gpus`, which the fingerprint leaves out.
+    Policy(std::shared_ptr<const RuleSet> rules, const ForcedTable& forced,
+           bool job_has_gpus = false);
 
     // Allocates nothing, and does not scan the rules: they are indexed.
     [[nodiscard]] Decision decide(const Query& query) const;
@@ -108,6 +110,7 @@ public:
 private:
     std::shared_ptr<const RuleSet> rules_;
     ForcedTable forced_{};
+    bool job_has_gpus_ = false;
 };
 
 }  // namespace gpu_tuned

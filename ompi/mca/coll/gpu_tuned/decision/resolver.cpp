@@ -24,8 +24,12 @@ std::string as_text(std::optional<Protocol> protocol) {
 class Resolver {
 public:
     Resolver(const RuleSet* rules, const ForcedParams& forced, const Query& query,
-             std::vector<TraceEntry>* trace)
-        : rules_(rules), forced_(forced), query_(query), trace_(trace) {}
+             bool job_has_gpus, std::vector<TraceEntry>* trace)
+        : rules_(rules),
+          forced_(forced),
+          query_(query),
+          job_has_gpus_(job_has_gpus),
+          trace_(trace) {}
 
     Decision run() {
         try_file();
@@ -169,13 +173,20 @@ private:
         if (row == nullptr) {
             return;
         }
+        const bool has_gpus = job_has_gpus_ && query_.attributes.nodes > 1;
+        const FixedRow used = has_gpus ? row->with_gpus(query_.attributes) : *row;
         if (is_needed) {
-            take(algorithm_of(*row), {Tier::fixed, 0});
-            fixed_ = row->params;
+            take(algorithm_of(used), {Tier::fixed, 0});
+            fixed_ = used.params;
         }
         note(Tier::fixed, [&] {
-            return fmt::format("{}{}", algorithm_of(*row)->name,
-                               is_needed ? " taken" : " not needed: an earlier tier has decided");
+            const std::string_view name = algorithm_of(used)->name;
+            if (!is_needed) {
+                return fmt::format("{} not needed: an earlier tier has decided", name);
+            }
+            return fmt::format(
+                "{} taken{}", name,
+                used.params == row->params ? "" : ", in fewer pieces since the job has GPUs");
         });
     }
 
@@ -273,6 +284,7 @@ private:
     const RuleSet* rules_;
     const ForcedParams& forced_;
     const Query& query_;
+    bool job_has_gpus_;
     std::vector<TraceEntry>* trace_;
     const Rule* rule_ = nullptr;  // the one that was taken
     OptionalParams by_rule_;      // those of its parameters that apply
@@ -291,8 +303,8 @@ std::string why_channels_are_cut(const Algorithm& algorithm) {
 }
 
 Decision resolve(const RuleSet* rules, const ForcedParams& forced, const Query& query,
-                 std::vector<TraceEntry>* trace) {
-    return Resolver(rules, forced, query, trace).run();
+                 bool job_has_gpus, std::vector<TraceEntry>* trace) {
+    return Resolver(rules, forced, query, job_has_gpus, trace).run();
 }
 
 }  // namespace gpu_tuned

@@ -7,7 +7,7 @@ namespace gpu_tuned {
 
 // Appends to `trace` unless that is null, in which case it allocates nothing.
 Decision resolve(const RuleSet* rules, const ForcedParams& forced, const Query& query,
-                 std::vector<TraceEntry>* trace);
+                 bool job_has_gpus, std::vector<TraceEntry>* trace);
 
 inline int channel_limit(const Algorithm& algorithm) {
     return algorithm.takes_channels() ? max_channels : 1;
