@@ -52,10 +52,9 @@ public:
     Request receive(std::span<std::byte> room, int peer, int tag) override {
         return note(room.data(), [&] { return network_.receive(room, peer, tag); });
     }
-    std::optional<std::size_t> test(Request request, int peer) override {
-        const auto length =
-            completed < most_completed ? network_.test(request, peer) : std::nullopt;
-        completed += length ? 1 : 0;
+    std::size_t test(Request request, int peer) override {
+        const auto length = completed < most_completed ? network_.test(request, peer) : pending;
+        completed += length != pending ? 1 : 0;
         return length;
     }
     void cancel(Request receive) noexcept override { network_.cancel(receive); }
@@ -327,6 +326,16 @@ SIMULATED_TEST(between_nodes, a_warm_call_allocates_nothing) {
     chain.run();
     ck_assert_uint_eq(allocations(), before);
     ck_assert_uint_eq(count("allocations"), 0);
+}
+
+SIMULATED_TEST(between_nodes, a_receiver_takes_its_window_before_the_header_comes) {
+    Chain chain(2, false);
+    chain.start();
+    chain.ranks.back().take_turns(3);
+    ck_assert_uint_eq(count("live_pinned_bytes"), window);
+    chain.finish();
+    ck_assert_uint_eq(count("live_pinned_bytes"), 2 * window);
+    chain.check();
 }
 
 SIMULATED_TEST(between_nodes, a_gpu_aware_network_gets_the_buffers_themselves) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <tuple>
 
@@ -57,6 +58,7 @@ public:
         });
     }
 
+    std::size_t eager_limit = SIZE_MAX;  // as the links are told
     void (*copy)(void*, const void*, std::size_t) =
         [](void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); };
 
@@ -68,6 +70,9 @@ class FakeNetwork final : public Network {
 public:
     FakeNetwork(Wires& wires, int rank) : wires_(wires), rank_(rank) {}
 
+    [[nodiscard]] std::size_t eager_limit(int /*peer*/) const override {
+        return wires_.eager_limit;
+    }
     Request send(std::span<const std::byte> bytes, int peer, int tag) override {
         return post(wires_.between(rank_, peer, tag).sends,
                     {const_cast<std::byte*>(bytes.data()), bytes.size()});
@@ -75,14 +80,14 @@ public:
     Request receive(std::span<std::byte> room, int peer, int tag) override {
         return post(wires_.between(peer, rank_, tag).receives, room);
     }
-    std::optional<std::size_t> test(Request request, int /*peer*/) override {
+    std::size_t test(Request request, int /*peer*/) override {
         const auto length = static_cast<Wires::Transfer*>(request)->length;
         if (length) {
             transfers_.erase(request);
         } else {
             wires_.deliver();
         }
-        return length;
+        return length.value_or(pending);
     }
     void cancel(Request receive) noexcept override {
         wires_.cancel(*static_cast<Wires::Transfer*>(receive));

@@ -27,7 +27,15 @@ struct SharedLink {
     NodeRecvConn recv_conn{fifo, geometry, 0, of_receiver};
 };
 
+Wires wires_with(std::size_t eager_limit) {
+    Wires wires;
+    wires.eager_limit = eager_limit;
+    return wires;
+}
+
 struct NetworkLink {
+    explicit NetworkLink(std::size_t eager_limit = SIZE_MAX) : wires(wires_with(eager_limit)) {}
+
     Wires wires;
     FakeNetwork sender{wires, 0};
     FakeNetwork receiver{wires, 1};
@@ -107,6 +115,54 @@ Message random_message(std::mt19937& random) {
     return message;
 }
 
+void begin_call(NetworkLink& link, std::uint64_t number, std::uint64_t arguments) {
+    for (Matching* end : {&link.of_sender, &link.of_receiver}) {
+        end->begin(static_cast<MatchBits>((number + arguments) << 7));
+        end->envelope = {number, arguments, 0, arguments % 3};
+    }
+}
+
+// Returns the lengths of the network's messages. Either end may open the message instead.
+std::vector<std::size_t> pass_packet(NetworkLink& link, std::size_t bytes, std::mt19937& random,
+                                     bool sender_opens = false, bool receiver_opens = false) {
+    Bytes sent(bytes);
+    std::ranges::generate(sent, [&] { return static_cast<std::byte>(random()); });
+    const Message message = message_of(bytes, Protocol::simple);
+    if (sender_opens) {
+        link.send_conn.open(message);
+        ck_assert_uint_eq(put(link.send_conn, sent, SIZE_MAX), bytes);
+    } else {
+        std::ranges::copy(sent, link.send_conn.reserve_packet(bytes));
+        link.send_conn.commit_packet(bytes);
+    }
+    std::vector<std::size_t> lengths;
+    for (const Wires::Wire* wire : {&link.fragments, &link.rests_of_lines}) {
+        for (const Wires::Transfer* send : wire->sends) {
+            lengths.push_back(send->memory.size());
+        }
+    }
+
+    Bytes received;
+    for (int turn = 0; turn < 10 && !receiver_opens && received.empty(); ++turn) {
+        if (const auto payload = link.recv_conn.expect_packet(bytes)) {
+            received.assign(payload->begin(), payload->end());
+            receiver_opens = payload->size() != bytes;
+        }
+    }
+    if (receiver_opens) {
+        received.resize(bytes);
+        link.recv_conn.open(message);
+        for (std::size_t turn = 0, read = 0; turn < 10 && read < bytes; ++turn) {
+            read += take(link.recv_conn, std::span(received).subspan(read), SIZE_MAX);
+        }
+    } else {
+        link.recv_conn.release_packet();
+    }
+    ck_assert(received == sent);
+    ck_assert(sender_opens ? link.send_conn.drained() : link.send_conn.packet_has_left());
+    return lengths;
+}
+
 template <class Action>
 bool throws(Action action) {
     try {
@@ -140,6 +196,88 @@ TEST(network_link, carries_the_headers_of_calls) {
         stream(link.send_conn, link.recv_conn, random_message(random), random);
     }
     ck_assert(link.wires.quiet());
+}
+
+// The lengths are so few that a packet with a header is often as long as the last message.
+TEST(network_link, either_end_may_take_a_short_message_as_a_packet) {
+    std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed)
+    for (const std::size_t eager_limit : {SIZE_MAX, std::size_t{80}, std::size_t{0}}) {
+        NetworkLink link(eager_limit);
+        std::uint64_t number = 0;
+        std::uint64_t arguments = 0;
+        std::size_t bytes = 8;
+        for (int call = 0; call < 5000; ++call) {
+            number += random() % 8 == 0 ? random() % 100'000 : 1;
+            arguments = random() % 4 == 0 ? random() : arguments;
+            bytes = random() % 3 == 0 ? (random() % 9 + 1) * 8 : bytes;
+            begin_call(link, number, arguments);
+            do {
+                pass_packet(link, bytes, random, random() % 4 == 0, random() % 4 == 0);
+            } while (random() % 4 == 0);
+        }
+        ck_assert(link.wires.quiet());
+    }
+}
+
+TEST(network_link, a_header_takes_only_the_bytes_of_what_has_changed) {
+    using Lengths = std::vector<std::size_t>;
+    NetworkLink link;
+    std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed)
+    const auto lengths_in_call = [&](std::uint64_t number, std::size_t bytes) {
+        begin_call(link, number, 7);
+        return pass_packet(link, bytes, random);
+    };
+    ck_assert(lengths_in_call(1, 100) == Lengths{148});
+    ck_assert(lengths_in_call(2, 100) == Lengths{108});
+    ck_assert(lengths_in_call(3, 100) == Lengths{100});
+    ck_assert(lengths_in_call(4, 200) == Lengths{216});
+    ck_assert(lengths_in_call(5, 200) == Lengths{200});
+    ck_assert(lengths_in_call(7, 200) == Lengths{208});
+    ck_assert(lengths_in_call(9, 200) == Lengths{200});
+}
+
+TEST(network_link, a_packet_without_a_header_still_shows_a_mismatch) {
+    for (const bool differs_in_number : {false, true}) {
+        NetworkLink link;
+        std::mt19937 random(6);  // NOLINT(bugprone-random-generator-seed)
+        for (const std::uint64_t number : {1, 2}) {
+            begin_call(link, number, 7);
+            pass_packet(link, 8, random);
+        }
+        begin_call(link, 3, 7);
+        ++link.of_receiver.envelope[differs_in_number ? 0 : 2];
+        (void)link.send_conn.reserve_packet(8);
+        link.send_conn.commit_packet(8);
+        ck_assert_uint_eq(link.fragments.sends.front()->memory.size(), 8);
+        ck_assert(!link.recv_conn.expect_packet(8));
+        ck_assert(throws([&] { (void)link.recv_conn.expect_packet(8); }));
+    }
+}
+
+TEST(network_link, splits_a_packet_only_if_that_spares_it_a_rendezvous) {
+    constexpr std::size_t limit = 4000;
+    std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
+    for (const auto& [bytes, parts] : {std::pair{3900U, 1U}, {4096, 2}, {7900, 2}, {8192, 1}}) {
+        NetworkLink link(limit);
+        begin_call(link, 1, 0);
+        const std::vector<std::size_t> lengths = pass_packet(link, bytes, random);
+        ck_assert_uint_eq(lengths.size(), parts);
+        ck_assert(bytes > 2 * limit || std::ranges::max(lengths) <= limit);
+    }
+}
+
+TEST(network_link, refuses_a_damaged_header) {
+    const auto refuses = [](const Bytes& packet) {
+        NetworkLink link;
+        begin_call(link, 1, 0);
+        link.sender.send(packet, 1, 0);
+        ck_assert(!link.recv_conn.expect_packet(8));
+        return throws([&] { (void)link.recv_conn.expect_packet(8); });
+    };
+    ck_assert(refuses(Bytes(0)) && refuses(Bytes(7)) && refuses(Bytes(100, std::byte{0xff})));
+    Bytes packet(16, std::byte{0x10});  // one word: a length that no packet has
+    packet.back() = std::byte{1};       // split
+    ck_assert(refuses(packet));
 }
 
 TEST(network_link, shows_no_byte_of_another_call) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <bit>
+#include <cstring>
 #include <exception>
 #include <optional>
 
@@ -31,7 +31,10 @@ public:
     void begin_call(Call& call, const Planner& planner) {
         begin(tracker_.match_bits());
         if (!tracker_.sees_all_logs()) {
-            envelope = std::bit_cast<Envelope>(tracker_.call_record());
+            // A CallRecord, in its two parts: putting one together first would stall.
+            static_assert(sizeof(Envelope) == sizeof(std::uint64_t) + sizeof(CallSignature));
+            envelope[0] = tracker_.call_record().call;
+            std::memcpy(&envelope[1], &tracker_.signature(), sizeof(CallSignature));
         }
         learns_size = call.gpus_in_use && receives_first(call);
         call_ = &call;

@@ -71,14 +71,17 @@ static bool pml_may_reorder(void* communicator) {
     return gpu_tuned_reorders_collectives(communicator);
 }
 
+static bool pml_is(const char* name) {
+    return strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, name) == 0;
+}
+
 /* Truncation reads nothing of a buffer that the application may have freed, but mtl/ofi crashes on
  * it. */
 gpu_tuned_unmatched_sends gpu_tuned_pml_unmatched_sends(void) {
-    const char* pml = mca_pml_base_selected_component.pmlm_version.mca_component_name;
-    if (strcmp(pml, "ucx") == 0) {
+    if (pml_is("ucx")) {
         return GPU_TUNED_RECEIVE_TRUNCATED;
     }
-    return strcmp(pml, "cm") == 0 ? GPU_TUNED_RECEIVE_WHOLE : GPU_TUNED_LEAVE_UNMATCHED;
+    return pml_is("cm") ? GPU_TUNED_RECEIVE_WHOLE : GPU_TUNED_LEAVE_UNMATCHED;
 }
 
 static int pml_send(void* communicator, const void* data, size_t bytes, int peer, int tag,
@@ -86,8 +89,11 @@ static int pml_send(void* communicator, const void* data, size_t bytes, int peer
     const mca_pml_base_send_mode_t mode = gpu_tuned_reorders_collectives(communicator)
                                               ? MCA_PML_BASE_SEND_SYNCHRONOUS
                                               : MCA_PML_BASE_SEND_STANDARD;
-    return MCA_PML_CALL(
-        isend(data, bytes, MPI_BYTE, peer, tag, mode, communicator, (ompi_request_t**)request));
+    ompi_request_t* pending = &ompi_request_empty;
+    const int code =
+        MCA_PML_CALL(isend(data, bytes, MPI_BYTE, peer, tag, mode, communicator, &pending));
+    *request = pending == &ompi_request_empty ? NULL : pending;
+    return code;
 }
 
 static int pml_receive(void* communicator, void* data, size_t bytes, int peer, int tag,

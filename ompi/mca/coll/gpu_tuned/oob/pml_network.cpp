@@ -1,5 +1,6 @@
 #include "oob/pml_network.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "bridge/descriptions.hpp"
@@ -7,12 +8,10 @@
 
 namespace gpu_tuned {
 
-void PmlNetwork::check(int code, const char* activity, int peer) const {
-    if (code != 0) [[unlikely]] {
-        throw std::runtime_error(fmt::format("the PML could not {} {}: {}", activity,
-                                             name_rank_and_host(comm_, peer),
-                                             comm_.services().error_text(code)));
-    }
+void PmlNetwork::report(int code, const char* activity, int peer) const {
+    throw std::runtime_error(fmt::format("the PML could not {} {}: {}", activity,
+                                         name_rank_and_host(comm_, peer),
+                                         comm_.services().error_text(code)));
 }
 
 void PmlNetwork::fail() noexcept {
@@ -40,11 +39,12 @@ Network::Request PmlNetwork::receive(std::span<std::byte> room, int peer, int ta
     return request;
 }
 
-std::optional<std::size_t> PmlNetwork::test(Request request, int peer) {
+std::size_t PmlNetwork::test(Request request, int peer) {
     bool complete = false;
     std::size_t bytes = 0;
     check(comm_.services().test(request, &complete, &bytes), "carry a message to or from", peer);
-    return complete ? std::optional(bytes) : std::nullopt;
+    // pml/ucx leaves any bits as the length of a send, even those of `pending`.
+    return complete ? std::min(bytes, pending - 1) : pending;
 }
 
 void PmlNetwork::cancel(Request receive) noexcept { comm_.services().cancel(receive); }

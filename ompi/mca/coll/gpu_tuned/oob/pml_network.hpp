@@ -22,13 +22,18 @@ public:
     [[nodiscard]] bool may_reorder() const override;
     Request send(std::span<const std::byte> bytes, int peer, int tag) override;
     Request receive(std::span<std::byte> room, int peer, int tag) override;
-    std::optional<std::size_t> test(Request request, int peer) override;
+    std::size_t test(Request request, int peer) override;
     void cancel(Request receive) noexcept override;
     void abandon(Request request) noexcept override;
     [[nodiscard]] bool withdraw(Request request) noexcept override;
 
 private:
-    void check(int code, const char* activity, int peer) const;
+    void check(int code, const char* activity, int peer) const {
+        if (code != 0) [[unlikely]] {
+            report(code, activity, peer);
+        }
+    }
+    [[noreturn]] void report(int code, const char* activity, int peer) const;
 
     const CommInfo& comm_;
     FailedCommunicators& failed_;

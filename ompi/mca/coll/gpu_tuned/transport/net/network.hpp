@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <cstdint>
 #include <span>
 
 namespace gpu_tuned {
@@ -13,6 +13,7 @@ public:
 
     // A link on connection c uses the tags from c * tags_per_conn on.
     static constexpr int tags_per_conn = 2;
+    static constexpr std::size_t pending = SIZE_MAX;
 
     virtual ~Network() = default;
 
@@ -20,12 +21,17 @@ public:
     [[nodiscard]] virtual bool reaches_gpus() const { return false; }
     // Whether a send may overtake an earlier one that is not complete.
     [[nodiscard]] virtual bool may_reorder() const { return false; }
+    // The longest message that goes to `peer` without waiting for its receive. Only a hint.
+    [[nodiscard]] virtual std::size_t eager_limit(int /*peer*/) const { return SIZE_MAX; }
 
+    // May return null if the send is complete.
     virtual Request send(std::span<const std::byte> bytes, int peer, int tag) = 0;
     // The message may be shorter than `room`.
     virtual Request receive(std::span<std::byte> room, int peer, int tag) = 0;
-    // If the request is complete, frees it and returns the length of what it received.
-    virtual std::optional<std::size_t> test(Request request, int peer) = 0;
+    // If the request is complete, frees it and returns the length of what it received. Else
+    // `pending`: GCC returns a std::optional through memory, where it stalls behind a send's
+    // stores.
+    virtual std::size_t test(Request request, int peer) = 0;
     // Unless a message has matched the receive, it completes with a length of 0.
     virtual void cancel(Request receive) noexcept = 0;
     // Gives up on a request after a failure. Its memory may still be touched.

@@ -1,10 +1,83 @@
 #include "transport/net/network_link.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
 namespace gpu_tuned {
+namespace {
+
+// The envelope's, and the message's length.
+constexpr std::size_t words = std::tuple_size_v<Matching::Envelope> + 1;
+
+// The end of a packet. Before it lie the words that have changed, and perhaps a byte of padding.
+struct Tail {
+    enum Flags : std::uint8_t { is_split = 1, is_padded = 2 };
+
+    MatchBits match_bits;
+    std::uint16_t call_step;
+    std::uint8_t changed;  // a bit for each word
+    std::uint8_t flags;
+};
+
+static_assert(MessageHeader::most_bytes == words * sizeof(std::uint64_t) + 1 + sizeof(Tail));
+
+}  // namespace
+
+void MessageHeader::step_to(MatchBits match_bits, std::uint16_t call_step) {
+    match_step_ = match_bits - match_bits_;
+    call_step_ = call_step;
+    take_step();
+}
+
+std::size_t MessageHeader::write_changes(std::byte* packet, std::size_t payload,
+                                         const Matching& call, std::uint64_t bytes, bool is_split) {
+    const std::uint64_t last_bytes = bytes_;
+    step_to(call.match_bits, static_cast<std::uint16_t>(call.envelope[0] - envelope_[0]));
+    std::size_t length = payload;
+    unsigned changed = 0;
+#pragma GCC unroll 5
+    for (std::size_t i = 0; i < words; ++i) {
+        const std::uint64_t value = i < envelope_.size() ? call.envelope[i] : bytes;
+        if (value != word(i) || last_bytes == 0) {
+            word(i) = value;
+            std::memcpy(packet + length, &value, sizeof value);
+            length += sizeof value;
+            changed |= 1U << i;
+        }
+    }
+    unsigned flags = is_split ? Tail::is_split : 0;
+    if (length + sizeof(Tail) == last_bytes) {
+        packet[length++] = {};
+        flags |= Tail::is_padded;
+    }
+    const Tail tail{match_bits_, call_step_, static_cast<std::uint8_t>(changed),
+                    static_cast<std::uint8_t>(flags)};
+    std::memcpy(packet + length, &tail, sizeof tail);
+    return length + sizeof tail;
+}
+
+std::size_t MessageHeader::read_changes(std::span<const std::byte> packet) {
+    Tail tail;
+    if (packet.size() < sizeof tail) {
+        return damaged;
+    }
+    std::memcpy(&tail, packet.last<sizeof tail>().data(), sizeof tail);
+    const std::size_t header_bytes = std::popcount(tail.changed) * sizeof(std::uint64_t) +
+                                     ((tail.flags & Tail::is_padded) != 0 ? 1 : 0) + sizeof tail;
+    if (tail.changed >> words != 0 || packet.size() < header_bytes) {
+        return damaged;
+    }
+    step_to(tail.match_bits, tail.call_step);
+    is_split_ = (tail.flags & Tail::is_split) != 0;
+    const std::byte* next = packet.last(header_bytes).data();
+    for (unsigned changed = tail.changed; changed != 0; changed &= changed - 1) {
+        std::memcpy(&word(std::countr_zero(changed)), next, sizeof(std::uint64_t));
+        next += sizeof(std::uint64_t);
+    }
+    return packet.size() - header_bytes;
+}
 
 bool NetworkTransfers::is_sending() const {
     return !receives_ && requests_ != decltype(requests_){};
@@ -51,6 +124,21 @@ void NetworkTransfers::receive(std::size_t number, std::size_t begin) {
     requests_[number % slots] = network_.receive({room.data, room.size}, peer_, tag_at(begin));
 }
 
+std::size_t NetworkSendConn::most_eager_payload(std::size_t eager_limit) {
+    return std::min(eager_limit - std::min(eager_limit, MessageHeader::most_bytes),
+                    most_network_packet_bytes);
+}
+
+// The second part makes way for the header.
+[[gnu::noinline]] void NetworkSendConn::send_split_packet(std::size_t bytes) {
+    const std::size_t first = most_eager_bytes_;
+    std::byte* cut = transfers_.packet() + first;
+    std::byte* rest = cut + MessageHeader::most_bytes;
+    std::memmove(rest, cut, bytes - first);
+    transfers_.send_packet(0, write_header(first, bytes, true));
+    transfers_.send_rest({rest, bytes - first});
+}
+
 void NetworkSendConn::open(const Message& message) {
     transfers_.open(message);
     committed_ = sent_ = delivered_ = 0;
@@ -85,7 +173,7 @@ bool NetworkSendConn::drained() {
 
 // Part of a fragment waits while the network is busy anyway, so that small pieces travel together.
 void NetworkSendConn::progress() {
-    while (oldest_send_ < next_send_ && transfers_.test(oldest_send_)) {
+    while (oldest_send_ < next_send_ && transfers_.has_ended(oldest_send_)) {
         delivered_ = send_ends_[oldest_send_++ % send_ends_.size()];
     }
     while (sent_ < committed_) {
@@ -106,33 +194,37 @@ void NetworkSendConn::progress() {
 // Returns how much of the message has gone with it: up to `end`, or nothing.
 std::size_t NetworkSendConn::send_header(std::size_t end) {
     const NetworkWindow& window = transfers_.window();
-    const std::size_t bytes =
-        end <= most_network_packet_bytes && window.is_in_host_memory() ? end : 0;
+    const std::size_t bytes = end <= most_eager_bytes_ && window.is_in_host_memory() ? end : 0;
     std::byte* packet = reserve_packet(bytes);
     if (bytes > 0) {
         std::memcpy(packet, window.between(0, bytes).data, bytes);
     }
-    transfers_.send_packet(next_send_, write_header(packet + bytes, window.message_bytes()));
+    transfers_.send_packet(next_send_, write_header(bytes, window.message_bytes()));
     return bytes;
 }
 
 void NetworkRecvConn::open(const Message& message) {
     message_ = message;
     posted_ = arrived_ = consumed_ = 0;
-    if (packet_ != Packet::none) {
-        return;
-    }
-    if (epoch_ == matching_.epoch) {
+    if (packet_ == Packet::none && epoch_ == matching_.epoch) {
         packet_bytes_ = 0;
         transfers_.open(message);
         post_receives();
-    } else {
+        return;
+    }
+    if (packet_ == Packet::none) {
         post_packet(message.bytes);
+    }
+    // Or the header's timing would decide how many windows a call holds at once, and a later call
+    // might have to pin more memory than the first.
+    if (message.copier != nullptr && message.bytes > most_network_packet_bytes) {
+        transfers_.open(message);
     }
 }
 
 // A packet that has come all the same stays for the next message.
 bool NetworkRecvConn::rewind() {
+    transfers_.close_window();
     if (packet_ == Packet::posted) {
         transfers_.cancel(0);
         packet_ = Packet::cancelled;
@@ -140,18 +232,19 @@ bool NetworkRecvConn::rewind() {
     return packet_ == Packet::none || has_packet();
 }
 
-void NetworkRecvConn::note_packet(std::size_t length) {
-    if (std::exchange(packet_, Packet::none) == Packet::cancelled && length == 0) {
-        transfers_.close();
-        return;
+bool NetworkRecvConn::post_rest_of_packet() {
+    const std::size_t bytes = header_.message_bytes();
+    if (bytes > most_network_packet_bytes || bytes <= packet_bytes_) {
+        refuse_header();
     }
-    const std::optional<std::size_t> payload =
-        has_header_ ? header_.read({transfers_.packet(), length}) : length;
-    if (!payload) {
-        throw MessageMismatch(transfers_.peer(), "sent a message that has no header");
-    }
-    packet_bytes_ = *payload;
-    packet_ = Packet::arrived;
+    transfers_.receive_rest({transfers_.packet() + packet_bytes_, bytes - packet_bytes_});
+    packet_ = Packet::split;
+    return has_packet();
+}
+
+void NetworkRecvConn::refuse_header() {
+    packet_ = Packet::none;
+    throw MessageMismatch(transfers_.peer(), "sent a message that has a damaged header");
 }
 
 // Only now are the receives posted that point into the message's direct buffer.
@@ -166,7 +259,7 @@ bool NetworkRecvConn::begin_with_packet() {
         message_.bytes = sent;
     }
     if (sent == 0 || packet_bytes_ > sent) {
-        throw MessageMismatch(transfers_.peer(), "sent a message that has a damaged header");
+        refuse_header();
     }
     packet_ = Packet::none;
     posted_ = arrived_ = packet_bytes_;
@@ -190,11 +283,11 @@ void NetworkRecvConn::note_arrivals() {
     while (arrived_ < posted_) {
         const std::size_t fragment = window.fragment_of(arrived_);
         const std::size_t fragment_end = window.end_of_fragment(arrived_);
-        const std::optional<std::size_t> length = transfers_.test(fragment);
-        if (!length) {
+        const std::size_t length = transfers_.test(fragment);
+        if (length == Network::pending) {
             return;
         }
-        arrived_ += *length;
+        arrived_ += length;
         if (arrived_ < fragment_end) {
             transfers_.receive(fragment, arrived_);
         }

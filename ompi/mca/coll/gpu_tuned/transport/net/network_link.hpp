@@ -8,13 +8,15 @@
 //
 // The first message of a call has a header, which identifies the call and gives the message's
 // length. A short first piece is copied in beside the header, and the two travel as one packet.
-// A long one is not worth copying, and follows at once.
+// One that the network would not send eagerly is not worth copying, and follows at once.
 //
 // A short message of host bytes need not be opened at either end: it is written into a packet, and
-// read from one. The other end cannot tell which way it took.
+// read from one. The other end need not take the same way. If the packet is a little too long to be
+// sent eagerly, it is split in two, which spares it the round trip of a rendezvous.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "transport/link/link.hpp"
@@ -40,8 +42,9 @@ public:
     ~NetworkTransfers() { abandon(); }
 
     void open(const Message& message) { window_.open(message, network_.reaches_gpus()); }
+    void close_window() { window_.close(); }
     void close() {
-        window_.close();
+        close_window();
         release_packet();
     }
     [[nodiscard]] int peer() const { return peer_; }
@@ -54,11 +57,21 @@ public:
     // Of the bytes from `begin` to the end of its fragment, or fewer.
     void receive(std::size_t number, std::size_t begin);
     // The same for the message's first bytes, which lie in packet().
-    void send_packet(std::size_t number, const std::byte* end) {
-        requests_[number % slots] = network_.send({packet(), end}, peer_, first_tag());
+    void send_packet(std::size_t number, std::size_t length) {
+        requests_[number % slots] = network_.send({packet(), length}, peer_, first_tag());
     }
     void receive_packet(std::size_t most_bytes) {
         requests_[0] = network_.receive({make_packet(most_bytes), most_bytes}, peer_, first_tag());
+    }
+    // Of the second part of a split packet.
+    void send_rest(std::span<const std::byte> rest) {
+        requests_[1] = network_.send(rest, peer_, first_tag() + 1);
+    }
+    void receive_rest(std::span<std::byte> room) {
+        requests_[0] = network_.receive(room, peer_, first_tag() + 1);
+    }
+    [[nodiscard]] bool has_ended(std::size_t number) {
+        return requests_[number % slots] == nullptr || test(number) != Network::pending;
     }
     [[nodiscard]] std::byte* packet() const { return packet_.data(); }
     std::byte* make_packet(std::size_t bytes) {
@@ -74,11 +87,11 @@ public:
         }
     }
     // As Network's.
-    [[nodiscard]] std::optional<std::size_t> test(std::size_t number) {
+    [[nodiscard]] std::size_t test(std::size_t number) {
         // A test that throws has freed the request.
         const Network::Request request = std::exchange(requests_[number % slots], nullptr);
-        const std::optional<std::size_t> length = network_.test(request, peer_);
-        if (!length) {
+        const std::size_t length = network_.test(request, peer_);
+        if (length == Network::pending) {
             requests_[number % slots] = request;
         }
         return length;
@@ -105,7 +118,9 @@ private:
 class NetworkSendConn final : public SendConn {
 public:
     NetworkSendConn(Network& network, int peer, int conn_index, const Matching& matching)
-        : matching_(matching), transfers_(network, peer, conn_index, false) {}
+        : matching_(matching),
+          most_eager_bytes_(most_eager_payload(network.eager_limit(peer))),
+          transfers_(network, peer, conn_index, false) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk reserve(std::size_t wanted) override { return reserve_beyond(0, wanted); }
@@ -123,16 +138,19 @@ public:
         return transfers_.make_packet(bytes + MessageHeader::most_bytes);
     }
     void commit_packet(std::size_t bytes) {
-        std::byte* end = transfers_.packet() + bytes;
-        transfers_.send_packet(0, epoch_ == matching_.epoch ? end : write_header(end, bytes));
-        holds_packet_ = true;
+        if (epoch_ == matching_.epoch) {
+            transfers_.send_packet(0, bytes);
+        } else if (bytes <= most_eager_bytes_ || bytes > 2 * most_eager_bytes_) {
+            transfers_.send_packet(0, write_header(bytes, bytes));
+        } else {
+            send_split_packet(bytes);
+        }
     }
     [[nodiscard]] bool packet_has_left() {
-        if (holds_packet_ && !transfers_.test(0)) {
+        if (!transfers_.has_ended(0) || !transfers_.has_ended(1)) {
             has_waited = true;
             return false;
         }
-        holds_packet_ = false;
         transfers_.release_packet();
         return true;
     }
@@ -140,17 +158,21 @@ public:
     [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
 
 private:
-    std::byte* write_header(std::byte* to, std::size_t message_bytes) {
+    static std::size_t most_eager_payload(std::size_t eager_limit);
+    // Returns the packet's length.
+    std::size_t write_header(std::size_t payload, std::size_t message_bytes,
+                             bool is_split = false) {
         epoch_ = matching_.epoch;
-        return header_.write(to, matching_, message_bytes);
+        return header_.write(transfers_.packet(), payload, matching_, message_bytes, is_split);
     }
+    void send_split_packet(std::size_t bytes);
     void progress();
     [[nodiscard]] std::size_t send_header(std::size_t end);
 
     const Matching& matching_;
     std::uint64_t epoch_ = 0;  // of the latest header
     MessageHeader header_;
-    bool holds_packet_ = false;
+    std::size_t most_eager_bytes_;  // beside a header
     NetworkTransfers transfers_;
     // How far the message has got. None is ahead of the one before it.
     std::size_t committed_ = 0;
@@ -202,7 +224,7 @@ public:
     [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
 
 private:
-    enum class Packet : std::uint8_t { none, posted, cancelled, arrived, accepted };
+    enum class Packet : std::uint8_t { none, posted, cancelled, split, arrived, accepted };
 
     // One with a header needs room for what any call may send, since it need not be this rank's.
     void post_packet(std::size_t message_bytes) {
@@ -216,13 +238,35 @@ private:
         if (packet_ >= Packet::arrived) {
             return true;
         }
-        const std::optional<std::size_t> length = transfers_.test(0);
-        if (length) {
-            note_packet(*length);
-        }
-        return length.has_value();
+        const std::size_t length = transfers_.test(0);
+        return length != Network::pending && note_packet(length);
     }
-    void note_packet(std::size_t length);
+    [[nodiscard]] bool note_packet(std::size_t length) {
+        if (packet_ != Packet::posted) [[unlikely]] {
+            if (packet_ == Packet::split) {
+                packet_bytes_ += length;
+                packet_ = Packet::arrived;
+                return true;
+            }
+            if (length == 0) {
+                release_packet();
+                return true;
+            }
+        }
+        const std::size_t payload =
+            has_header_ ? header_.read({transfers_.packet(), length}) : length;
+        if (payload == MessageHeader::damaged) [[unlikely]] {
+            refuse_header();
+        }
+        packet_bytes_ = payload;
+        if (has_header_ && header_.is_split()) [[unlikely]] {
+            return post_rest_of_packet();
+        }
+        packet_ = Packet::arrived;
+        return true;
+    }
+    [[nodiscard]] bool post_rest_of_packet();
+    [[noreturn]] void refuse_header();
     [[nodiscard]] bool accept_packet() {
         if (has_header_ && !header_.is_of(matching_) &&
             !matching_.check_call(transfers_.peer(), header_.match_bits(), &header_.envelope())) {

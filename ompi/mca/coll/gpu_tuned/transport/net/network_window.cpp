@@ -15,6 +15,7 @@ std::size_t fragment_bytes_of(const Message& message) {
 }  // namespace
 
 void NetworkWindow::open(const Message& message, bool network_reaches_gpus) {
+    close();
     message_bytes_ = message.bytes;
     fragment_bytes_ = fragment_bytes_of(message);
     is_direct_buffer_ = message.direct_buffer.size > 0 &&
