@@ -59,4 +59,5 @@ use_simulator() {
         return 1
     fi
     export LD_LIBRARY_PATH=${library%/*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    export OMPI_MCA_coll_gpu_tuned_expect_gpus=1 # they have no driver for MPI_Init to find
 }

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <system_error>
 
@@ -21,18 +22,27 @@ void require(long result, const char* call) {
     }
 }
 
-}  // namespace
-
-void refuse_system_call(unsigned number, int error) {
+void filter_system_call(unsigned number, unsigned verdict) {
     std::array<sock_filter, 4> filter{{
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | static_cast<unsigned>(error)),
+        BPF_STMT(BPF_RET | BPF_K, verdict),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     }};
     const sock_fprog program{filter.size(), filter.data()};
     require(prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL), "PR_SET_NO_NEW_PRIVS");
     require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), "PR_SET_SECCOMP");
+}
+
+}  // namespace
+
+void refuse_system_call(unsigned number, int error) {
+    filter_system_call(number, SECCOMP_RET_ERRNO | static_cast<unsigned>(error));
+}
+
+void trap_system_call(unsigned number, void (*handler)(int)) {
+    std::signal(SIGSYS, handler);
+    filter_system_call(number, SECCOMP_RET_TRAP);
 }
 
 void forbid_inspection() {

@@ -8,6 +8,8 @@ namespace gpu_tuned::test {
 
 // From now on that system call fails on this thread with `error`, as under a container's filter.
 void refuse_system_call(unsigned number, int error);
+// The same, but it runs `handler` instead.
+void trap_system_call(unsigned number, void (*handler)(int));
 
 // As for a program that has changed its user or has file capabilities: its user's other processes
 // may not look into this one, nor it into their like. Root is no exception.

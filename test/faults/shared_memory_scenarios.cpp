@@ -1,5 +1,5 @@
-// A node's region where the system withholds it, and when ranks die. A job names a fault and then
-// what is to work in spite of it. Nothing may use world() before the fault is in place.
+// A node's shared memory where the system withholds it, and when ranks die. A job names a fault and
+// then what is to work in spite of it. GPU_TUNED_TEST_FAULT names one that MPI_Init is to meet.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -10,61 +10,20 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
-#include <utility>
 
+#include "../soak/footprint.hpp"
+#include "common/descriptor_inbox.hpp"
 #include "common/shm_region.hpp"
 #include "refusals.hpp"
-#include "support/pml_hooks.h"
 #include "support/words.hpp"
 
 namespace gpu_tuned::test {
 namespace {
 
-bool is_region(const std::filesystem::path& descriptor) {
-    std::error_code ignored;
-    return read_symlink(descriptor, ignored).filename().string().find("gpu_tuned-") !=
-           std::string::npos;
-}
-
-bool maps_a_region() {
-    std::ifstream maps("/proc/self/maps");
-    for (std::string line; std::getline(maps, line);) {
-        if (line.find(" rw-s ") != std::string::npos &&
-            line.find("gpu_tuned-") != std::string::npos) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// Rank 0 of two calls `action` on the handle of its first region, as that is about to be sent.
-void intercept_shm_handle(void (*action)(ShmHandle&)) {
-    static void (*pending)(ShmHandle&) = nullptr;
-    pending = action;
-    const auto starting = [](void** data, std::size_t bytes, int, bool is_send) -> void* {
-        ShmHandle shm_handle;
-        for (std::size_t at = 0; is_send && pending != nullptr && at + sizeof shm_handle <= bytes;
-             ++at) {
-            std::byte* const place = static_cast<std::byte*>(*data) + at;
-            std::memcpy(&shm_handle, place, sizeof shm_handle);
-            if (shm_handle.process == getpid() &&
-                is_region(fmt::format("/proc/self/fd/{}", shm_handle.descriptor))) {
-                std::exchange(pending, nullptr)(shm_handle);
-                std::memcpy(place, &shm_handle, sizeof shm_handle);
-            }
-        }
-        return nullptr;
-    };
-    if (world_rank() == 0) {
-        install_pml_hooks({starting, nullptr});
-    }
-}
-
 // mpirun may instead name a peer that has lost its connection as the cause of the job's end.
-void get_killed() {
-    std::puts(fmt::format("rank {} gets SIGKILL", world_rank()).c_str());
+void get_killed(int rank) {
+    std::puts(fmt::format("rank {} gets SIGKILL", rank).c_str());
     std::fflush(stdout);
     std::raise(SIGKILL);
 }
@@ -85,17 +44,15 @@ void broadcast_and_sum_16_mib() {
     words.check(0, count, [&](std::size_t index) { return sum_of_words(ranks, index); });
 }
 
-SCENARIO(large_calls_use_the_region) {
+SCENARIO(large_calls_use_shared_memory) {
+    const std::size_t before = mapped_shared_bytes();
     broadcast_and_sum_16_mib();
-    expect(maps_a_region(), "this rank has no region");
-    for (const auto& descriptor : std::filesystem::directory_iterator("/proc/self/fd")) {
-        expect(!is_region(descriptor), "others can still open the region");
-    }
+    expect(mapped_shared_bytes() > before, "this rank has read no peer's slots");
 }
 
-SCENARIO(large_calls_do_without_a_region) {
+SCENARIO(large_calls_do_without_shared_memory) {
     broadcast_and_sum_16_mib();
-    expect(!maps_a_region(), "this rank has kept its region");
+    expect(arena_descriptor() < 0, "this rank has kept its arena");
 }
 
 // ---- Faults ----
@@ -106,53 +63,38 @@ SCENARIO(single_copies_are_refused) {
     expect(process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) < 0, "the filter has no effect");
 }
 
-SCENARIO(ranks_may_not_inspect_each_other) {
-    forbid_inspection();
-    values_of_all_ranks(0);
-}
-
-SCENARIO(rank_2_cannot_attach) {
-    if (world_rank() == 2) {
-#ifdef SYS_readlink
-        refuse_system_call(SYS_readlink, EACCES);
-#endif
-        refuse_system_call(SYS_readlinkat, EACCES);
+[[maybe_unused]] const bool has_fault_at_start = [] {
+    const char* name = std::getenv("GPU_TUNED_TEST_FAULT");
+    const char* own_rank = std::getenv("OMPI_COMM_WORLD_RANK");
+    if (name == nullptr || own_rank == nullptr) {
+        return false;
     }
-}
-
-// What the kernel answers at the commit limit, which is the whole machine's and not a test's to
-// set.
-SCENARIO(rank_1_can_commit_no_memory) {
-    if (world_rank() == 1) {
+    const std::string fault = fmt::format("rank_{}_", own_rank);
+    const auto is_own = [&](const char* what) { return name == fault + what; };
+    if (std::strcmp(name, "ranks_may_not_inspect_each_other") == 0) {
+        forbid_inspection();
+    } else if (is_own("cannot_attach")) {
+        refuse_system_call(SYS_accept4, EACCES);
+    } else if (is_own("can_commit_no_memory")) {
+        // What the kernel answers at the commit limit, which is the whole machine's and not a
+        // test's to set.
         refuse_system_call(SYS_fallocate, ENOSPC);
+    } else if (is_own("is_killed_as_it_makes_the_arena")) {
+        static const int rank = std::stoi(own_rank);
+        trap_system_call(SYS_fchmod, [](int) { get_killed(rank); });
     }
-}
-
-SCENARIO(the_handle_is_for_too_small_a_region) {
-    intercept_shm_handle([](ShmHandle& shm_handle) {
-        static const ShmRegion small(2 * static_cast<std::size_t>(getpagesize()));
-        shm_handle = small.shm_handle();
-    });
-    MPI_Barrier(MPI_COMM_WORLD);
-    expect(maps_a_region() == (world_rank() == 0), "only the small region should be left");
-    broadcast_and_sum_16_mib();
-}
-
-SCENARIO(the_creator_is_killed_during_set_up) {
-    intercept_shm_handle([](ShmHandle&) { get_killed(); });
-    MPI_Barrier(MPI_COMM_WORLD);
-    fail("the barrier ended");
-}
+    return true;
+}();
 
 SCENARIO(a_rank_is_killed_during_a_call) {
     const Call call = Call{.count = 1 << 20, .form = Form::nonblocking}.on(device_if_any());
     run(world(), call);
-    expect(maps_a_region(), "this rank has no region");
+    expect(arena_descriptor() >= 0, "this rank has no arena");
     TestCase test_case(world(), call);
     values_of_all_ranks(0);
     test_case.start();
     if (world().rank() == 1) {
-        get_killed();
+        get_killed(1);
     }
     test_case.finish();
 }
@@ -160,18 +102,10 @@ SCENARIO(a_rank_is_killed_during_a_call) {
 // ---- Properties ----
 
 SCENARIO(pages_are_committed_only_under_strict_overcommit) {
-    static int file = -1;
-    intercept_shm_handle([](ShmHandle& shm_handle) { file = dup(shm_handle.descriptor); });
-    MPI_Barrier(MPI_COMM_WORLD);
-    if (world_rank() == 0) {
-        struct stat status{};
-        expect(file >= 0 && fstat(file, &status) == 0, "no handle was sent");
-        close(file);
-        const bool is_strict = std::ifstream("/proc/sys/vm/overcommit_memory").get() == '2';
-        const off_t committed = status.st_blocks * S_BLKSIZE;
-        expect(is_strict == (committed >= status.st_size), "{} of {} bytes are committed",
-               committed, status.st_size);
-    }
+    const bool is_strict = std::ifstream("/proc/sys/vm/overcommit_memory").get() == '2';
+    const std::size_t committed = node_arena_bytes();
+    expect(is_strict == (committed >= mapped_shared_bytes()), "{} of {} bytes are committed",
+           committed, mapped_shared_bytes());
 }
 
 // It needs root.
@@ -189,6 +123,28 @@ SCENARIO(users_keep_out_of_each_others_regions) {
 
     expect(fchown(region.shm_handle().descriptor, nobody, nobody) == 0, "fchown failed");
     expect(is_refused("another user", attach), "root attached to another user's region");
+}
+
+// It needs root. The other user plays each end in turn.
+SCENARIO(users_pass_each_other_no_descriptor) {
+    constexpr uid_t nobody = 65534;
+    const DescriptorInbox own;
+    const auto as_nobody = [](auto action) {
+        expect(seteuid(nobody) == 0, "seteuid failed");
+        action();
+        expect(seteuid(0) == 0, "seteuid failed");
+    };
+    as_nobody([&] {
+        expect(is_refused("another user", [&] { send_descriptor(STDIN_FILENO, own.name()); }),
+               "a descriptor was sent to another user");
+    });
+    send_descriptor(STDIN_FILENO, own.name());
+    expect(own.receive().get() >= 0, "another user's connection was in the way");
+    send_descriptor(STDIN_FILENO, own.name());
+    as_nobody([&] {
+        expect(is_refused("cannot reach it", [&] { return own.receive(); }),
+               "a descriptor was taken from another user");
+    });
 }
 
 }  // namespace

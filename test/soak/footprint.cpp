@@ -1,6 +1,7 @@
 #include "footprint.hpp"
 
 #include <malloc.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,11 +15,6 @@
 
 namespace gpu_tuned::test {
 namespace {
-
-std::size_t heap_bytes() {
-    const struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-}
 
 // Shared pages are left out: those of a FIFO become resident one by one, up to its size.
 std::size_t private_resident_bytes() {
@@ -49,10 +45,10 @@ constexpr std::array measures{
     Measure{"resident bytes", private_resident_bytes, 8 << 20},
     Measure{"descriptors", open_descriptors, 0},
     Measure{"mappings", mappings, 16},
-    Measure{"shared regions", [] { return mapped_regions().count; }, 0},
+    Measure{"bytes of mapped shared memory", mapped_shared_bytes, 4 << 20},
     Measure{"GPU allocations", [] { return on_gpus("live_allocations"); }, 8},
     Measure{"GPU mappings", [] { return on_gpus("live_mappings"); }, 8},
-    Measure{"pinned FIFOs", [] { return on_gpus("live_registrations"); }, 8},
+    Measure{"pinned windows", [] { return on_gpus("live_registrations"); }, 8},
     Measure{"GPU events", [] { return on_gpus("live_events"); }, 16},
     Measure{"GPU streams", [] { return on_gpus("live_streams"); }, 0},
 };
@@ -63,21 +59,37 @@ std::size_t open_descriptors() {
     return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
-Regions mapped_regions() {
-    Regions found;
+std::size_t heap_bytes() {
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+std::size_t mapped_shared_bytes() {
+    std::size_t bytes = 0;
     std::ifstream maps("/proc/self/maps");
     for (std::string line; std::getline(maps, line);) {
-        if (line.find("/memfd:gpu_tuned-") == std::string::npos) {
-            continue;
+        if (line.find("/memfd:gpu_tuned-") != std::string::npos) {
+            bytes += std::stoull(line.substr(line.find('-') + 1), nullptr, 16) -
+                     std::stoull(line, nullptr, 16);
         }
-        const auto number_after = [&](std::size_t at) {
-            return std::stoull(line.substr(at), nullptr, 16);
-        };
-        found.bytes += number_after(line.find('-') + 1) - number_after(0);
-        // Parts of a region may have lines of their own, but only one has the offset 0.
-        found.count += number_after(line.find(' ', line.find(' ') + 1)) == 0 ? 1 : 0;
     }
-    return found;
+    return bytes;
+}
+
+int arena_descriptor() {
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+        std::error_code ignored;
+        if (read_symlink(entry, ignored).string().starts_with("/memfd:gpu_tuned-arena")) {
+            return std::stoi(entry.path().filename());
+        }
+    }
+    return -1;
+}
+
+std::size_t node_arena_bytes() {
+    struct stat status{};
+    expect(fstat(arena_descriptor(), &status) == 0, "this rank has no arena");
+    return static_cast<std::size_t>(status.st_blocks) * S_BLKSIZE;
 }
 
 Footprint::Footprint() : amounts_(measures.size()) {

@@ -8,12 +8,11 @@ namespace gpu_tuned::test {
 
 std::size_t open_descriptors();
 
-// Those of gpu_tuned's that the process has mapped.
-struct Regions {
-    std::size_t count = 0;
-    std::size_t bytes = 0;
-};
-Regions mapped_regions();
+std::size_t heap_bytes();
+// Of gpu_tuned's shared memory: the address space in this process, and the memory on the node.
+std::size_t mapped_shared_bytes();
+std::size_t node_arena_bytes();
+int arena_descriptor();  // or -1
 
 // Heap, resident memory, descriptors, mappings and the objects of the GPU runtime, as of now.
 class Footprint {

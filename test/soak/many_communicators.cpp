@@ -6,7 +6,9 @@
 #include "footprint.hpp"
 #include "mixer.hpp"
 #include "support/gpu.hpp"
+#include "support/pml_tap.hpp"
 #include "support/sums.hpp"
+#include "verify/forms.hpp"
 
 namespace gpu_tuned::test {
 namespace {
@@ -31,14 +33,13 @@ void expect_within(std::string_view limit, std::size_t bytes) {
 }
 
 void expect_to_be_within_the_caps() {
-    // A rank counts its part of each region.
-    expect_within("shared_memory_limit", mapped_regions().bytes / world().size());
+    expect_within("shared_memory_limit", node_arena_bytes() / world().size());
     if (options().gpus) {
         expect_within("device_pool_limit", gpu::count("live_device_bytes"));
-        // The pool and the pinned FIFOs each have that limit.
+        // The pool and the pinned shared memory each have that limit.
         expect_within("pinned_pool_limit", gpu::count("live_pinned_bytes") / 2);
-        // A FIFO of two ranks has more than a mebibyte.
-        expect_within("pinned_pool_limit", gpu::count("live_registrations") * mebibyte);
+        // Shared memory is pinned in windows.
+        expect_within("pinned_pool_limit", gpu::count("live_registrations") * 2 * mebibyte);
     }
 }
 
@@ -74,12 +75,10 @@ SCENARIO(communicators_are_left_to_finalize) {
         }
     }
     expect_to_be_within_the_caps();
-    const std::size_t regions = mapped_regions().count;
     free_all(std::span(comms).first(comms.size() / 2));
-    expect(mapped_regions().count < regions, "freeing them released no region");
 
     after_finalize([] {
-        expect(mapped_regions().count == 0, "a region outlived MPI_Finalize");
+        expect(mapped_shared_bytes() == 0, "shared memory outlived MPI_Finalize");
         for (const char* kind :
              {"live_allocations", "live_mappings", "live_registrations", "live_events"}) {
             expect(gpu::count(kind) == 0, "MPI_Finalize left {} {}", gpu::count(kind), kind);
@@ -95,7 +94,7 @@ SCENARIO(two_thousand_communicators_share_the_caps) {
     const CallCounts before = calls_served();
     std::vector<MPI_Comm> comms = duplicates(2000);
     const std::size_t descriptors = open_descriptors();
-    const std::size_t regions = mapped_regions().count;
+    const std::size_t shared_bytes = node_arena_bytes();
     for (const Form form : {Form::blocking, Form::nonblocking}) {
         now_testing(fmt::format("{} calls", name_of(form)));
         for (MPI_Comm comm : comms) {
@@ -104,18 +103,69 @@ SCENARIO(two_thousand_communicators_share_the_caps) {
     }
     expect_to_be_within_the_caps();
     expect(open_descriptors() <= descriptors + 1, "they keep descriptors open");
-    expect(mapped_regions().count > regions, "none of them has shared memory");
+    expect(node_arena_bytes() > shared_bytes + mebibyte, "none of them has shared memory");
 
     free_all(comms);
     comms = duplicates(1);
-    mixer.call_on(comms.front(), Form::blocking);
-    expect(mapped_regions().count == regions + 1, "they did not give their shared memory back");
+    const PmlTraffic traffic =
+        pml_traffic_of([&] { mixer.call_on(comms.front(), Form::blocking); });
+    expect(traffic.host_messages == 0, "they did not give their shared memory back");
     free_all(comms);
     expect_all_served(before, mixer.calls_made());
 }
 
-// The creator of a region holds a descriptor until its peers have attached.
-SCENARIO(set_ups_at_once_leave_descriptors_free) {
+// What each of `count` things takes of a rank's heap and of its share of the node's arena.
+void expect_each_to_take(std::size_t most_bytes, std::size_t count,
+                         const std::function<void()>& make_one) {
+    const auto bytes_now = [] {
+        values_of_all_ranks(0);
+        const std::size_t bytes = heap_bytes() + node_arena_bytes() / world().size();
+        values_of_all_ranks(0);
+        return bytes;
+    };
+    for (int warm_up = 0; warm_up < 10; ++warm_up) {
+        make_one();
+    }
+    const std::size_t before = bytes_now();
+    for (std::size_t made = 0; made < count; ++made) {
+        make_one();
+    }
+    const std::size_t each = (bytes_now() - before) / count;
+    expect(each <= most_bytes, "each takes {} bytes, and may take {}", each, most_bytes);
+}
+
+// On 8 ranks, where every rank talks to every other, on two connections and in two contexts.
+SCENARIO(a_communicator_takes_kilobytes) {
+    std::vector<Communicator> comms;
+    expect_each_to_take(100 << 10, 40, [&] {
+        const Communicator& comm = comms.emplace_back(world().duplicate());
+        run(comm, Call{.count = 100'000});
+        run(comm,
+            Call{.collective = Collective::alltoall, .count = 1024, .form = Form::nonblocking});
+    });
+}
+
+SCENARIO(a_persistent_request_takes_kilobytes) {
+    constexpr int count = 64 * 1024 / sizeof(Word);
+    const std::vector<Word> input(count, word(world().rank(), 0));
+    std::vector<Word> output(count);
+    std::vector<MPI_Request> requests;
+    expect_each_to_take(64 << 10, 100, [&] {
+        PERSISTENT(Allreduce)(input.data(), output.data(), count, MPI_UINT64_T, MPI_SUM,
+                              MPI_COMM_WORLD, MPI_INFO_NULL, &requests.emplace_back());
+        output.back() = 0;
+        expect_served(Collective::allreduce, 1, [&] {
+            MPI_Start(&requests.back());
+            MPI_Wait(&requests.back(), MPI_STATUS_IGNORE);
+        });
+        expect(output.back() == sum_of_words(world().size(), 0), "the sum is wrong");
+    });
+    for (MPI_Request& request : requests) {
+        MPI_Request_free(&request);
+    }
+}
+
+SCENARIO(first_calls_at_once_leave_descriptors_free) {
     const rlim_t most_descriptors = 4 * open_descriptors();
     rlimit usual{};
     getrlimit(RLIMIT_NOFILE, &usual);

@@ -137,12 +137,13 @@ std::pair<Cost, Cost> fresh_and_warm_cost(const Communicator& comm, const Call& 
 SCENARIO(small_calls_use_pinned_shared_memory) {
     for (const Collective collective : direct_collectives) {
         const Communicator comm = world().duplicate();
-        const std::uint64_t pinned_before = gpu::count("live_registrations");
         const Call call = Call{collective, 2 * kib / sizeof(int)}.on(Memory::device);
         const Cost cost = fresh_and_warm_cost(comm, call).first;
         cost.expect_warm(2);
         expect(cost.between_gpus == 0, "{} bytes went between GPUs", cost.between_gpus);
-        expect(gpu::count("live_registrations") > pinned_before, "no shared memory was pinned");
+        expect(gpu::count("live_registrations") > 0, "no shared memory was pinned");
+        expect(gpu::count("live_registrations") <= 1U + comm.size(),
+               "pins grow with communicators");
     }
 }
 

@@ -95,7 +95,6 @@ struct Mistake {
     const char* name;
     int (*make)(Caller&);
     bool every_rank_receives = false;  // from a rank that differs, so it fails in that very call
-    bool is_in_counts_alone = false;   // of which no other rank knows
 };
 
 std::vector<int> counts_with_two_at(int place, int ranks) {
@@ -121,10 +120,10 @@ constexpr auto mistakes = std::to_array<Mistake>({
     {"shares",
      [](Caller& c) { return c.reduce_scatter(counts_with_two_at(c.is_odd(), c.last() + 1)); },
      true},
-    {"a longer block", [](Caller& c) { return c.gatherv(3, 2); }, false, true},
-    {"a missing block", [](Caller& c) { return c.gatherv(0, 2); }, false, true},
-    {"an unwanted block", [](Caller& c) { return c.gatherv(4, 0); }, false, true},
-    {"a long unwanted block", [](Caller& c) { return c.gatherv(most_ints, 0); }, false, true},
+    {"a longer block", [](Caller& c) { return c.gatherv(3, 2); }},
+    {"a missing block", [](Caller& c) { return c.gatherv(0, 2); }},
+    {"an unwanted block", [](Caller& c) { return c.gatherv(4, 0); }},
+    {"a long unwanted block", [](Caller& c) { return c.gatherv(most_ints, 0); }},
 });
 
 // Open MPI 4.1 reports the error of any collective's request there.
@@ -147,27 +146,25 @@ void expect_class(int found, int wanted) {
 }
 
 // A rank that only sends cannot tell, and so fails in one of the next calls.
+void expect_to_fail(const Mistake& mistake, Caller& caller) {
+    int error = mistake.make(caller);
+    expect(error != MPI_SUCCESS || !mistake.every_rank_receives, "the call succeeded");
+    for (int more = 0; more < 2 && error == MPI_SUCCESS; ++more) {
+        error = caller.barrier();
+    }
+    expect(error != MPI_SUCCESS, "this rank has had no error");
+    expect(std::ranges::count(values_of_all_ranks(error), MPI_ERR_NOT_SAME) > 0,
+           "no rank has had MPI_ERR_NOT_SAME");
+}
+
 SCENARIO(later_mismatches_fail) {
     for_each_mistake([](const Mistake& mistake, Caller& caller) {
         expect_class(caller.barrier(), MPI_SUCCESS);
-        int error = mistake.make(caller);
-        expect(error != MPI_SUCCESS || !mistake.every_rank_receives, "the call succeeded");
-        for (int more = 0; more < 2 && error == MPI_SUCCESS; ++more) {
-            error = caller.barrier();
-        }
-        expect(error != MPI_SUCCESS, "this rank has had no error");
-        expect(std::ranges::count(values_of_all_ranks(error), MPI_ERR_NOT_SAME) > 0,
-               "no rank has had MPI_ERR_NOT_SAME");
+        expect_to_fail(mistake, caller);
     });
 }
 
-SCENARIO(a_mismatched_first_call_fails_everywhere) {
-    for_each_mistake([](const Mistake& mistake, Caller& caller) {
-        if (!mistake.is_in_counts_alone) {
-            expect_class(mistake.make(caller), MPI_ERR_NOT_SAME);
-        }
-    });
-}
+SCENARIO(mismatched_first_calls_fail) { for_each_mistake(expect_to_fail); }
 
 SCENARIO(checked_mismatches_fail_everywhere) {
     const Switch checking("check_arguments", world().rank() == 1);  // one rank is enough

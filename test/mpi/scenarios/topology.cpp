@@ -158,24 +158,21 @@ SCENARIO(set_up_unbound_and_then_bound) {
     run(with_rings(2), Call{.count = 1000});
 }
 
-// By their names. A memory policy cuts a mapping into several.
-std::map<std::string, std::span<std::byte>> shared_segments() {
-    std::map<std::string, std::span<std::byte>> segments;
+std::vector<std::span<char>> arena_mappings() {
+    std::vector<std::span<char>> mappings;
     std::ifstream maps("/proc/self/maps");
     for (std::string line; std::getline(maps, line);) {
         void* start = nullptr;
         void* end = nullptr;
-        const std::size_t name = line.find("/memfd:gpu_tuned-");
-        if (name != std::string::npos && std::sscanf(line.c_str(), "%p-%p", &start, &end) == 2) {
-            std::span<std::byte>& whole = segments[line.substr(name)];
-            whole = {whole.empty() ? static_cast<std::byte*>(start) : whole.data(),
-                     static_cast<std::byte*>(end)};
+        if (line.find("/memfd:gpu_tuned-arena") != std::string::npos &&
+            std::sscanf(line.c_str(), "%p-%p", &start, &end) == 2) {
+            mappings.emplace_back(static_cast<char*>(start), static_cast<char*>(end));
         }
     }
-    return segments;
+    return mappings;
 }
 
-bool prefers_first_numa_node(const std::byte* page) {
+bool prefers_first_numa_node(const char* page) {
     int mode = 0;
     std::array<unsigned long, 16> nodes{};
     return syscall(SYS_get_mempolicy, &mode, nodes.data(), 8 * sizeof nodes, page, MPOL_F_ADDR) ==
@@ -183,44 +180,30 @@ bool prefers_first_numa_node(const std::byte* page) {
            mode == MPOL_PREFERRED && nodes.front() == 1;
 }
 
-// Two ranks on the description with two packages, where processor k is on NUMA node k. The real
-// machine need not have the second.
-SCENARIO(fifos_prefer_their_readers_numa_node) {
-    cpu_set_t own;
-    CPU_ZERO(&own);
-    CPU_SET(world().rank(), &own);
-    const bool is_possible = sched_setaffinity(0, sizeof own, &own) == 0 &&
-                             syscall(SYS_set_mempolicy, MPOL_DEFAULT, nullptr, 0) == 0;
-    if (total_of_all_ranks(is_possible ? 1 : 0) < 2) {
-        std::puts("no binding or memory policies here");
+// Rank k is bound to processor k, which the description with two packages has on NUMA node k. The
+// real machine need not have the second.
+SCENARIO(slots_prefer_their_writers_numa_node) {
+    if (total_of_all_ranks(syscall(SYS_set_mempolicy, MPOL_DEFAULT, nullptr, 0) == 0 ? 1 : 0) < 2) {
+        std::puts("no memory policies here");
         return;
     }
-    const Communicator comm = world().forced({algorithm_named(bcast, "linear"), {}, 2});
-    const auto before = shared_segments();
-    std::vector<char> data(mebibyte, static_cast<char>(comm.rank()));
-    expect_served(bcast, 1, [&] { MPI_Bcast(data.data(), mebibyte, MPI_CHAR, 1, comm.handle()); });
-    expect(data == std::vector<char>(mebibyte, 1), "the data did not arrive");
-    auto segments = shared_segments();
-    std::erase_if(segments, [&](const auto& segment) { return before.contains(segment.first); });
-    expect(segments.size() == 1, "the call made {} segments", segments.size());
-
-    const auto page = static_cast<std::size_t>(getpagesize());
-    // The header comes first, and rank 0's FIFOs next.
-    auto fifos = segments.begin()->second;
-    while (fifos.size() > page && !prefers_first_numa_node(fifos.data())) {
-        fifos = fifos.subspan(page);
+    constexpr int bytes = 4096;
+    const auto mark_of = [](int root) { return std::vector<char>(bytes, root == 0 ? 'a' : 'b'); };
+    for (const int root : {0, 1}) {
+        std::vector<char> data = world().rank() == root ? mark_of(root) : std::vector<char>(bytes);
+        expect_served(bcast, 1,
+                      [&] { MPI_Bcast(data.data(), bytes, MPI_CHAR, root, world().handle()); });
+        expect(data == mark_of(root), "the data did not arrive");
     }
-    std::vector<unsigned char> touched(fifos.size() / page);
-    expect(mincore(fifos.data(), fifos.size(), touched.data()) == 0, "mincore failed");
-    std::size_t preferring = 0;
-    for (std::size_t index = 0; index < touched.size(); ++index) {
-        const bool prefers = prefers_first_numa_node(&fifos[index * page]);
-        expect(prefers || touched[index] == 0, "rank 0 read page {}, which is not its own", index);
-        preferring += prefers ? 1 : 0;
+    for (const int root : {0, 1}) {
+        const char* slot = nullptr;
+        for (const std::span<char> mapping : arena_mappings()) {
+            const auto found = std::ranges::search(mapping, mark_of(root));
+            slot = found.empty() ? slot : found.data();
+        }
+        expect(slot != nullptr, "rank {}'s data is in no slot", root);
+        expect(prefers_first_numa_node(slot) == (root == 0), "rank {}'s slot is misplaced", root);
     }
-    expect(std::ranges::count(touched, 1) > 0, "no page was used");
-    expect(2 * preferring == touched.size(), "{} of {} pages prefer rank 0's NUMA node", preferring,
-           touched.size());
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ constexpr std::array collectives = {
     GPU_TUNED_BCAST,     GPU_TUNED_SCATTER, GPU_TUNED_GATHER, GPU_TUNED_ALLGATHER,
     GPU_TUNED_ALLTOALL,  GPU_TUNED_BARRIER};
 
+constexpr std::array job_starts = {JobStart::init, JobStart::init_beside_gpus, JobStart::session};
+
 CallSpec random_spec(LocalJob& job) {
     constexpr std::array counts = {1, 2, 31, 700, 9001};
     return {collectives[job.random() % collectives.size()], counts[job.random() % counts.size()],
@@ -38,34 +40,82 @@ Calls call_without_rank_0(LocalJob& job, const CallSpec& spec) {
     return calls;
 }
 
-TEST(context, bootstraps_in_its_first_call) {
+TEST(context, runs_after_any_start_of_the_job) {
     unsigned seed = 0;
     for (const int ranks : {1, 2, 3, 7, 16, 33}) {
         for (const int ranks_per_node : {ranks, 5, 1}) {
-            LocalJob job({.ranks = ranks, .ranks_per_node = ranks_per_node, .seed = ++seed});
-            job.expect_success(job.call_all({.op = FakeOp::composition}));
-            for (const gpu_tuned_collective collective : collectives) {
-                job.expect_success(job.call_all({collective, 3, ranks / 2}));
+            for (const JobStart start : job_starts) {
+                LocalJob job({.ranks = ranks,
+                              .ranks_per_node = ranks_per_node,
+                              .seed = ++seed,
+                              .start = start});
+                job.expect_success(job.call_all({.op = FakeOp::composition}));
+                for (const gpu_tuned_collective collective : collectives) {
+                    job.expect_success(job.call_all({collective, 3, ranks / 2}));
+                }
+                ck_assert_int_eq(job.mpi.open_requests(), 0);
             }
-            ck_assert_int_eq(job.mpi.open_requests(), 0);
         }
     }
 }
 
 TEST(context, any_collective_may_be_the_first) {
     for (const gpu_tuned_collective collective : collectives) {
-        LocalJob job({.ranks = 7, .ranks_per_node = 3, .seed = collective});
-        job.expect_success(job.call_all({collective, 300, 4}));
+        for (const JobStart start : job_starts) {
+            LocalJob job({.ranks = 7, .ranks_per_node = 3, .seed = collective, .start = start});
+            job.expect_success(job.call_all({collective, 300, 4}));
+            job.expect_success(job.call_all({}));
+        }
     }
 }
 
-TEST(context, one_node_needs_the_pml_only_to_bootstrap) {
-    LocalJob job({.ranks = 7});
-    job.expect_success(job.call_all({}));
-    const std::size_t messages = job.mpi.messages_sent();
-    ck_assert_uint_gt(messages, 0);
-    job.expect_success(job.call_all({GPU_TUNED_ALLTOALL, 700}));
-    ck_assert_uint_eq(job.mpi.messages_sent(), messages);
+TEST(context, a_first_call_sends_no_more_messages_than_a_later_one) {
+    for (const gpu_tuned_collective collective : collectives) {
+        for (const int ranks_per_node : {7, 3}) {
+            LocalJob job({.ranks = 7, .ranks_per_node = ranks_per_node});
+            const auto messages_of_call = [&] {
+                const std::size_t before = job.mpi.messages_sent();
+                job.expect_success(job.call_all({collective, 3, 4}));
+                return job.mpi.messages_sent() - before;
+            };
+            const std::size_t first = messages_of_call();
+            ck_assert_uint_eq(first, messages_of_call());
+            ck_assert((first == 0) == (ranks_per_node == 7));
+        }
+    }
+}
+
+TEST(context, a_root_ends_its_first_calls_before_any_peer_comes) {
+    for (const JobStart start : job_starts) {
+        for (const int ranks_per_node : {4, 2}) {
+            LocalJob job({.ranks = 4,
+                          .ranks_per_node = ranks_per_node,
+                          .form = CallForm::non_blocking,
+                          .start = start});
+            constexpr int calls = 120;
+            for (int call = 0; call < calls; ++call) {
+                job.expect_success({&job.call(0, {GPU_TUNED_BCAST})});
+            }
+            for (int call = 0; call < calls; ++call) {
+                job.expect_success(call_without_rank_0(job, {GPU_TUNED_BCAST}));
+            }
+        }
+    }
+}
+
+// Even if it never makes a call in which all ranks wait.
+TEST(context, of_a_session_gets_shared_memory) {
+    for (const auto& [collective, calls] :
+         {std::pair{GPU_TUNED_BARRIER, 1}, {GPU_TUNED_BCAST, 150}}) {
+        LocalJob job({.ranks = 7, .start = JobStart::session});
+        for (int call = 0; call < calls; ++call) {
+            job.expect_success(job.call_all({collective}));
+        }
+        const std::size_t messages = job.mpi.messages_sent();
+        ck_assert_uint_gt(messages, 0);
+        job.expect_success(job.call_all({GPU_TUNED_ALLTOALL, 700}));
+        ck_assert_uint_eq(job.mpi.messages_sent(), messages);
+    }
 }
 
 // Each has buffers and data of its own. There are more kinds than the plan cache holds.
@@ -99,7 +149,10 @@ TEST(context, a_long_schedule_repeats) {
 }
 
 TEST(context, waits_for_a_late_rank) {
-    LocalJob job({.ranks = 5, .ranks_per_node = 3, .form = CallForm::non_blocking});
+    LocalJob job({.ranks = 5,
+                  .ranks_per_node = 3,
+                  .form = CallForm::non_blocking,
+                  .start = JobStart::init_beside_gpus});
     for (int call = 0; call < 2; ++call) {  // in the bootstrap, and after it
         Calls calls = call_without_rank_0(job, {});
         job.progress_for(350ms);  // the watchdog has read the logs and asked the other node
@@ -131,27 +184,42 @@ TEST(requests, queue_up_on_one_context) {
 }
 
 TEST(requests, persistent_ones_start_in_any_order) {
-    LocalJob job({.ranks = 7, .ranks_per_node = 4, .form = CallForm::persistent});
-    Calls calls;
-    for (const gpu_tuned_collective collective : collectives) {
-        std::ranges::copy(job.call_all({collective, 700, 5}), std::back_inserter(calls));
-    }
-    for (int round = 0; round < 3; ++round) {  // the first comes while they still bootstrap
-        std::ranges::shuffle(calls, job.random);
-        for (RankCall* call : calls) {
-            job.start(*call);
+    for (const JobStart start : job_starts) {
+        LocalJob job(
+            {.ranks = 7, .ranks_per_node = 4, .form = CallForm::persistent, .start = start});
+        Calls calls;
+        for (const gpu_tuned_collective collective : collectives) {
+            std::ranges::copy(job.call_all({collective, 700, 5}), std::back_inserter(calls));
         }
-        job.expect_success(calls);
+        for (int round = 0; round < 3; ++round) {  // the first comes while they still bootstrap
+            std::ranges::shuffle(calls, job.random);
+            for (RankCall* call : calls) {
+                job.start(*call);
+            }
+            job.expect_success(calls);
+        }
     }
 }
 
-TEST(mismatch, in_the_first_call_is_found_by_every_rank) {
+TEST(mismatch, in_a_bootstrap_is_found_by_every_rank) {
     for (const CallSpec& odd :
          {CallSpec{.count = 3}, CallSpec{.op = FakeOp::composition}, CallSpec{GPU_TUNED_BARRIER}}) {
-        LocalJob job({.ranks = 7, .ranks_per_node = 3});
+        LocalJob job({.ranks = 7, .ranks_per_node = 3, .start = JobStart::session});
         const Calls calls = job.call_all({}, 4, odd);
         job.wait(calls);
         ck_assert_int_eq(count_status(calls, GPU_TUNED_MISMATCH), 7);
+    }
+}
+
+TEST(mismatch, in_the_first_call_fails_every_rank) {
+    for (const JobStart start : job_starts) {
+        for (const CallSpec& odd : {CallSpec{.count = 3}, CallSpec{GPU_TUNED_BCAST}}) {
+            LocalJob job({.ranks = 7, .ranks_per_node = 3, .start = start});
+            const Calls calls = job.call_all({}, 4, odd);
+            job.wait(calls);
+            ck_assert_int_gt(count_status(calls, GPU_TUNED_MISMATCH), 0);
+            ck_assert_int_eq(count_status(calls, GPU_TUNED_OK), 0);
+        }
     }
 }
 
@@ -205,7 +273,8 @@ TEST(revocation, ends_waiting_and_later_calls) {
             LocalJob job({.ranks = 7,
                           .ranks_per_node = ranks_per_node,
                           .form = CallForm::non_blocking,
-                          .tolerates_faults = true});
+                          .tolerates_faults = true,
+                          .start = JobStart::session});
             if (has_bootstrapped) {
                 job.expect_success(job.call_all({}));
             }

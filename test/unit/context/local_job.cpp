@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "bridge/guard.hpp"
+#include "context/job_bootstrap.hpp"
 #include "harness.hpp"
 
 namespace gpu_tuned::test {
@@ -11,7 +12,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int first_tag = -100;
+constexpr int first_tag = -1000;
+constexpr int job_tag = -100;
 constexpr bool uses_threads = false;
 constexpr Element untouched = 0xdeadbeef;
 
@@ -116,12 +118,17 @@ struct LocalJob::Rank {
                                                            true,
                                                            {}} {
         library.resources.query_server.open(comm.handle);
-        if (job.options_.form == CallForm::blocking && rank == job.ranks() - 1) {
-            waiting_context =
-                std::make_unique<Context>(comm, library.resources, first_tag, CallForm::blocking);
-        } else if (job.options_.form != CallForm::persistent) {
-            queue = std::make_unique<RequestQueue>(comm, library.resources, first_tag,
-                                                   job.options_.form);
+    }
+
+    void make_communicator(const JobOptions& options) {
+        ContextResources& resources = library.resources;
+        inheritance.emplace(comm, resources.rules, resources.job);
+        if (options.form == CallForm::blocking && comm.rank == comm.ranks - 1) {
+            waiting_context = std::make_unique<Context>(comm, resources, first_tag, options.form,
+                                                        inheritance->for_blocking_calls());
+        } else if (options.form != CallForm::persistent) {
+            queue = std::make_unique<RequestQueue>(comm, resources, first_tag, options.form,
+                                                   inheritance->for_blocking_calls());
         }
     }
 
@@ -152,6 +159,7 @@ struct LocalJob::Rank {
     gpu_tuned_settings settings;
     Library library;
     CommInfo comm;
+    std::optional<Inheritance> inheritance;
     Call waiting_call{library.process};
     std::unique_ptr<Context> waiting_context;
     std::unique_ptr<RequestQueue> queue;
@@ -167,6 +175,29 @@ LocalJob::LocalJob(const JobOptions& options)
     current_job = this;
     for (int rank = 0; rank < ranks(); ++rank) {
         ranks_.push_back(std::make_unique<Rank>(*this, rank));
+    }
+    if (options.start != JobStart::session) {
+        bootstrap_job();
+    }
+    for (const auto& rank : ranks_) {
+        rank->make_communicator(options);
+    }
+}
+
+void LocalJob::bootstrap_job() {
+    std::deque<JobBootstrap> bootstraps;
+    for (const auto& rank : ranks_) {
+        bootstraps.emplace_back(rank->comm, rank->library.resources, job_tag);
+    }
+    for (int rank = 0; !std::ranges::all_of(bootstraps, &JobBootstrap::finished);
+         rank = (rank + 1) % ranks()) {
+        mpi.deliver_to(rank);
+        bootstraps[rank].advance();
+    }
+    for (int rank = 0; rank < ranks(); ++rank) {
+        JobConfig job = bootstraps[rank].take_config();
+        job.may_use_gpus = options_.start == JobStart::init_beside_gpus;
+        ranks_[rank]->library.resources.job = std::make_shared<JobConfig>(std::move(job));
     }
 }
 
@@ -205,7 +236,7 @@ RankCall& LocalJob::call(int rank, const CallSpec& spec) {
     }
     call.request->own_queue = std::make_unique<RequestQueue>(
         self.comm, self.library.resources, first_tag - self.calls * PmlNetwork::tag_count,
-        CallForm::persistent);
+        CallForm::persistent, self.inheritance->for_next_persistent_request());
     call.request->queue = call.request->own_queue.get();
     requests.prepare_persistent(*call.request, self.bootstraps);
     return call;

@@ -42,6 +42,9 @@ struct RankCall {
     unsigned seed = 0;  // of its data, and the same on all ranks
 };
 
+// A session has no bootstrap of the job. With GPUs, a context bootstraps to find them.
+enum class JobStart : std::uint8_t { init, init_beside_gpus, session };
+
 struct JobOptions {
     int ranks = 1;
     int ranks_per_node = ranks;
@@ -49,6 +52,7 @@ struct JobOptions {
     unsigned seed = 1;
     bool tolerates_faults = false;
     int checking_rank = -1;  // has coll_gpu_tuned_check_arguments
+    JobStart start = JobStart::init;
 };
 
 // Only one rank can wait at a time. In the blocking form the last does, in Context::run(), whose
@@ -81,6 +85,8 @@ public:
 
 private:
     struct Rank;
+
+    void bootstrap_job();
 
     JobOptions options_;
     std::chrono::steady_clock::time_point deadline_;

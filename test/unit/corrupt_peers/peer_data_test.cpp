@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "../../faults/refusals.hpp"
-#include "common/shm_region.hpp"
 #include "device/simulated.hpp"
 #include "plan/kernel_program.hpp"
+#include "transport/local_node.hpp"
 #include "transport/node_link.hpp"
 
 namespace gpu_tuned::test {
@@ -21,6 +21,8 @@ struct FullLink {
         message.protocol = protocol;
         send_conn.open(message);
         recv_conn.open(message);
+        // So that the first packet lies in the rings, whatever the protocol.
+        ck_assert(!send_conn.writer().reserve(Protocol::ll, 1, 1).empty());
         while (send_conn.reserve(piece).size == piece) {
             send_conn.commit(piece);
         }
@@ -28,12 +30,12 @@ struct FullLink {
 
     FifoGeometry geometry = FifoGeometry::for_peers(64);
     std::size_t piece;
-    ShmRegion region{geometry.bytes()};
-    Fifo& fifo = *reinterpret_cast<Fifo*>(region.bytes().data());
+    LocalNode node;
+    Fifo& fifo = node.new_fifo();
     Matching of_sender;
     Matching of_receiver;
-    NodeSendConn send_conn{fifo, geometry, 0, of_sender};
-    NodeRecvConn recv_conn{fifo, geometry, 0, of_receiver};
+    NodeSendConn send_conn{fifo, node.slots, geometry, 0, of_sender};
+    NodeRecvConn recv_conn{fifo, node.arena, 0, of_receiver};
 };
 
 template <class T>
@@ -77,20 +79,30 @@ TEST(header, with_any_bit_flipped_gives_no_more_than_a_packet_holds) {
         int refusals = 0;
         for (int bit = 0; bit < 64; ++bit) {
             FullLink link(protocol);
-            link.fifo.line(0).header ^= std::uint64_t{1} << bit;
+            link.node.rings_of(link.fifo).lines[0].header ^= std::uint64_t{1} << bit;
             Chunk arrived;
             refusals += is_refused("", [&] { arrived = link.recv_conn.peek(); }) ? 1 : 0;
-            ck_assert_uint_le(arrived.size, link.geometry.largest_packet(protocol));
+            ck_assert_uint_le(arrived.size, protocol == Protocol::simple
+                                                ? FifoGeometry::most_slot_bytes
+                                                : FifoRings::most_line_bytes);
         }
         ck_assert_int_gt(refusals, 0);
     }
+}
+
+TEST(slot, must_lie_within_one_window_of_the_arena) {
+    FullLink link(Protocol::simple);
+    const Arena::Offset last_line = Arena::least_window_bytes / cache_line_bytes - 1;
+    std::memcpy(link.node.rings_of(link.fifo).lines[0].payload.data(), &last_line,
+                sizeof last_line);
+    ck_assert(is_refused("does not exist", [&] { return link.recv_conn.peek(); }));
 }
 
 TEST(credit, for_more_than_was_sent_is_refused) {
     using Credits = Fifo::Credits;
     for (const auto& [protocol, credit] : {std::pair{Protocol::ll, &Credits::words},
                                            {Protocol::ll128, &Credits::lines},
-                                           {Protocol::simple, &Credits::slots}}) {
+                                           {Protocol::simple, &Credits::slot_bytes}}) {
         FullLink link(protocol);
         link.fifo.credits.*credit = 1 << 20;
         ck_assert(is_refused("more", [&] { return link.send_conn.reserve(link.piece); }));

@@ -7,11 +7,11 @@
 #include <random>
 
 #include "algorithms/registry.hpp"
-#include "common/shm_region.hpp"
 #include "harness.hpp"
 #include "schedule/builder.hpp"
 #include "topology/topology.hpp"
 #include "transport/fake_network.hpp"
+#include "transport/local_node.hpp"
 
 namespace gpu_tuned::test {
 namespace {
@@ -35,11 +35,10 @@ struct Rank {
 // The first `sharing` ranks have shared memory; all other pairs use the network.
 class Allreduce {
 public:
-    Allreduce(int ranks, int sharing)
-        : region_(NodeMemory::bytes_for(std::max(sharing, 2), most_channels * conns_per_channel)) {
-        NodeMemory node{region_.bytes(), std::vector<int>(sharing),
-                        most_channels * conns_per_channel};
-        std::iota(node.ranks.begin(), node.ranks.end(), 0);
+    Allreduce(int ranks, int sharing) {
+        std::vector<int> on_node(sharing);
+        std::iota(on_node.begin(), on_node.end(), 0);
+        const NodeMemory node = node_.memory_for(on_node);
         for (int rank = 0; rank < ranks; ++rank) {
             ranks_.emplace_back(rank, ranks, wires_, rank < sharing ? node : NodeMemory{});
         }
@@ -145,7 +144,7 @@ private:
     }
 
     Wires wires_;
-    ShmRegion region_;
+    LocalNode node_;
     std::deque<Rank> ranks_;
 };
 
@@ -229,6 +228,36 @@ TEST(executor, a_long_message_over_the_network_is_no_short_step) {
                false);
     ck_assert(!call.ranks().front().bound.is_short());
     call.finish_and_check();
+}
+
+// The readers have no turn, so all that the root has written still lies in shared memory.
+TEST(executor, writes_a_payload_for_many_readers_once) {
+    for (const int ranks : {8, 40}) {  // a short step takes fewer readers than the second
+        for (const std::size_t bytes : {512, 16 << 10, 64 << 10}) {
+            LocalNode node;
+            Wires wires;
+            std::vector<int> all(ranks);
+            std::iota(all.begin(), all.end(), 0);
+            Rank root(0, ranks, wires, node.memory_for(all));
+            std::vector<std::byte> payload(bytes, std::byte{0xab});
+            root.operands.output.append({payload.data()}, bytes);
+            Builder builder(root.schedule);
+            builder.step(bytes).from(Endpoint::output());
+            for (int reader = 1; reader < ranks; ++reader) {
+                builder.to(Endpoint::rank(reader));
+            }
+            builder.finish();
+            root.executor.start(root.schedule, Protocol::simple, root.operands, root.links);
+            for (int turn = 0; turn < 100 && !root.executor.finished(); ++turn) {
+                root.executor.advance();
+            }
+            ck_assert(root.executor.finished());
+
+            const Slot any = node.slots.take(1);
+            const auto pool = node.arena.window_of(any.data);
+            ck_assert_uint_eq(std::ranges::count(pool, payload.front()), bytes);
+        }
+    }
 }
 
 TEST(executor, copies_exactly_the_bytes_asked_for) {

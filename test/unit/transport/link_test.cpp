@@ -9,6 +9,7 @@
 #include "harness.hpp"
 #include "transport/fake_network.hpp"
 #include "transport/links.hpp"
+#include "transport/local_node.hpp"
 #include "transport/net/network_link.hpp"
 #include "transport/node_link.hpp"
 
@@ -19,12 +20,12 @@ using Bytes = std::vector<std::byte>;
 
 struct SharedLink {
     FifoGeometry geometry = FifoGeometry::for_peers(64);
-    ShmRegion region{geometry.bytes()};
-    Fifo& fifo = *reinterpret_cast<Fifo*>(region.bytes().data());
+    LocalNode node;
+    Fifo& fifo = node.new_fifo();
     Matching of_sender;
     Matching of_receiver;
-    NodeSendConn send_conn{fifo, geometry, 0, of_sender};
-    NodeRecvConn recv_conn{fifo, geometry, 0, of_receiver};
+    NodeSendConn send_conn{fifo, node.slots, geometry, 0, of_sender};
+    NodeRecvConn recv_conn{fifo, node.arena, 0, of_receiver};
 };
 
 Wires wires_with(std::size_t eager_limit) {
@@ -178,8 +179,8 @@ bool throws(Action action) {
 TEST(node_link, carries_any_mix_of_protocols_while_its_flags_wrap) {
     SharedLink link;
     std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
-    constexpr std::size_t lines_per_wrap = 256 * Fifo::line_count;
-    while (link.fifo.credits.lines < 3 * lines_per_wrap) {
+    constexpr std::size_t lines_per_wrap = 256 * FifoRings::line_count;
+    while (link.fifo.credits.lines < 4 * lines_per_wrap) {
         stream(link.send_conn, link.recv_conn, random_message(random), random);
     }
 }
@@ -353,9 +354,9 @@ TEST(node_link, ll_waits_for_the_flag_of_every_word) {
     link.send_conn.open(message_of(sent.size(), Protocol::ll));
     link.recv_conn.open(message_of(sent.size(), Protocol::ll));
     put(link.send_conn, sent, SIZE_MAX);
-    const std::uint64_t late = link.fifo.word(4).exchange(0);
+    const std::uint64_t late = link.node.rings_of(link.fifo).word(4).exchange(0);
     ck_assert_uint_eq(link.recv_conn.peek().size, 0);
-    link.fifo.word(4) = late;
+    link.node.rings_of(link.fifo).word(4) = late;
     ck_assert_uint_eq(link.recv_conn.peek().size, sent.size());
 }
 
@@ -365,19 +366,19 @@ TEST(node_link, ll128_waits_for_the_flag_of_every_line) {
     link.send_conn.open(message_of(sent.size(), Protocol::ll128));
     link.recv_conn.open(message_of(sent.size(), Protocol::ll128));
     put(link.send_conn, sent, SIZE_MAX);
-    const std::uint64_t late = link.fifo.line(2).header.exchange(0);
+    const std::uint64_t late = link.node.rings_of(link.fifo).lines[2].header.exchange(0);
     ck_assert_uint_eq(link.recv_conn.peek().size, 0);
-    link.fifo.line(2).header = late;
+    link.node.rings_of(link.fifo).lines[2].header = late;
     ck_assert_uint_eq(link.recv_conn.peek().size, sent.size());
 }
 
 TEST(node_link, refuses_a_header_that_points_beyond_the_fifo) {
     using enum PacketHeader::Encoding;
-    for (const auto encoding : {lines, words, slot}) {
+    for (const auto encoding : {lines, words, cell, slot}) {
         SharedLink link;
         link.recv_conn.open(message_of(SIZE_MAX, Protocol::simple));
-        link.fifo.line(0).header = std::bit_cast<std::uint64_t>(PacketHeader{
-            .wrap_count = Fifo::line_flag(0), .encoding = encoding, .kind = {}, .bytes = 1 << 18});
+        link.fifo.lines[0].header = std::bit_cast<std::uint64_t>(
+            PacketHeader{.wrap_count = 1, .encoding = encoding, .kind = {}, .bytes = 1 << 18});
         ck_assert(throws([&] { return link.recv_conn.peek(); }));
     }
 }
@@ -465,10 +466,10 @@ TEST(links, take_memory_only_for_the_peers_in_use_in_a_large_communicator) {
     constexpr int conns = 8;
     Wires wires;
     FakeNetwork network(wires, 7);
-    const ShmRegion region(NodeMemory::bytes_for(2, conns));
+    LocalNode node;
     const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
     const std::size_t before = heap_bytes();
-    Links links(7, ranks, network, {region.bytes(), {7, 50'007}, conns});
+    Links links(7, ranks, network, node.memory_for({7, 50'007}));
     for (int conn_index = 0; conn_index < conns; ++conn_index) {
         ck_assert_ptr_null(links.node_end<NodeRecvConn>(50'007, conn_index));
         const RecvConn* const near = &links.recv_conn(50'007, conn_index);
@@ -489,12 +490,13 @@ TEST(shm_region, is_shared_with_the_holder_of_its_handle) {
 }
 
 TEST(shm_region, refuses_a_wrong_token_and_a_latecomer) {
-    ShmRegion created(8192);
-    ShmHandle forged = created.shm_handle();
+    auto created = std::make_unique<ShmRegion>(8192);
+    const ShmHandle handle = created->shm_handle();
+    ShmHandle forged = handle;
     ++forged.token;
     ck_assert(throws([&] { const ShmRegion attached(forged); }));
-    created.close_descriptor();
-    ck_assert(throws([&] { const ShmRegion attached(created.shm_handle()); }));
+    created.reset();
+    ck_assert(throws([&] { const ShmRegion attached(handle); }));
 }
 
 }  // namespace gpu_tuned::test

@@ -16,10 +16,10 @@ std::string remedy_for_region(const std::string& notice, const Settings& setting
     if (mentions(notice, "shared_memory_limit")) {
         return "raise " + describe(settings, "coll_gpu_tuned_shared_memory_limit");
     }
-    return mentions(notice, "ulimit")
-               ? "raise that limit for jobs"
-               : "let the ranks of a node call memfd_create and open each other's /proc/PID/fd, "
-                 "which takes one user and one pid namespace";
+    return mentions(notice, "ulimit") ? "raise that limit for jobs"
+                                      : "let the ranks of a node call memfd_create and reach each "
+                                        "other over local sockets, "
+                                        "which takes one user and one network namespace";
 }
 
 Finding without_runtime(const CheckInput& input) {

@@ -206,9 +206,16 @@ void gpu_tuned_close(void);
 typedef struct gpu_tuned_communicator gpu_tuned_communicator;
 typedef struct gpu_tuned_request gpu_tuned_request;
 
-/* Communicates nothing. Null if there is no memory. */
-gpu_tuned_communicator* gpu_tuned_communicator_create(void* handle, int rank, int ranks,
-                                                      bool predefined, bool spans_the_job);
+typedef struct {
+    void* handle;
+    int rank, ranks;
+    bool predefined, spans_the_job;
+    bool starts_job;           /* its ranks are to bootstrap now, for all later communicators */
+    bool has_changed_settings; /* on some rank, since the job started; the same on all */
+} gpu_tuned_new_communicator;
+
+/* Null after a failure. Waits for all ranks if it starts the job, and else communicates nothing. */
+gpu_tuned_communicator* gpu_tuned_communicator_create(const gpu_tuned_new_communicator* facts);
 void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator);
 
 gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_tuned_call* call);

@@ -13,9 +13,8 @@ struct Process {
     gpu_tuned_services services{};
     const gpu_tuned_settings* settings = nullptr;
     gpu_tuned_process traits{};
-    bool kernel_waits = false;                  // never with several threads
-    std::atomic<bool> is_finalizing = false;    // the application makes no more calls
-    std::atomic<std::size_t> shared_bytes = 0;  // its share of all its nodes' regions
+    bool kernel_waits = false;                // never with several threads
+    std::atomic<bool> is_finalizing = false;  // the application makes no more calls
 };
 
 }  // namespace gpu_tuned

@@ -63,7 +63,9 @@ std::string CallSignature::describe() const {
         add("bytes=", bytes);
     }
     if (counts != 0) {
-        add("digest of counts=", counts);
+        const bool has_counts =
+            kind == Collective::allgatherv || kind == Collective::reduce_scatter;
+        add(has_counts ? "digest of counts=" : "digest of gpu_tuned's parameters=", counts);
     }
     if (op < commutative_function) {
         add("op=", name_at(op_names, op));

@@ -4,6 +4,8 @@ libcommon_la_SOURCES = \
 	%D%/cache_line.hpp \
 	%D%/collective.hpp \
 	%D%/descriptor.hpp \
+	%D%/descriptor_inbox.cpp \
+	%D%/descriptor_inbox.hpp \
 	%D%/fmt.cpp \
 	%D%/function_ref.hpp \
 	%D%/host_buffer.cpp \
@@ -12,7 +14,10 @@ libcommon_la_SOURCES = \
 	%D%/log.cpp \
 	%D%/log.hpp \
 	%D%/protocol.hpp \
+	%D%/random_token.hpp \
 	%D%/rounding.hpp \
+	%D%/shm_file.cpp \
+	%D%/shm_file.hpp \
 	%D%/shm_region.cpp \
 	%D%/shm_region.hpp \
 	%D%/stable_order.hpp \

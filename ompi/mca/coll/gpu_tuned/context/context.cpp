@@ -4,6 +4,7 @@
 
 #include "bridge/guard.hpp"
 #include "bridge/interruption.hpp"
+#include "common/log.hpp"
 #include "context/float_mode.hpp"
 #include "context/waiting_thread.hpp"
 
@@ -19,27 +20,84 @@ void relax() {
 #endif
 }
 
+NodeMemory node_memory(const CommInfo& comm, const NodeGroup* group, const NodeRegion* region) {
+    if (region != nullptr) {
+        NodeArena& arena = *group->arena();
+        return {group->ranks(), region->fifos(), &arena.slots, &arena.pinned,
+                comm.settings().ipc_min_bytes};
+    }
+    if (group != nullptr) {
+        warn_once("shared memory",
+                  fmt::format("rank {} has no shared memory for a communicator or request: it has "
+                              "reached coll_gpu_tuned_shared_memory_limit, or the system's limit; "
+                              "its node uses point-to-point messages instead",
+                              comm.rank));
+    }
+    return {};
+}
+
+// In these, every rank needs something of every other.
+bool all_ranks_wait(Collective collective) {
+    using enum Collective;
+    return collective == allreduce || collective == barrier || collective == allgather ||
+           collective == alltoall || collective == reduce_scatter_block;
+}
+
 }  // namespace
 
+Context::Connections::Connections(const CommConfig& config, Context& context)
+    : region_ref(config.node_group, config.region_index),
+      links(context.comm_.rank, context.comm_.ranks, context.network_,
+            node_memory(context.comm_, config.node_group.get(), region_ref.region()),
+            &context.matching_) {
+    const NodeRegion* region = region_ref.region();
+    context.tracker_.join(region,
+                          region != nullptr ? config.node_group->ranks() : std::vector<int>());
+}
+
 Context::Ready::Ready(CommConfig config, Context& context)
-    : region_ref(std::move(config.region)),
-      links(context.comm_.rank, context.comm_.ranks, context.network_, config.node,
-            &context.matching_),
-      planner(context.comm_.process, std::move(config.topology), std::move(config.policy), links,
-              context.form_ == CallForm::persistent, config.reproducible,
-              config.device_flags && context.form_ == CallForm::blocking),
-      bootstrapped_without_gpus(!config.job_has_gpus) {
-    if (config.device_flags) {
-        device_executor =
-            std::make_unique<DeviceExecutor>(context.comm_, links, context.watchdog_,
-                                             planner.nodes(), region_ref.region() != nullptr);
+    : links(context.connections_->links),
+      planner(context.comm_.process,
+              Topology(context.comm_.rank, std::move(config.nodes), std::move(config.topo_ranks)),
+              Policy(config.settings.rules, config.settings.forced), links,
+              context.form_ == CallForm::persistent, config.settings.reproducible,
+              config.settings.device_flags && context.form_ == CallForm::blocking),
+      bootstrapped_without_gpus(!config.job_has_gpus &&
+                                config.bootstraps == CommConfig::Bootstraps::never) {
+    if (config.settings.device_flags) {
+        device_executor = std::make_unique<DeviceExecutor>(
+            context.comm_, links, context.watchdog_, planner.nodes(),
+            context.connections_->region_ref.region() != nullptr);
     }
-    if (config.check_arguments && context.comm_.ranks > 1) {
+    if (config.settings.check_arguments && context.comm_.ranks > 1) {
         check = std::make_unique<ArgumentCheck>(context.tracker_, links);
     }
-    if (region_ref.region() != nullptr) {
-        context.tracker_.join(*region_ref.region(), std::move(config.node.ranks));
+}
+
+Context::Context(const CommInfo& comm, ContextResources& resources, int first_tag, CallForm form,
+                 CommConfig config)
+    : comm_(comm),
+      resources_(resources),
+      network_(comm, resources.failed, first_tag),
+      form_(form),
+      tracker_(comm, resources.query_server, first_tag, form) {
+    if (config.is_inherited) {
+        const bool may_hold = !config.job_has_gpus && config.unverified_settings == 0 &&
+                              config.bootstraps == CommConfig::Bootstraps::when_all_ranks_wait;
+        bootstrap_purpose_ = may_hold ? Bootstrap::Purpose::gpus_if_any : Bootstrap::Purpose::gpus;
     }
+    configure(std::move(config));
+    is_settled_ = bootstraps_ == CommConfig::Bootstraps::never && form != CallForm::persistent;
+}
+
+void Context::configure(CommConfig config) {
+    bootstraps_ = config.bootstraps;
+    tracker_.set_unverified_settings(config.unverified_settings);
+    ready_.reset();
+    if (!connections_ || !config.is_inherited) {  // on all ranks, as links end in pairs
+        connections_ = std::make_unique<Connections>(config, *this);
+    }
+    ready_ = std::make_unique<Ready>(std::move(config), *this);
 }
 
 void Context::start(Call& call) {
@@ -48,12 +106,11 @@ void Context::start(Call& call) {
     }
     call_ = &call;
     watchdog_.note_new_call();
-    tracker_.enter(call);
-    if (is_bootstrapped_) {
-        begin_call();
-    } else {
-        start_before_bootstrap();
+    if (!is_settled_) [[unlikely]] {
+        return start_unsettled();
     }
+    tracker_.enter(call);
+    begin_call();
 }
 
 void Context::skip(unsigned calls) {
@@ -67,27 +124,31 @@ bool Context::needs_standard_float_mode() const {
     return ready_->planner.is_reproducible() && call_->operands.reducer.reduction();
 }
 
-// Starts the bootstrap, except for a blocking gatherv or scatterv: the bootstrap would wait for a
-// rank that skips the call. Such calls have one algorithm, and so need no agreement.
-[[gnu::noinline]] void Context::start_before_bootstrap() {
+// Never in a call that a rank may skip. In other calls with a root, only once it has made so many
+// that it would have to wait for its peers' FIFOs anyway.
+bool Context::bootstraps_now(const Call& call) const {
+    using enum CommConfig::Bootstraps;
+    return bootstraps_ != never && tracker_.numbers(call.shape.collective) &&
+           (bootstraps_ == in_first_call || form_ == CallForm::persistent || comm_.ranks == 1 ||
+            all_ranks_wait(call.shape.collective) ||
+            tracker_.call_record().call >= CallLog::capacity);
+}
+
+[[gnu::noinline]] void Context::start_unsettled() {
     if (is_drained_) {
         throw Interruption(comm_state_of(comm_));
     }
-    if (tracker_.is_numbered()) {
-        ready_.reset();
-        phase_ = Phase::bootstrapping;
-        bootstrap_ = std::make_unique<Bootstrap>(tracker_, network_, rules_, *call_,
-                                                 form_ == CallForm::persistent);
-        return;
+    if (!bootstraps_now(*call_)) {
+        tracker_.enter(*call_);
+        return form_ == CallForm::persistent ? end_bootstrap() : begin_call();
     }
-    if (!ready_) {
-        ready_ = std::make_unique<Ready>(CommConfig::without_bootstrap(comm_), *this);
-        ready_->bootstrapped_without_gpus = false;
-        ready_->planner.explain_with(
-            "is linear, with point-to-point messages and no rules, until another blocking "
-            "collective has set its communicator up");
-    }
-    begin_call();
+    tracker_.set_unverified_settings(0);  // the bootstrap compares them
+    tracker_.enter(*call_);
+    matching_.begin_oob();
+    phase_ = Phase::bootstrapping;
+    bootstrap_ =
+        std::make_unique<Bootstrap>(bootstrap_purpose_, tracker_, ready_->links, resources_.rules,
+                                    resources_.arena, call_->operands.gpu());
 }
 
 void Context::begin_call() {
@@ -135,7 +196,7 @@ void Context::execute() {
     }
     if (call_->gpus_in_use && ready_->bootstrapped_without_gpus && device::runtime_in_use()) {
         ready_->bootstrapped_without_gpus = false;
-        rules_.report_found_too_late();
+        resources_.rules.report_found_too_late();
     }
     Plan& plan = ready_->planner.plan(*call_);
     note_algorithm(*plan.choice.algorithm);
@@ -191,7 +252,7 @@ void Context::execute() {
 
 [[gnu::noinline]] void Context::run_watchdog() {
     try {
-        watchdog_.note_idle_turn(ready_ ? ready_->links : bootstrap_->links());
+        watchdog_.note_idle_turn(ready_->links);
     } catch (const Resize& wanted) {
         resize(wanted);
     }
@@ -234,7 +295,7 @@ void Context::execute() {
 }
 
 bool Context::advance_bootstrap() {
-    if (ready_) {
+    if (ready_->peer_buffers) {
         const bool changed = ready_->peer_buffers->advance();
         if (ready_->peer_buffers->finished()) {
             end_bootstrap();
@@ -246,9 +307,14 @@ bool Context::advance_bootstrap() {
     if (!bootstrap_->finished()) {
         return changed;
     }
-    CommConfig config = bootstrap_->take_config();
-    const RankSignature smallest = config.smallest_call;
-    ready_ = std::make_unique<Ready>(std::move(config), *this);
+    std::optional<CommConfig> config = bootstrap_->take_config();
+    const RankSignature smallest = bootstrap_->smallest_call();
+    bootstrap_.reset();
+    if (config) {
+        configure(std::move(*config));
+    } else {
+        ready_->bootstrapped_without_gpus = true;
+    }
     take_size_of(smallest);
     const bool some_rank_is_idle = call_->size_is_common && smallest.signature.bytes == 0;
     if (form_ == CallForm::persistent && !ready_->bootstrapped_without_gpus && !some_rank_is_idle) {
@@ -275,8 +341,7 @@ void Context::take_size_of(const RankSignature& smallest) {
 }
 
 void Context::end_bootstrap() {
-    bootstrap_.reset();
-    is_bootstrapped_ = true;
+    is_settled_ = true;
     if (form_ == CallForm::persistent) {
         tracker_.end();
         call_ = nullptr;
@@ -343,7 +408,7 @@ void Context::wait() {
         // The first idle turn checks the timer, and does not pause.
         const bool is_due = idle_turns++ == 0 ? progress_timer_.has_expired()
                                               : idle_turns % idle_turns_per_progress == 0;
-        if (is_due || oversubscribed_ || !ready_ || ready_->links.uses_network()) {
+        if (is_due || oversubscribed_ || ready_->links.uses_network()) {
             progress_or_throw(comm_);
             run_watchdog();
             thread.give_way_to_others(comm_.process.uses_threads());
@@ -360,7 +425,7 @@ void Context::wait() {
 
 // A rank on the node may have heard of it before this rank's Open MPI has.
 [[gnu::noinline]] bool Context::has_heard_of_interruption() const {
-    const NodeRegion* region = ready_ ? ready_->region_ref.region() : nullptr;
+    const NodeRegion* region = connections_ ? connections_->region_ref.region() : nullptr;
     return is_drained_ || comm_state_of(comm_) != GPU_TUNED_OK ||
            (region != nullptr && region->aborted());
 }
@@ -377,18 +442,14 @@ void Context::wait() {
     if (!tracker_.sees_all_logs()) {
         network_.fail();
     }
-    const auto abandon_transfers = [this](Links& links) {
+    if (ready_) {
         guarded("reporting a failure", [&] {
-            for (const int peer : links.pending_receivers()) {
+            for (const int peer : ready_->links.pending_receivers()) {
                 tracker_.status_queries().tell_of_failure(peer);
             }
         });
-        return links.abandon_transfers();
-    };
-    if (bootstrap_) {
-        abandon_transfers(bootstrap_->links());
     }
-    if (ready_ && abandon_transfers(ready_->links)) {
+    if (ready_ && ready_->links.abandon_transfers()) {
         ready_->executor.abandon_scratch();
         if (call_ != nullptr) {
             call_->bounce.abandon();
@@ -413,23 +474,24 @@ void Context::wait() {
 
 std::optional<gpu_tuned_status> Context::drain() {
     if (ready_) {
-        if (const NodeRegion* region = ready_->region_ref.region()) {
+        if (const NodeRegion* region = connections_->region_ref.region()) {
             region->aborted() = true;
+            ready_->links.give_up_on_readers();
         }
         ready_->executor.abandon();
         ready_->copier.abandon();
     }
     is_drained_ = true;
     const gpu_tuned_status state = comm_state_of(comm_);
-    if (state == GPU_TUNED_OK || (ready_ && !ready_->links.withdraw_transfers()) ||
-        (bootstrap_ && !bootstrap_->links().withdraw_transfers())) {
+    if (state == GPU_TUNED_OK || (ready_ && !ready_->links.withdraw_transfers())) {
         return std::nullopt;
     }
     // Only now, since messages also lie in scratch memory and in the bootstrap's records.
     tracker_.leave();
-    is_bootstrapped_ = false;
+    is_settled_ = false;
     ready_.reset();
     bootstrap_.reset();
+    connections_.reset();
     return state;
 }
 

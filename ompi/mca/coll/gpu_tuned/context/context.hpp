@@ -22,24 +22,23 @@ struct ContextResources {
         : rules(process), failed(process), query_server(process, failed) {}
 
     RuleCache rules;
+    ArenaCache arena;
+    std::shared_ptr<const JobConfig> job;  // between MPI_Init and MPI_Finalize
     FailedCommunicators failed;
     StatusQueryServer query_server;
 };
 
 // Runs a sequence of calls that every rank makes in the same order, one at a time, over links that
-// nothing else uses. It bootstraps during its first call that no rank may skip.
+// nothing else uses. If its CommConfig is incomplete, it bootstraps during a call in which all
+// ranks wait for each other anyway.
 //
 // A communicator has one for its blocking calls, one for its non-blocking calls, and one for
 // those that MPI_Comm_idup makes at moments that differ between ranks. Persistent calls may
 // be started in any order, so each has its own.
 class Context {
 public:
-    Context(const CommInfo& comm, ContextResources& resources, int first_tag, CallForm form)
-        : comm_(comm),
-          rules_(resources.rules),
-          network_(comm, resources.failed, first_tag),
-          form_(form),
-          tracker_(comm, resources.query_server, first_tag, form) {}
+    Context(const CommInfo& comm, ContextResources& resources, int first_tag, CallForm form,
+            CommConfig config);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context() { tracker_.leave(); }
@@ -47,8 +46,8 @@ public:
     // The call must stay in place until it has finished. If this or advance() has thrown, the links
     // are in no known state, and every later call fails.
     //
-    // The first start of a persistent context does not run the call. It bootstraps and maps
-    // buffers.
+    // The first start of a persistent context does not run the call. If need be, it bootstraps
+    // and maps buffers.
     void start(Call& call);
     // In the place of calls that were refused on this rank.
     void skip(unsigned calls);
@@ -88,11 +87,18 @@ private:
         copying_out
     };
 
-    struct Ready {
-        Ready(CommConfig config, Context& context);
+    struct Connections {
+        Connections(const CommConfig& config, Context& context);
 
         RegionRef region_ref;
         Links links;
+    };
+
+    // What depends on the CommConfig.
+    struct Ready {
+        Ready(CommConfig config, Context& context);
+
+        Links& links;
         Planner planner;
         std::unique_ptr<PeerBuffers> peer_buffers;        // of a persistent call
         std::unique_ptr<DeviceExecutor> device_executor;  // with coll_gpu_tuned_device_flags
@@ -106,7 +112,9 @@ private:
     [[nodiscard]] bool needs_standard_float_mode() const;
     void wait();
     [[noreturn]] void end_interrupted_call();
-    void start_before_bootstrap();
+    void configure(CommConfig config);
+    [[nodiscard]] bool bootstraps_now(const Call& call) const;
+    void start_unsettled();
     bool advance_other_phase();
     bool advance_bootstrap();
     void take_size_of(const RankSignature& smallest);
@@ -120,7 +128,7 @@ private:
     void end_call();
 
     const CommInfo& comm_;
-    RuleCache& rules_;
+    ContextResources& resources_;
     PmlNetwork network_;
     CallForm form_;
     CallTracker tracker_;
@@ -128,10 +136,13 @@ private:
     Watchdog watchdog_{tracker_, matching_};
     ProgressTimer progress_timer_;
     Phase phase_ = Phase::executing;
-    bool is_bootstrapped_ = false;
+    bool is_settled_ = false;  // a call begins with no more ado
+    CommConfig::Bootstraps bootstraps_ = CommConfig::Bootstraps::never;
+    Bootstrap::Purpose bootstrap_purpose_ = Bootstrap::Purpose::communicator;
     bool is_drained_ = false;
     bool tolerates_faults_ = comm_.process.traits.tolerates_faults;
     bool oversubscribed_ = comm_.services().oversubscribed();
+    std::unique_ptr<Connections> connections_;
     std::unique_ptr<Bootstrap> bootstrap_;
     std::unique_ptr<Ready> ready_;
     Call* call_ = nullptr;

@@ -38,8 +38,10 @@ using RequestList = IntrusiveQueue<Request>;
 // no lock meanwhile, since that may run a function of the application's.
 class RequestQueue {
 public:
-    RequestQueue(const CommInfo& comm, ContextResources& resources, int first_tag, CallForm form)
-        : communicator_(comm.handle), context_(comm, resources, first_tag, form) {}
+    RequestQueue(const CommInfo& comm, ContextResources& resources, int first_tag, CallForm form,
+                 CommConfig config)
+        : communicator_(comm.handle),
+          context_(comm, resources, first_tag, form, std::move(config)) {}
 
     [[nodiscard]] void* communicator() const { return communicator_; }
     [[nodiscard]] bool has_failed() const { return failed_.load(std::memory_order_relaxed); }

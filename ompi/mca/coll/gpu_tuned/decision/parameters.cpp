@@ -131,7 +131,9 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
     declare("shared_memory", s.shared_memory, true,
             "Use shared memory and GPU IPC within a node, and not point-to-point messages");
     declare("shared_memory_limit", s.shared_memory_limit, 4096 * mebibyte,
-            "Bytes of shared memory that one rank may reserve for all its communicators");
+            "Bytes of shared memory that a node may take for each of its ranks");
+    declare("expect_gpus", s.expect_gpus, false,
+            "Look for GPUs later, even if MPI_Init finds neither their driver nor their library");
     declare("wait_for_default_stream", s.wait_for_default_stream, true,
             "Let a call on device buffers wait for earlier work on the GPU's default stream");
     declare("ipc_min_bytes", s.ipc_min_bytes, 4096,

@@ -15,7 +15,7 @@ typedef struct {
     char* topology_file;
     bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence, gpu_aware_pml,
         wait_for_default_stream;
-    bool check_arguments, abort_on_timeout, reproducible;
+    bool check_arguments, abort_on_timeout, reproducible, expect_gpus;
     int priority, verbose, device_flags_spin_limit, timeout;
     size_t shared_memory_limit, ipc_min_bytes, ipc_direct_min_bytes, ipc_cache_limit,
         device_pool_limit, pinned_pool_limit;

@@ -12,11 +12,11 @@
 
 namespace gpu_tuned {
 
-// Calls count from 1, and zeroed memory is an empty log. One process writes it.
+// Calls count from 1, and a log whose first line is zeroed is empty. One process writes it.
 class alignas(128) CallLog {
 public:
     // Runs of calls with the same arguments. A sender gets no further ahead on a link.
-    static constexpr std::size_t capacity = 130;
+    static constexpr std::size_t capacity = 140;
 
     class Snapshot;
 

@@ -26,21 +26,31 @@ std::string name_difference(const CommInfo& comm, const std::string& call, RankS
 
 CallTracker::CallTracker(const CommInfo& comm, StatusQueryServer& server, int first_tag,
                          CallForm form)
-    : comm_(comm), form_(form), status_queries_(comm, server, first_tag) {
-    if (comm.ranks > 1) {
+    : comm_(comm), form_(form), status_queries_(comm, server, first_tag) {}
+
+void CallTracker::join(const NodeRegion* region, std::vector<int> ranks) {
+    if (region != nullptr) {
+        region_ = region;
+        ranks_ = std::move(ranks);
+        own_ = &log_at(own_index());
+    } else if (own_ == nullptr && comm_.ranks > 1) {
         private_log_ = std::make_unique<CallLog>();
-        status_queries_.answer_from(own_ = private_log_.get());
+        own_ = private_log_.get();
+    } else {
+        return;
+    }
+    if (call_ > 0) {
+        own_->record(call_, signature_);
+        own_->enter(call_);
+    }
+    status_queries_.answer_from(own_);
+    if (region != nullptr) {
+        private_log_.reset();
     }
 }
 
-void CallTracker::join(const NodeRegion& region, std::vector<int> ranks) {
-    region_ = &region;
-    ranks_ = std::move(ranks);
-    own_ = &log_at(std::ranges::find(ranks_, comm_.rank) - ranks_.begin());
-    own_->record(call_, signature_);
-    own_->enter(call_);
-    status_queries_.answer_from(own_);
-    private_log_.reset();
+std::size_t CallTracker::own_index() const {
+    return std::ranges::lower_bound(ranks_, comm_.rank) - ranks_.begin();
 }
 
 // Of two neighbours, the one that leaves last sees all that the other has done.
@@ -50,7 +60,7 @@ void CallTracker::leave() noexcept {
         own_->mark(CallLog::left);
         std::atomic_thread_fence(std::memory_order_seq_cst);
         guarded("comparing calls", [&] {
-            const std::size_t own = own_ - &log_at(0);
+            const std::size_t own = own_index();
             for (const std::size_t index : {own - 1, own + 1}) {
                 if (index < ranks_.size() && !region_->has_failure()) {
                     if (const auto difference = difference_from(index)) {
@@ -66,7 +76,8 @@ void CallTracker::leave() noexcept {
 }
 
 void CallTracker::take_signature(const Call& call) {
-    signature_ = call.signature;
+    signature_ = given_ = call.signature;
+    signature_.counts += unverified_settings_;
     digest_ = MatchBitsFields::digest_of(signature_);
     sign_ = signature_.as_signed().type == signature_.type ? 0 : MatchBitsFields::is_unsigned;
 }
@@ -118,7 +129,7 @@ void CallTracker::show_stall(int peer) {
 void CallTracker::skip() {
     ++call_;
     unnumbered_calls_ = 0;
-    signature_ = CallSignature::refused();
+    signature_ = given_ = CallSignature::refused();
     logged_.reset();
     if (own_ != nullptr) {
         own_->record(call_, signature_);
@@ -257,8 +268,9 @@ std::string CallTracker::name_of_call() const {
 }
 
 CallLog& CallTracker::log_at(std::size_t index) const {
-    static_assert(alignof(CallLog) <= NodeRegion::log_alignment);
-    return static_cast<CallLog*>(region_->logs())[index];
+    static_assert(alignof(CallLog) <= NodeRegion::log_alignment &&
+                  sizeof(CallLog) == NodeRegion::log_bytes);
+    return *reinterpret_cast<CallLog*>(region_->log(index));
 }
 
 const CallLog* CallTracker::log_of(int peer) const {

@@ -40,9 +40,14 @@ class CallTracker {
 public:
     CallTracker(const CommInfo& comm, StatusQueryServer& server, int first_tag, CallForm form);
 
-    // Moves the log into the region, which must stay until leave(). `ranks` are those that share
-    // it, ascending.
-    void join(const NodeRegion& region, std::vector<int> ranks);
+    // Opens the log, or moves it: into the region, which must stay until leave(), or without one
+    // into private memory. `ranks` are those that share the region, ascending.
+    void join(const NodeRegion* region, std::vector<int> ranks);
+    // From the next call on. See CommConfig::unverified_settings.
+    void set_unverified_settings(std::uint32_t digest) {
+        unverified_settings_ = digest;
+        given_ = CallSignature::refused();
+    }
     // Reports a mismatch that no call has noticed, as when two ranks have only sent.
     void leave() noexcept;
 
@@ -59,7 +64,7 @@ public:
         ++call_;
         // Three words, where == would compare seven members.
         static_assert(std::has_unique_object_representations_v<CallSignature>);
-        if (std::memcmp(&call.signature, &signature_, sizeof(CallSignature)) != 0) {
+        if (std::memcmp(&call.signature, &given_, sizeof(CallSignature)) != 0) {
             record(call);
         }
         count_ = std::exchange(unnumbered_calls_, 0) & MatchBitsFields::count;
@@ -153,6 +158,7 @@ private:
     void compare(const CallRecord& of_rank_0, int rank, const CallRecord& other,
                  bool exactly) const;
     void check_room(const CallSignature& of_root, int rank, const CallSignature& other) const;
+    [[nodiscard]] std::size_t own_index() const;
     [[nodiscard]] CallLog& log_at(std::size_t index) const;
     [[nodiscard]] const CallLog* log_of(int peer) const;
     [[nodiscard]] std::optional<std::string> difference_from(std::size_t index) const;
@@ -166,7 +172,9 @@ private:
     MatchBits sign_ = 0;
     MatchBits count_ = 0;
     std::uint32_t stall_checks_ = 0;
-    CallSignature signature_ = CallSignature::refused();
+    std::uint32_t unverified_settings_ = 0;
+    CallSignature given_ = CallSignature::refused();
+    CallSignature signature_ = given_;  // with the unverified settings
     std::optional<CallSignature> logged_;
     std::vector<MatchBits> ordinals_;  // for each root: call_, and below it the latest count
     const NodeRegion* region_ = nullptr;

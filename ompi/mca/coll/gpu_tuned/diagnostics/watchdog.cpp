@@ -147,7 +147,9 @@ int Watchdog::next_to_ask(const Links& links) const {
     const auto distance = [&](int peer) { return (peer - asked_ - 1 + ranks) % ranks; };
     int next = no_rank;
     links.for_each_awaited([&](int peer) {
-        if ((!tracker_.state_of(peer) || !tracker_.is_numbered() || uneven_exchange() != nullptr) &&
+        const auto state = tracker_.state_of(peer);  // one with no call may never open its log
+        if ((!state || state->latest() == 0 || !tracker_.is_numbered() ||
+             uneven_exchange() != nullptr) &&
             (next == no_rank || distance(peer) < distance(next))) {
             next = peer;
         }

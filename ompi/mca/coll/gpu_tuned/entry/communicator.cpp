@@ -5,6 +5,7 @@
 
 #include "bridge/guard.hpp"
 #include "common/text.hpp"
+#include "context/job_bootstrap.hpp"
 #include "device/devices.hpp"
 #include "entry/library.hpp"
 #include "fallback/staging.hpp"
@@ -18,9 +19,9 @@ constinit std::atomic<int> user_communicators = 0;
 // A context for blocking calls, and the call that it is working on.
 class Blocking {
 public:
-    Blocking(const CommInfo& comm, int first_tag)
+    Blocking(const CommInfo& comm, int first_tag, CommConfig config)
         : comm_(comm),
-          context_(comm, library.resources, first_tag, CallForm::blocking),
+          context_(comm, library.resources, first_tag, CallForm::blocking, std::move(config)),
           call_(comm.process) {}
 
     void run(const gpu_tuned_call& arguments) {
@@ -61,12 +62,22 @@ using namespace gpu_tuned;
 
 struct gpu_tuned_communicator {
 public:
-    explicit gpu_tuned_communicator(const CommInfo& comm)
-        : comm_(comm), tags_(comm_, [this] { library.requests.await_bootstraps(bootstraps_); }) {
+    explicit gpu_tuned_communicator(const gpu_tuned_new_communicator& facts)
+        : comm_{library.process,
+                facts.handle,
+                facts.rank,
+                facts.ranks,
+                facts.predefined,
+                facts.spans_the_job,
+                forced_parameters(library.process)},
+          tags_(comm_, [this] { library.requests.await_bootstraps(bootstraps_); }),
+          inheritance_(comm_, library.resources.rules,
+                       facts.starts_job ? start_job() : library.resources.job,
+                       facts.has_changed_settings) {
         if (is_world_of_several()) {
-            library.resources.query_server.open(comm.handle);
+            library.resources.query_server.open(comm_.handle);
         }
-        if (comm.predefined) {
+        if (comm_.predefined) {
             expect_final_barrier(true);
         } else {
             ++user_communicators;
@@ -91,7 +102,8 @@ public:
             return;
         }
         if (!blocking_) {
-            blocking_ = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls());
+            blocking_ = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls(),
+                                                   inheritance_.for_blocking_calls());
         }
         blocking_->run(call);
     }
@@ -105,6 +117,7 @@ public:
             // The refused request still counts, to keep the ranks' numbering equal.
             if (persistent) {
                 request.own_tags.emplace(tags_);
+                (void)inheritance_.for_next_persistent_request();
             } else {
                 ++calls.refused;
             }
@@ -115,13 +128,15 @@ public:
         } else if (persistent) {
             request.own_queue = std::make_unique<RequestQueue>(
                 comm_, library.resources, request.own_tags.emplace(tags_).first(),
-                CallForm::persistent);
+                CallForm::persistent, inheritance_.for_next_persistent_request());
             request.queue = request.own_queue.get();
             library.requests.prepare_persistent(request, bootstraps_);
         } else {
             std::call_once(calls.made, [&] {
                 calls.queue = std::make_unique<RequestQueue>(
-                    comm_, library.resources, calls.first_tag, CallForm::non_blocking);
+                    comm_, library.resources, calls.first_tag, CallForm::non_blocking,
+                    kind == GPU_TUNED_ID_ROUND ? inheritance_.for_id_rounds()
+                                               : inheritance_.for_non_blocking_calls());
             });
             // Refused at once, since Open MPI looks at no error in the requests of MPI_Comm_dup.
             if (calls.queue->has_failed()) {
@@ -147,6 +162,12 @@ public:
 private:
     [[nodiscard]] bool is_world_of_several() const { return comm_.predefined && comm_.ranks > 1; }
 
+    std::shared_ptr<const JobConfig> start_job() {
+        JobBootstrap bootstrap(comm_, library.resources, tags_.for_job_bootstrap());
+        bootstrap.wait();
+        return library.resources.job = std::make_shared<JobConfig>(bootstrap.take_config());
+    }
+
     // MPI_Reduce_local comes from any thread and from inside ops, so each call takes an idle
     // context.
     void run_local(const gpu_tuned_call& call) {
@@ -155,7 +176,8 @@ private:
             local = std::move(idle_local_.back());
             idle_local_.pop_back();
         } else {
-            local = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls());
+            local = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls(),
+                                               inheritance_.for_blocking_calls());
         }
         local->run(call);
         const std::scoped_lock lock(local_mutex_);
@@ -165,6 +187,7 @@ private:
     CommInfo comm_;
     std::atomic<int> bootstraps_ = 0;  // of persistent requests, that are under way
     TagSpace tags_;
+    Inheritance inheritance_;
     std::unique_ptr<Blocking> blocking_;
     NonBlocking non_blocking_{tags_.for_non_blocking_calls()};
     NonBlocking id_rounds_{tags_.for_id_rounds()};
@@ -172,14 +195,9 @@ private:
     std::vector<std::unique_ptr<Blocking>> idle_local_;
 };
 
-gpu_tuned_communicator* gpu_tuned_communicator_create(void* handle, int rank, int ranks,
-                                                      bool predefined, bool spans_the_job) {
+gpu_tuned_communicator* gpu_tuned_communicator_create(const gpu_tuned_new_communicator* facts) {
     gpu_tuned_communicator* communicator = nullptr;
-    guarded("joining a communicator", [&] {
-        communicator =
-            new gpu_tuned_communicator({library.process, handle, rank, ranks, predefined,
-                                        spans_the_job, forced_parameters(library.process)});
-    });
+    guarded("joining a communicator", [&] { communicator = new gpu_tuned_communicator(*facts); });
     return communicator;
 }
 

@@ -55,6 +55,7 @@ void gpu_tuned_release_communicators(void) {
 }
 
 void gpu_tuned_prepare_to_close(bool sessions_go_on) {
+    library.resources.job.reset();
     // Past the barrier, the PML may close with messages of theirs under way.
     if (!sessions_go_on) {
         library.requests.await_bootstraps();
@@ -79,6 +80,8 @@ void gpu_tuned_close(void) {
         library.resources.rules.clear();
         forget_machine();
         await_peers_detached();
+        library.resources.job.reset();
+        library.resources.arena.clear();
         expect_final_barrier(false);
         device::shut_down();
         HostBuffer::release_idle();

@@ -43,19 +43,6 @@ struct ShortPort {
     bool is_remote;  // the link crosses the network
 };
 
-[[gnu::noinline]] inline void combine_long_step(const Reducer& reducer,
-                                                std::span<const std::byte* const> from,
-                                                std::span<const ShortPort> ports,
-                                                std::byte* const* to, std::size_t bytes) {
-    std::array<AdaptiveCopy*, most_short_operands> adaptive_copies;
-    for (std::size_t i = 0; i < ports.size(); ++i) {
-        const bool is_fifo = ports[i].link != nullptr && !ports[i].is_remote;
-        adaptive_copies[i] = is_fifo ? ports[i].writer().adaptive_copy() : nullptr;
-    }
-    combine_long_piece(reducer, from, {to, ports.size()}, {adaptive_copies.data(), ports.size()},
-                       bytes);
-}
-
 // Returns `piecewise`, having changed nothing, if the step is not of that kind after all: a peer
 // may turn out to send in several pieces, or from a GPU.
 template <bool has_remote_ports = false, std::size_t source_count, std::size_t destination_count>
@@ -95,28 +82,34 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
     if (!ready) {
         return StepState::untouched;
     }
-    for (std::size_t i = 0; i < destinations.size(); ++i) {
-        const ShortPort& port = destinations[i];
+    std::array<AdaptiveCopy*, std::min(destination_count, most_short_operands)> adaptive_copies;
+    std::size_t places = 0;
+    const Slot* slot = nullptr;  // the payload is written there once, for all FIFOs
+    for (const ShortPort& port : destinations) {
+        adaptive_copies[places] = nullptr;
         if (port.link == nullptr) {
-            to[i] = port.address(task, iteration);
-            continue;
+            to[places++] = port.address(task, iteration);
+        } else if (has_remote_ports && port.is_remote) {
+            to[places++] = port.reserve_remote(bytes);
+        } else if (slot == nullptr || !port.writer().share(*slot, bytes)) {
+            const std::size_t readers = std::max<std::size_t>(destinations.size() - 1, 1);
+            const std::span<std::byte> room =
+                port.writer().reserve(task.protocol, bytes, 1, readers);
+            if (room.size() != bytes) {
+                return StepState::piecewise;
+            }
+            slot = port.writer().reserved_slot();
+            adaptive_copies[places] = port.writer().adaptive_copy();
+            to[places++] = room.data();
         }
-        if (has_remote_ports && port.is_remote) {
-            to[i] = port.reserve_remote(bytes);
-            continue;
-        }
-        const std::span<std::byte> room = port.writer().reserve(task.protocol, bytes, 1);
-        if (room.size() != bytes) {
-            return StepState::piecewise;
-        }
-        to[i] = room.data();
     }
 
     const Reducer& reducer = task.operands->reducer;
     if (bytes < AdaptiveCopy::least_bytes) [[likely]] {
-        reducer.combine({from.data(), sources.size()}, {to.data(), destinations.size()}, bytes);
+        reducer.combine({from.data(), sources.size()}, {to.data(), places}, bytes);
     } else {
-        combine_long_step(reducer, {from.data(), sources.size()}, destinations, to.data(), bytes);
+        combine_long_piece(reducer, {from.data(), sources.size()}, {to.data(), places},
+                           {adaptive_copies.data(), places}, bytes);
     }
     for (const ShortPort& port : destinations) {
         if (has_remote_ports && port.is_remote) {

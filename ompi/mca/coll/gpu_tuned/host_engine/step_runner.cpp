@@ -138,6 +138,7 @@ void StepRunner::open_links(const CollTask& task, bool depends_on_previous, bool
     }
     open(sources_, moves && !depends_on_previous ? written : DirectBuffer{});
     const bool sends_own_bytes = moves && sources_.front().link == nullptr;
+    message.readers = std::ranges::count_if(destinations_, [](const auto& to) { return to.link; });
     open(destinations_,
          sends_own_bytes && !has_dependent ? direct_buffer_at(sources_.front()) : written);
 }
@@ -239,11 +240,15 @@ std::size_t StepRunner::locate_piece(std::size_t limit, std::size_t skipped) {
     }
     to_.clear();
     adaptive_copies_.clear();
+    Chunk in_slot;  // the piece is written there once, for all links that can refer to it
     for (const Port<SendConn>& port : destinations_) {
         if (port.link == nullptr) {
             const auto [place, ready] = port.buffer->at(port.offset + start);
             take(to_, place, ready);
             adaptive_copies_.push_back(nullptr);
+            continue;
+        }
+        if (in_slot.slot != nullptr && port.link->share(in_slot)) {
             continue;
         }
         const std::size_t wanted = bytes > 0 ? bytes : most;
@@ -252,6 +257,7 @@ std::size_t StepRunner::locate_piece(std::size_t limit, std::size_t skipped) {
         if (room.data != nullptr) {
             take(to_, place_of(room), room.size);
             adaptive_copies_.push_back(room.adaptive_copy);
+            in_slot = room.slot != nullptr && room.size > 0 ? room : in_slot;
         } else {
             bytes = std::min(bytes, room.size);
         }

@@ -24,6 +24,8 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/pml.c \
 	%D%/priorities.c \
 	%D%/request.c \
+	%D%/settings_vote.c \
+	%D%/settings_vote.h \
 	%D%/signatures.h \
 	%D%/static_storage.c
 # No such file exists; naming it makes automake link with the C++ compiler.

@@ -11,9 +11,12 @@ static atomic_bool has_communicators;
 
 static void progress(void) { opal_progress(); }
 
-static void yield_when_idle(void) { opal_progress_set_yield_when_idle(true); }
-
 static bool more_ranks_than_cpus;
+
+static void yield_when_idle(void) {
+    more_ranks_than_cpus = true; /* MPI_Init undoes the next line when it ends */
+    opal_progress_set_yield_when_idle(true);
+}
 
 /* Open MPI yields only if it knows of the oversubscription, which a host file can hide from it. */
 static bool oversubscribed(void) {
@@ -87,6 +90,7 @@ static int init_query(bool progress_threads, bool mpi_threads) {
     }
     gpu_tuned_arrange_priorities();
     gpu_tuned_clone_ops();
+    gpu_tuned_remember_settings();
     more_ranks_than_cpus = gpu_tuned_ranks_on_node() > sysconf(_SC_NPROCESSORS_ONLN);
     gpu_tuned_services services = {
         .describe_datatype = gpu_tuned_describe_datatype,

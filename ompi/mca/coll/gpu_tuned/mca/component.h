@@ -3,6 +3,7 @@
 #define GPU_TUNED_COMPONENT_H
 
 #include "mca/open_mpi.h"
+#include "mca/settings_vote.h"
 
 #include "bridge/bridge.h"
 #include "mca/id_agreement.h"

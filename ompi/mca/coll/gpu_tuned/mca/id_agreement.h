@@ -15,6 +15,7 @@ typedef struct {
     const void* current;    /* the input of its first round, or null if none is under way */
     const void* last_input; /* of its latest reduction */
     struct gpu_tuned_held_round* held;
+    int proposed_id;
     bool has_failed;
 } gpu_tuned_id_agreements;
 

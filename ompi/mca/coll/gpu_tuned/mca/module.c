@@ -1,4 +1,5 @@
-/* The module of one communicator. Nothing here communicates: it runs inside opal_progress. */
+/* The module of one communicator. Only that of MPI_COMM_WORLD communicates when it is enabled: the
+ * others may be inside opal_progress. */
 #include "mca/component.h"
 
 static void construct(gpu_tuned_module* module) {
@@ -57,9 +58,16 @@ static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
     }
     gpu_tuned_fill_slots(base);
     gpu_tuned_guard_slots(module);
-    module->communicator =
-        gpu_tuned_communicator_create(comm, ompi_comm_rank(comm), ompi_comm_size(comm),
-                                      OMPI_COMM_IS_INTRINSIC(comm), gpu_tuned_spans_the_job(comm));
+    const gpu_tuned_new_communicator facts = {
+        .handle = comm,
+        .rank = ompi_comm_rank(comm),
+        .ranks = ompi_comm_size(comm),
+        .predefined = OMPI_COMM_IS_INTRINSIC(comm),
+        .spans_the_job = gpu_tuned_spans_the_job(comm),
+        .starts_job = comm == MPI_COMM_WORLD && !gpu_tuned_is_switched_off(),
+        .has_changed_settings = gpu_tuned_some_rank_changed_settings(comm),
+    };
+    module->communicator = gpu_tuned_communicator_create(&facts);
     if (module->communicator == NULL) {
         /* Returning an error would have this rank fall back alone, and the job hang. */
         return ompi_mpi_abort(comm, MPI_ERR_NO_MEM);

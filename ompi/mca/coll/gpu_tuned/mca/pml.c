@@ -32,8 +32,9 @@ static bool id_is_in_use(int id) {
 static int first_rank_on_this_node(void* communicator) {
     ompi_communicator_t* comm = communicator;
     for (int rank = 0; rank < ompi_comm_rank(comm); ++rank) {
-        /* A peer that has no process object yet is on another node. */
-        const ompi_proc_t* peer = ompi_group_peer_lookup_existing(comm->c_local_group, rank);
+        /* A peer that has no process object yet is on another node. The group may not know of one
+         * that exists, until the two have talked. */
+        const ompi_proc_t* peer = (ompi_proc_t*)ompi_proc_lookup(process_of(comm, rank));
         if (peer != NULL && OPAL_PROC_ON_LOCAL_NODE(peer->super.proc_flags)) {
             return rank;
         }

@@ -10,6 +10,7 @@ typedef struct mpi_request {
     ompi_op_t* op;
     ompi_datatype_t* datatype;
     gpu_tuned_id_agreements* agreements; /* that it is a round of, or null */
+    gpu_tuned_id_round id_round;         /* has no op unless it is one for a child of its own */
     struct mpi_request* next_idle;
 } mpi_request;
 
@@ -129,7 +130,13 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
     }
     initialize(request, call, persistent, module->comm);
     request->agreements = agreements_of(module, kind);
+    request->id_round.op = NULL;
     *result = &request->super.super;
+    if (kind == GPU_TUNED_ID_ROUND) {
+        request->id_round =
+            (gpu_tuned_id_round){(int*)call->send.address, (int*)call->receive.address, call->op};
+        gpu_tuned_cast_vote(request->id_round);
+    }
     if (request->agreements != NULL) {
         gpu_tuned_mark_active(*result);
         gpu_tuned_start_id_round(request->agreements, call, request->work);
@@ -141,8 +148,12 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
 
 void gpu_tuned_complete_request(void* owner, gpu_tuned_status status) {
     ompi_request_t* request = owner;
-    if (status != GPU_TUNED_OK && ((mpi_request*)owner)->agreements != NULL) {
-        gpu_tuned_fail_id_agreements(((mpi_request*)owner)->agreements);
+    const mpi_request* ours = owner;
+    if (status != GPU_TUNED_OK && ours->agreements != NULL) {
+        gpu_tuned_fail_id_agreements(ours->agreements);
+    } else if (ours->id_round.op != NULL) {
+        gpu_tuned_count_votes(ours->id_round, request->req_mpi_object.comm,
+                              &ours->agreements->proposed_id);
     }
     request->req_status.MPI_ERROR = gpu_tuned_mpi_error(status);
     gpu_tuned_signal_completion(request);

@@ -1,5 +1,10 @@
 libcore_la_SOURCES += \
+	%D%/node_arena.cpp \
+	%D%/node_arena.hpp \
+	%D%/node_group.hpp \
 	%D%/node_region.cpp \
 	%D%/node_region.hpp \
+	%D%/region_directory.cpp \
+	%D%/region_directory.hpp \
 	%D%/region_ref.cpp \
 	%D%/region_ref.hpp

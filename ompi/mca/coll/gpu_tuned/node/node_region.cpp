@@ -1,30 +1,17 @@
 #include "node/node_region.hpp"
 
-#include <unistd.h>
-
-#include <stdexcept>
-
-#include "common/rounding.hpp"
+#include <cstring>
 
 namespace gpu_tuned {
 
-std::size_t NodeRegion::header_bytes(std::size_t bytes_of_logs) {
-    return round_up(sizeof(Header) + bytes_of_logs, static_cast<std::size_t>(getpagesize()));
-}
-
-void NodeRegion::take_into_use(bool of_whole_job) {
-    region_.close_descriptor();
-    if (of_whole_job) {
-        warn_once_table_.emplace(header().topics);
+void NodeRegion::initialize() const {
+    aborted().store(false, std::memory_order_relaxed);
+    has_failure().store(false, std::memory_order_relaxed);
+    attach_count().store(0, std::memory_order_relaxed);
+    for (std::size_t index = 0; index < ranks_; ++index) {
+        std::memset(log(index), 0, log_alignment);
     }
-}
-
-NodeRegion::Share::Share(Process& process, std::size_t bytes)
-    : total_(process.shared_bytes), bytes_(bytes) {
-    if (total_.fetch_add(bytes) + bytes > process.settings->shared_memory_limit) {
-        total_ -= bytes;
-        throw std::runtime_error("it has reached coll_gpu_tuned_shared_memory_limit");
-    }
+    std::memset(log(ranks_), 0, FifoTable::bytes_for(ranks_));
 }
 
 }  // namespace gpu_tuned

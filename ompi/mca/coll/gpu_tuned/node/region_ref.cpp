@@ -15,18 +15,19 @@ namespace {
 constinit std::atomic<bool> has_final_barrier = false;
 constinit std::mutex attach_mutex;
 // Regions that this rank has detached from before its peers.
-constinit std::vector<std::unique_ptr<NodeRegion>> watched;
+constinit std::vector<std::pair<std::shared_ptr<NodeGroup>, NodeRegion>> watched;
 
 // An aborted region may count a dead rank, which never detaches.
 void forget_detached_regions() {
-    std::erase_if(watched, [](const auto& region) {
-        return region->attach_count() == 0 || region->aborted();
+    std::erase_if(watched, [](const auto& entry) {
+        return entry.second.attach_count() == 0 || entry.second.aborted();
     });
 }
 
 }  // namespace
 
-RegionRef::RegionRef(std::unique_ptr<NodeRegion> region) : region_(std::move(region)) {
+RegionRef::RegionRef(std::shared_ptr<NodeGroup> group, std::size_t index)
+    : group_(std::move(group)), region_(group_ ? group_->region(index) : std::nullopt) {
     if (region_) {
         ++region_->attach_count();
     }
@@ -44,7 +45,7 @@ RegionRef::~RegionRef() {
         device::drop_idle_mappings();
         --region_->attach_count();
         const std::scoped_lock lock(attach_mutex);
-        watched.push_back(std::move(region_));
+        watched.emplace_back(std::move(group_), *region_);
         forget_detached_regions();
     });
 }

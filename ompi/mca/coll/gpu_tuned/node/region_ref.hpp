@@ -3,23 +3,26 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
-#include "node/node_region.hpp"
+#include "node/node_group.hpp"
 
 namespace gpu_tuned {
 
-// A context's use of its node's region, if it has one. It must outlive the context's links.
+// A context's use of its region, if it has one. It must outlive the context's links.
 class RegionRef {
 public:
-    explicit RegionRef(std::unique_ptr<NodeRegion> region);
+    // `group` may be null.
+    RegionRef(std::shared_ptr<NodeGroup> group, std::size_t index);
     RegionRef(const RegionRef&) = delete;
     RegionRef& operator=(const RegionRef&) = delete;
     ~RegionRef();
 
-    [[nodiscard]] const NodeRegion* region() const { return region_.get(); }
+    [[nodiscard]] const NodeRegion* region() const { return region_ ? &*region_ : nullptr; }
 
 private:
-    std::unique_ptr<NodeRegion> region_;
+    std::shared_ptr<NodeGroup> group_;
+    std::optional<NodeRegion> region_;
 };
 
 // Whether MPI_Finalize will be what closes the component.

@@ -33,9 +33,10 @@ public:
     [[nodiscard]] int for_blocking_calls() const { return own_; }
     [[nodiscard]] int for_non_blocking_calls() const { return own_ - PmlNetwork::tag_count; }
     [[nodiscard]] int for_id_rounds() const { return own_ - 2 * PmlNetwork::tag_count; }
+    [[nodiscard]] int for_job_bootstrap() const { return own_ - 3 * PmlNetwork::tag_count; }
 
 private:
-    static constexpr int own_count = 3 * PmlNetwork::tag_count;
+    static constexpr int own_count = 4 * PmlNetwork::tag_count;
 
     int reserve();
     void release(int first);

@@ -61,13 +61,17 @@ void RuleCache::clear() {
     by_architecture_.clear();
 }
 
-const LoadedRules& RuleCache::in_effect(const char* gpu_architecture, bool reports) {
+const LoadedRules& RuleCache::named(bool job_has_gpus) const {
     static const LoadedRules none;
-    if (named_) {
-        return gpu_architecture == nullptr ? *named_ : named_with_gpus_;
-    }
-    if (gpu_architecture == nullptr || !process_.settings->use_dynamic_rules) {
+    if (!named_) {
         return none;
+    }
+    return job_has_gpus ? named_with_gpus_ : *named_;
+}
+
+const LoadedRules& RuleCache::in_effect(const char* gpu_architecture, bool reports) {
+    if (named_ || gpu_architecture == nullptr || !process_.settings->use_dynamic_rules) {
+        return named(gpu_architecture != nullptr);
     }
     const std::scoped_lock lock(discovery_mutex_);
     const auto [entry, is_new] = by_architecture_.try_emplace(gpu_architecture);

@@ -20,6 +20,9 @@ public:
     void load_named();
     void clear();
 
+    // With no rules if the parameters name none.
+    [[nodiscard]] const LoadedRules& named(bool job_has_gpus) const;
+
     // The named file. If there is none, the file found for `gpu_architecture`, which is null in a
     // job without a GPU runtime. If `reports`, this rank reports the faults of a file that is new
     // to it.

@@ -17,9 +17,16 @@ libtransport_la_SOURCES = \
 	%D%/node_link.hpp \
 	%D%/shm/adaptive_copy.cpp \
 	%D%/shm/adaptive_copy.hpp \
+	%D%/shm/arena.cpp \
+	%D%/shm/arena.hpp \
 	%D%/shm/fifo.cpp \
 	%D%/shm/fifo.hpp \
 	%D%/shm/fifo_reader.cpp \
 	%D%/shm/fifo_reader.hpp \
+	%D%/shm/fifo_table.cpp \
+	%D%/shm/fifo_table.hpp \
 	%D%/shm/fifo_writer.cpp \
-	%D%/shm/fifo_writer.hpp
+	%D%/shm/fifo_writer.hpp \
+	%D%/shm/pinned_windows.hpp \
+	%D%/shm/slot_pool.cpp \
+	%D%/shm/slot_pool.hpp

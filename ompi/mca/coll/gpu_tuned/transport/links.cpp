@@ -1,21 +1,10 @@
 #include "transport/links.hpp"
 
 #include <algorithm>
-#include <cstdint>
 
-#include "common/rounding.hpp"
 #include "transport/net/network_link.hpp"
 
 namespace gpu_tuned {
-
-std::size_t NodeMemory::bytes_for(int ranks, int conns) {
-    return FifoGeometry::for_peers(ranks - 1).bytes() * ranks * (ranks - 1) * conns;
-}
-
-std::span<std::byte> NodeMemory::recv_fifos(std::size_t receiver, int conn_index) const {
-    const std::size_t row_bytes = bytes_for(static_cast<int>(ranks.size()), 1) / ranks.size();
-    return bytes.subspan((conn_index * ranks.size() + receiver) * row_bytes, row_bytes);
-}
 
 Links::Links(int rank, int ranks, Network& network, NodeMemory node, Matching* matching)
     : rank_(rank),
@@ -25,31 +14,11 @@ Links::Links(int rank, int ranks, Network& network, NodeMemory node, Matching* m
       node_(std::move(node)),
       geometry_(FifoGeometry::for_peers(static_cast<int>(node_.ranks.size()) - 1)) {}
 
-Fifo* Links::fifo(int sender, int receiver, int conn_index) const {
-    const auto from = std::ranges::find(node_.ranks, sender);
-    const auto to = std::ranges::find(node_.ranks, receiver);
-    if (from == node_.ranks.end() || to == node_.ranks.end() || conn_index >= node_.conns) {
-        return nullptr;
-    }
-    const std::size_t ranks = node_.ranks.size();
-    const std::size_t row = conn_index * ranks + (to - node_.ranks.begin());
-    const std::size_t column = (from - node_.ranks.begin()) - (from > to ? 1 : 0);
-    return reinterpret_cast<Fifo*>(&node_.bytes[(row * (ranks - 1) + column) * geometry_.bytes()]);
-}
-
-std::byte* Links::address_on(device::Gpu& gpu, const std::byte* piece) {
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(piece) -
-                               reinterpret_cast<std::uintptr_t>(node_.bytes.data());
-    if (offset >= node_.bytes.size()) {
-        return nullptr;
-    }
-    const std::size_t start = round_down(offset, geometry_.bytes());
-    const auto [entry, is_new] = pinned_.try_emplace(start, Pinned{&gpu, {}});
-    Pinned& fifo = entry->second;
-    if (is_new) {
-        fifo.pages = gpu.pin(node_.bytes.subspan(start, geometry_.bytes()));
-    }
-    return fifo.gpu == &gpu && fifo.pages ? fifo.pages.data() + (offset - start) : nullptr;
+Fifo& Links::fifo(int sender, int receiver, int conn_index) const {
+    const auto index_on_node = [&](int rank) {
+        return std::ranges::lower_bound(node_.ranks, rank) - node_.ranks.begin();
+    };
+    return node_.fifos.between(index_on_node(sender), index_on_node(receiver), conn_index);
 }
 
 const Links::Ends& Links::sparse_ends(std::size_t index) const noexcept {
@@ -74,9 +43,10 @@ RecvConn& Links::recv_conn(int peer, int conn_index) {
     if (link.recv_conn) {
         return *link.recv_conn;
     }
-    if (Fifo* shared = fifo(peer, rank_, conn_index)) {
+    if (shares_memory_with(peer)) {
         link.recv_conn.reset(std::get<NodeRecvConn*>(link.on_node) =
-                                 new NodeRecvConn(*shared, geometry_, peer, matching_));
+                                 new NodeRecvConn(fifo(peer, rank_, conn_index),
+                                                  node_.slots->arena(), peer, matching_));
     } else {
         auto recv_conn = std::make_unique<NetworkRecvConn>(network_, peer, conn_index, matching_);
         transfers_.push_back(&recv_conn->transfers());
@@ -91,9 +61,10 @@ SendConn& Links::send_conn(int peer, int conn_index) {
     if (link.send_conn) {
         return *link.send_conn;
     }
-    if (Fifo* shared = fifo(rank_, peer, conn_index)) {
-        link.send_conn.reset(std::get<NodeSendConn*>(link.on_node) = new NodeSendConn(
-                                 *shared, geometry_, node_.ipc_min_bytes, matching_));
+    if (shares_memory_with(peer)) {
+        link.send_conn.reset(std::get<NodeSendConn*>(link.on_node) =
+                                 new NodeSendConn(fifo(rank_, peer, conn_index), *node_.slots,
+                                                  geometry_, node_.ipc_min_bytes, matching_));
     } else {
         auto send_conn = std::make_unique<NetworkSendConn>(network_, peer, conn_index, matching_);
         transfers_.push_back(&send_conn->transfers());
@@ -106,6 +77,14 @@ SendConn& Links::send_conn(int peer, int conn_index) {
 void Links::forget_waits() {
     for (const auto& [peer, end] : all_ends_) {
         end->has_waited = false;
+    }
+}
+
+void Links::give_up_on_readers() {
+    for (const auto& [peer, end] : all_ends_) {
+        if (auto* sender = dynamic_cast<NodeSendConn*>(end)) {
+            sender->writer().give_up_on_reader();
+        }
     }
 }
 

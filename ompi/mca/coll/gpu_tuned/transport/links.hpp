@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <algorithm>
 #include <memory>
 #include <set>
 #include <span>
@@ -10,25 +10,24 @@
 
 #include "transport/net/network.hpp"
 #include "transport/node_link.hpp"
+#include "transport/shm/fifo_table.hpp"
+#include "transport/shm/pinned_windows.hpp"
 
 namespace gpu_tuned {
 
 class NetworkTransfers;
 
-// The FIFOs among the ranks of one node.
+// The shared memory among a context's ranks on one node.
 struct NodeMemory {
-    std::span<std::byte> bytes;  // zeroed, page aligned, and at least bytes_for() long
-    std::vector<int> ranks;      // ascending
-    int conns = 0;
+    std::vector<int> ranks;  // ascending; none without shared memory
+    FifoTable fifos;
+    SlotPool* slots = nullptr;
+    PinnedWindows* pinned = nullptr;
     std::size_t ipc_min_bytes = 0;
-
-    static std::size_t bytes_for(int ranks, int conns);
-    // The FIFOs on one connection that ranks[receiver] reads. They are whole pages.
-    [[nodiscard]] std::span<std::byte> recv_fifos(std::size_t receiver, int conn_index) const;
 };
 
 // One rank's links to its peers, each made when it is first used. A link goes through the node's
-// memory if that serves the peer and the connection, and over the network otherwise.
+// memory if that serves the peer, and over the network otherwise.
 class Links {
 public:
     // `matching` must outlive them. Without one they have their own.
@@ -53,13 +52,15 @@ public:
         return geometry_.largest_packet(protocol);
     }
 
-    [[nodiscard]] bool shares_memory_with(int peer, int conn_index = 0) const {
-        return fifo(rank_, peer, conn_index) != nullptr;
+    [[nodiscard]] bool shares_memory_with(int peer, int /*conn_index*/ = 0) const {
+        return std::ranges::binary_search(node_.ranks, peer);
     }
 
-    // Where `gpu` can reach a piece that lies in a FIFO, which is pinned the first time. Null
-    // for any other memory, or if it cannot.
-    [[nodiscard]] std::byte* address_on(device::Gpu& gpu, const std::byte* piece);
+    // Where `gpu` can reach a piece that lies in the node's shared memory. Null for any other
+    // memory, or if it cannot.
+    [[nodiscard]] std::byte* address_on(device::Gpu& gpu, const std::byte* piece) const {
+        return node_.pinned == nullptr ? nullptr : node_.pinned->address_on(gpu, piece);
+    }
 
     // If so, bytes move only while the network is being driven.
     [[nodiscard]] bool uses_network() const { return !transfers_.empty(); }
@@ -74,6 +75,9 @@ public:
         }
     }
     void forget_waits();
+
+    // Once the region is marked as aborted: frees the slots that peers have not read.
+    void give_up_on_readers();
 
     // As LinkEnd's, for all of them.
     [[nodiscard]] bool rewind();
@@ -97,17 +101,12 @@ private:
         std::tuple<NodeRecvConn*, NodeSendConn*> on_node;  // the same, if they are of that type
     };
 
-    struct Pinned {
-        device::Gpu* gpu;
-        device::PooledBuffer pages;  // empty if that failed
-    };
-
     [[nodiscard]] std::size_t index_of(int peer, int conn_index) const {
         return static_cast<std::size_t>(conn_index) * ranks_ + peer;
     }
     Ends& ends(int peer, int conn_index);
     [[nodiscard, gnu::cold, gnu::pure]] const Ends& sparse_ends(std::size_t index) const noexcept;
-    [[nodiscard]] Fifo* fifo(int sender, int receiver, int conn_index) const;
+    [[nodiscard]] Fifo& fifo(int sender, int receiver, int conn_index) const;
 
     int rank_;
     int ranks_;
@@ -120,7 +119,6 @@ private:
     std::vector<Ends> ends_;
     std::unordered_map<std::size_t, Ends> sparse_ends_;
     std::vector<std::pair<int, LinkEnd*>> all_ends_;
-    std::map<std::size_t, Pinned> pinned_;      // by the offset of the FIFO
     std::vector<NetworkTransfers*> transfers_;  // of each end of a network link
 };
 

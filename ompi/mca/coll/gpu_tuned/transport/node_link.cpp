@@ -7,7 +7,8 @@ namespace gpu_tuned {
 
 void NodeSendConn::open(const Message& message) {
     remaining_ = message.bytes;
-    granule_ = message.granule;
+    granule_ = static_cast<std::uint32_t>(message.granule);
+    readers_ = static_cast<std::uint32_t>(message.readers);
     protocol_ = message.protocol;
     if (message.gpu != nullptr && message.bytes >= ipc_min_bytes_) {
         ipc_sender_.open(message);
@@ -34,9 +35,16 @@ Chunk NodeSendConn::reserve(std::size_t wanted) {
             return {.size = std::min(wanted, taken)};
         }
     }
-    const std::span<std::byte> room = writer_.reserve(protocol_, wanted, granule_);
+    const std::span<std::byte> room = writer_.reserve(protocol_, wanted, granule_, readers_);
     has_waited |= room.empty();
-    return {.data = room.data(), .size = room.size(), .adaptive_copy = writer_.adaptive_copy()};
+    return {.data = room.data(),
+            .size = room.size(),
+            .adaptive_copy = writer_.adaptive_copy(),
+            .slot = writer_.reserved_slot()};
+}
+
+bool NodeSendConn::share(const Chunk& room) {
+    return !ipc_sender_.active() && !cma_sender_.active() && writer_.share(*room.slot, room.size);
 }
 
 void NodeSendConn::commit(std::size_t bytes) {
@@ -51,6 +59,7 @@ void NodeSendConn::commit(std::size_t bytes) {
 }
 
 bool NodeSendConn::drained() {
+    writer_.cancel_reservation();
     const bool is_done = !ipc_sender_.active() || ipc_sender_.drained();
     has_waited |= !is_done;
     return is_done;

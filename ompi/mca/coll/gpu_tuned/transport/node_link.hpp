@@ -12,15 +12,16 @@ namespace gpu_tuned {
 class NodeSendConn final : public SendConn {
 public:
     // A device message shorter than `ipc_min_bytes` is not worth the RTS and its answer.
-    NodeSendConn(Fifo& fifo, const FifoGeometry& geometry, std::size_t ipc_min_bytes,
+    NodeSendConn(Fifo& fifo, SlotPool& slots, FifoGeometry geometry, std::size_t ipc_min_bytes,
                  const Matching& matching)
         : matching_(matching),
           ipc_min_bytes_(ipc_min_bytes),
-          writer_(fifo, geometry, matching.match_bits),
+          writer_(fifo, slots, geometry, matching.match_bits),
           ipc_sender_(writer_) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk reserve(std::size_t wanted) override;
+    [[nodiscard]] bool share(const Chunk& room) override;
     void commit(std::size_t bytes) override;
     [[nodiscard]] bool drained() override;
     [[nodiscard]] bool rewind() override {
@@ -41,7 +42,8 @@ private:
     const Matching& matching_;
     std::size_t ipc_min_bytes_;
     std::size_t remaining_ = 0;
-    std::size_t granule_ = 1;
+    std::uint32_t granule_ = 1;
+    std::uint32_t readers_ = 1;
     Protocol protocol_ = Protocol::simple;
     FifoWriter writer_;
     IpcSender ipc_sender_;
@@ -50,8 +52,8 @@ private:
 
 class NodeRecvConn final : public RecvConn {
 public:
-    NodeRecvConn(Fifo& fifo, const FifoGeometry& geometry, int peer, Matching& matching)
-        : matching_(matching), peer_(peer), reader_(fifo, geometry) {}
+    NodeRecvConn(Fifo& fifo, Arena& arena, int peer, Matching& matching)
+        : matching_(matching), peer_(peer), reader_(fifo, arena) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk peek() override;

@@ -5,7 +5,7 @@
 #include "common/log.hpp"
 
 namespace gpu_tuned::device {
-ExportTable::ExportTable() : region_(sizeof(Contents)) { region_.commit(region_.bytes()); }
+ExportTable::ExportTable() : region_(sizeof(Contents)) {}
 
 ExportTable::ExportTable(const ShmHandle& handle) : region_(handle) {
     if (handle.bytes != sizeof(Contents)) {

@@ -19,6 +19,7 @@ class Gpu;
 }
 
 class AdaptiveCopy;
+struct Slot;
 
 // Contiguous bytes in host memory, or on `gpu`.
 struct Chunk {
@@ -26,7 +27,9 @@ struct Chunk {
     std::size_t size = 0;
     device::Gpu* gpu = nullptr;
     bool pinned = false;  // host memory that every GPU reaches at the same address
-    AdaptiveCopy* adaptive_copy = nullptr;  // of room in a FIFO's slot
+    // These two are of room in a slot of shared memory.
+    AdaptiveCopy* adaptive_copy = nullptr;
+    const Slot* slot = nullptr;
 };
 
 // Every link can pass a piece of this size whole.
@@ -42,6 +45,7 @@ struct Message {
     // If not empty, where the whole message lies until the SendConn has drained, or where the
     // RecvConn's bytes are going. The link may use it in place of its own memory.
     Chunk direct_buffer;
+    std::size_t readers = 1;            // links that the sender gives these same bytes to
     bool exports_direct_buffer = true;  // whether a peer may map a direct buffer that is on a GPU
     // This end only copies between the link and a direct buffer on the host, in any order. A
     // sender's bytes are all there already, and are for this link alone.
@@ -95,6 +99,9 @@ public:
     [[nodiscard]] virtual Chunk reserve_beyond(std::size_t /*skipped*/, std::size_t /*wanted*/) {
         return {};
     }
+    // In place of reserve(): takes the next bytes from room that another link has just reserved, so
+    // that they are written once for both. False if it cannot.
+    [[nodiscard]] virtual bool share(const Chunk& /*room*/) { return false; }
     // Sends the next bytes, which lie within one reservation.
     virtual void commit(std::size_t bytes) = 0;
     // After the last commit: whether the link is done with the message and its direct buffer.

@@ -1,29 +1,38 @@
 #include "transport/shm/fifo.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <bit>
-
-#include "common/rounding.hpp"
 
 namespace gpu_tuned {
 
-FifoGeometry FifoGeometry::for_peers(int peers) {
-    constexpr std::size_t bytes_for_all_peers = std::size_t{1} << 20;
-    constexpr std::size_t smallest_slot = std::size_t{8} << 10;
-    constexpr std::size_t most_slots = 8;
-    static_assert(bytes_for_all_peers / most_slots >> PacketHeader::length_bits == 0);
-
-    const std::size_t share = std::bit_floor(bytes_for_all_peers / std::max(peers, 1));
-    const std::size_t slot_count = std::clamp(share / smallest_slot, std::size_t{2}, most_slots);
-    return {slot_count, std::max(share / slot_count, smallest_slot)};
+Arena::Offset Fifo::create(Arena& arena, int conn_index) {
+    constexpr auto relaxed = std::memory_order_relaxed;
+    const Arena::Offset offset = arena.allocate(sizeof(Fifo));
+    auto& fifo = arena.at<Fifo>(offset);
+    fifo.next.store(Arena::none, relaxed);
+    fifo.conn_index = conn_index;
+    fifo.rings = Arena::none;
+    Credits& credits = fifo.credits;
+    for (auto* credit : {&credits.lines, &credits.words, &credits.cells, &credits.slot_bytes}) {
+        credit->store(0, relaxed);
+    }
+    for (Line& line : fifo.lines) {
+        line.header.store(0, relaxed);
+    }
+    return offset;
 }
 
-// Whole pages, so that each FIFO can be pinned on its own.
-std::size_t FifoGeometry::bytes() const {
-    return round_up(sizeof(Fifo) + slot_count * slot_bytes,
-                    static_cast<std::size_t>(getpagesize()));
+void Fifo::destroy(Arena& arena, Arena::Offset offset) {
+    auto& fifo = arena.at<Fifo>(offset);
+    if (fifo.rings != Arena::none) {
+        arena.free(fifo.rings, sizeof(FifoRings));
+    }
+    ++fifo.generation;
+    arena.free(offset, sizeof(Fifo));
+}
+
+FifoGeometry FifoGeometry::for_peers(int peers) {
+    constexpr std::size_t least_slot_bytes = std::size_t{16} << 10;
+    return {std::max(std::bit_floor(most_slot_bytes / std::max(peers, 1)), least_slot_bytes)};
 }
 
 }  // namespace gpu_tuned

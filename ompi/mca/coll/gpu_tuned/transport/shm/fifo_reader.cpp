@@ -1,51 +1,77 @@
 #include "transport/shm/fifo_reader.hpp"
 
-#include <cstring>
 #include <stdexcept>
 #include <utility>
 
-#include "common/rounding.hpp"
-
 namespace gpu_tuned {
 
-std::span<std::byte> FifoReader::decode(PacketHeader header) {
+Packet FifoReader::decode(PacketHeader header) {
     using Encoding = PacketHeader::Encoding;
-    if (header.is(Encoding::lines, Fifo::most_line_bytes)) {
-        return read_lines(header.bytes);
+    if (header.is(Encoding::slot, FifoGeometry::most_slot_bytes)) {
+        return {header, read_slot(header.bytes)};
     }
-    if (header.is(Encoding::words, Fifo::most_word_bytes)) {
-        return read_words(header.bytes);
+    if (header.is(Encoding::lines, FifoRings::most_line_bytes)) {
+        return {header, read_lines(header.bytes)};
     }
-    throw std::runtime_error("a packet in shared memory has a damaged header");
+    if (header.is(Encoding::words, FifoRings::most_word_bytes) && rings_ != nullptr) {
+        return {header, read_words(header.bytes)};
+    }
+    if (header.bytes != 0 || rings_ != nullptr || fifo_.rings == Arena::none) {
+        throw std::runtime_error("a packet in shared memory has a damaged header");
+    }
+    rings_ = &arena_.at<FifoRings>(fifo_.rings);
+    lines_ = LineRing(rings_->lines);
+    read_.lines = FifoRings::origin_after(read_.lines);
+    release();
+    return poll();
+}
+
+// Most links never need it.
+std::byte* FifoReader::decoded() {
+    if (!decoded_) {
+        decoded_ = std::make_unique<Decoded>();
+    }
+    return decoded_->data();
+}
+
+std::span<std::byte> FifoReader::read_slot(std::size_t bytes) {
+    Arena::Offset offset = Arena::none;
+    std::memcpy(&offset, lines_[read_.lines].payload.data(), sizeof offset);
+    std::byte* slot = arena_.at(offset, bytes);
+    ++read_.lines;
+    read_.slot_bytes += bytes;
+    return {slot, bytes};
 }
 
 std::span<std::byte> FifoReader::read_lines(std::size_t bytes) {
+    std::byte* const to = decoded();
     for (; decoded_units_ < divide_up(bytes, Line::payload_bytes); ++decoded_units_) {
         const std::uint64_t position = read_.lines + decoded_units_;
-        const Line& line = fifo_.line(position);
-        if (header_of(line).wrap_count != Fifo::line_flag(position)) {
+        const Line& line = lines_[position];
+        if (header_of(line).wrap_count != lines_.flag(position)) {
             return {};
         }
-        std::memcpy(&decoded_[decoded_units_ * Line::payload_bytes], line.payload.data(),
+        std::memcpy(to + decoded_units_ * Line::payload_bytes, line.payload.data(),
                     Line::payload_bytes);
     }
     read_.lines += std::exchange(decoded_units_, 0);
-    return {decoded_.data(), bytes};
+    return {to, bytes};
 }
 
 std::span<std::byte> FifoReader::read_words(std::size_t bytes) {
-    for (; decoded_units_ < divide_up(bytes, Fifo::word_payload_bytes); ++decoded_units_) {
+    std::byte* const to = decoded();
+    for (; decoded_units_ < divide_up(bytes, FifoRings::word_payload_bytes); ++decoded_units_) {
         const std::uint64_t position = read_.words + decoded_units_;
-        const std::uint64_t word = fifo_.word(position).load(std::memory_order_relaxed);
-        if (word >> 32 != Fifo::word_flag(position)) {
+        const std::uint64_t word = rings_->word(position).load(std::memory_order_relaxed);
+        if (word >> 32 != FifoRings::word_flag(position)) {
             return {};
         }
         const auto payload = static_cast<std::uint32_t>(word);
-        std::memcpy(&decoded_[decoded_units_ * sizeof payload], &payload, sizeof payload);
+        std::memcpy(to + decoded_units_ * sizeof payload, &payload, sizeof payload);
     }
     read_.words += std::exchange(decoded_units_, 0);
     ++read_.lines;
-    return {decoded_.data(), bytes};
+    return {to, bytes};
 }
 
 }  // namespace gpu_tuned

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <bit>
+#include <cstring>
+#include <memory>
 #include <span>
 
 #include "transport/shm/fifo.hpp"
@@ -15,25 +18,25 @@ struct Packet {
 // The reading end of a FIFO. What a small message needs is inline.
 class FifoReader {
 public:
-    FifoReader(Fifo& fifo, const FifoGeometry& geometry) : fifo_(fifo), geometry_(geometry) {}
+    FifoReader(Fifo& fifo, Arena& arena) : fifo_(fifo), arena_(arena), lines_(fifo.lines) {}
 
     // The next packet, with an empty payload until all of it has arrived. Once it has, release()
     // must be called before the next poll(). Throws if the header is not one a writer makes.
     [[nodiscard]] Packet poll() {
-        Line& line = fifo_.line(read_.lines);
+        Line& line = lines_[read_.lines];
         const PacketHeader header = header_of(line);
-        if (header.wrap_count != Fifo::line_flag(read_.lines)) {
+        if (header.wrap_count != lines_.flag(read_.lines)) {
             return {};
         }
-        if (header.is(PacketHeader::Encoding::slot, geometry_.slot_bytes)) {
+        if (header.is(PacketHeader::Encoding::lines, Line::payload_bytes)) {
             ++read_.lines;
-            return {header, {fifo_.slot(read_.slots++, geometry_), header.bytes}};
+            return {header, {line.payload.data(), header.bytes}};
         }
-        if (!header.is(PacketHeader::Encoding::lines, Line::payload_bytes)) {
-            return {header, decode(header)};
+        if (header.is(PacketHeader::Encoding::cell, FifoRings::cell_bytes) && rings_ != nullptr) {
+            ++read_.lines;
+            return {header, {rings_->cell(read_.cells++), header.bytes}};
         }
-        ++read_.lines;
-        return {header, {line.payload.data(), header.bytes}};
+        return decode(header);
     }
 
     // Before each poll() for a short packet. Its payload then crosses from the writer's core beside
@@ -41,17 +44,17 @@ public:
     // Not inlined early, GCC would take it for a function without effect, and drop it.
     [[gnu::always_inline]] void prefetch(Protocol protocol, std::size_t bytes) const {
         constexpr std::size_t most_bytes = 8 * cache_line_bytes;
-        if (bytes <= Line::payload_bytes || bytes > most_bytes) {
+        if (bytes <= Line::payload_bytes || bytes > most_bytes || rings_ == nullptr) {
             return;
         }
         if (protocol == Protocol::simple) {
-            const std::byte* slot = fifo_.slot(read_.slots, geometry_);
+            const std::byte* cell = rings_->cell(read_.cells);
             for (std::size_t offset = 0; offset < bytes; offset += cache_line_bytes) {
-                __builtin_prefetch(slot + offset);
+                __builtin_prefetch(cell + offset);
             }
         } else if (protocol == Protocol::ll128) {
             for (std::size_t index = 1; index * Line::payload_bytes < bytes; ++index) {
-                __builtin_prefetch(&fifo_.line(read_.lines + index));
+                __builtin_prefetch(&lines_[read_.lines + index]);
             }
         }
     }
@@ -59,7 +62,8 @@ public:
     // Lets the writer reuse the packet's memory.
     void release() {
         fifo_.credits.words.store(read_.words, std::memory_order_release);
-        fifo_.credits.slots.store(read_.slots, std::memory_order_release);
+        fifo_.credits.cells.store(read_.cells, std::memory_order_release);
+        fifo_.credits.slot_bytes.store(read_.slot_bytes, std::memory_order_release);
         fifo_.credits.lines.store(read_.lines, std::memory_order_release);
     }
 
@@ -68,7 +72,8 @@ public:
         const Fifo::Credits& released = fifo_.credits;
         read_ = {released.lines.load(std::memory_order_relaxed),
                  released.words.load(std::memory_order_relaxed),
-                 released.slots.load(std::memory_order_relaxed)};
+                 released.cells.load(std::memory_order_relaxed),
+                 released.slot_bytes.load(std::memory_order_relaxed)};
     }
 
     // The writer sees it once the RTS is released.
@@ -77,19 +82,25 @@ public:
     }
 
 private:
+    using Decoded = std::array<std::byte, FifoRings::most_line_bytes>;
+
     static PacketHeader header_of(const Line& line) {
         return std::bit_cast<PacketHeader>(line.header.load(std::memory_order_acquire));
     }
 
-    std::span<std::byte> decode(PacketHeader header);
+    Packet decode(PacketHeader header);
+    std::byte* decoded();
+    std::span<std::byte> read_slot(std::size_t bytes);
     std::span<std::byte> read_lines(std::size_t bytes);
     std::span<std::byte> read_words(std::size_t bytes);
 
     Fifo& fifo_;
-    FifoGeometry geometry_;
+    Arena& arena_;
+    LineRing lines_;
+    FifoRings* rings_ = nullptr;
     FifoPosition read_;
     std::size_t decoded_units_ = 0;  // lines or words of the packet that is arriving
-    alignas(cache_line_bytes) std::array<std::byte, Fifo::most_line_bytes> decoded_{};
+    std::unique_ptr<Decoded> decoded_;
 };
 
 }  // namespace gpu_tuned

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <array>
 #include <bit>
+#include <memory>
 #include <span>
 
-#include "common/protocol.hpp"
 #include "common/rounding.hpp"
 #include "transport/shm/adaptive_copy.hpp"
 #include "transport/shm/fifo.hpp"
+#include "transport/shm/slot_pool.hpp"
 
 namespace gpu_tuned {
 
@@ -14,43 +16,66 @@ namespace gpu_tuned {
 class FifoWriter {
 public:
     // Packets carry the value that `match_bits` has when they are sent.
-    FifoWriter(Fifo& fifo, const FifoGeometry& geometry,
+    FifoWriter(Fifo& fifo, SlotPool& pool, FifoGeometry geometry,
                const MatchBits& match_bits = no_match_bits)
-        : fifo_(fifo), match_bits_(match_bits), geometry_(geometry) {}
+        : fifo_(fifo),
+          match_bits_(match_bits),
+          lines_(fifo.lines),
+          pool_(pool),
+          geometry_(geometry) {}
+    FifoWriter(const FifoWriter&) = delete;
+    FifoWriter& operator=(const FifoWriter&) = delete;
+    ~FifoWriter();
 
     // Where to put the payload of a data packet, `wanted` bytes or whole granules; empty if full.
+    // The same payload is going to `readers` FIFOs in all.
     [[nodiscard]] std::span<std::byte> reserve(Protocol protocol, std::size_t wanted,
-                                               std::size_t granule) {
+                                               std::size_t granule, std::size_t readers = 1) {
         if (wanted <= Line::payload_bytes && protocol != Protocol::ll) {
             reserved_ = Reserved::line;
-            return {fifo_.line(written_.lines).payload.data(), has_lines(1) ? wanted : 0};
+            const bool room = has_lines(1);
+            return {lines_[written_.lines].payload.data(), room ? wanted : 0};
         }
         if (protocol != Protocol::simple) {
             return reserve_unencoded(protocol, wanted, granule);
         }
-        reserved_ = Reserved::slot;
-        const bool room = has_lines(1) && has_slot();
-        return {fifo_.slot(written_.slots, geometry_),
-                room ? fit(wanted, geometry_.slot_bytes, granule) : 0};
+        if (wanted * readers <= FifoRings::cell_bytes && has_lines(1) && rings_ != nullptr &&
+            has_cell()) {
+            reserved_ = Reserved::cell;
+            return {rings_->cell(written_.cells), wanted};
+        }
+        return reserve_slot(wanted, granule);
     }
 
     // Null unless the latest reservation is a slot.
+    [[nodiscard]] const Slot* reserved_slot() const {
+        return reserved_ == Reserved::slot ? &slot_ : nullptr;
+    }
     [[nodiscard]] AdaptiveCopy* adaptive_copy() {
         return reserved_ == Reserved::slot ? &adaptive_copy_ : nullptr;
+    }
+    // In place of reserve(): the packet will refer to up to `bytes` of a slot that another writer
+    // of this process has reserved. False if the FIFO is full.
+    [[nodiscard]] bool share(const Slot& slot, std::size_t bytes);
+    // Gives back a slot that has been reserved and not committed.
+    void cancel_reservation() {
+        if (slot_) {
+            pool_.drop_reference(std::exchange(slot_, {}));
+        }
     }
 
     void commit(std::size_t bytes, bool is_last) {
         if (reserved_ == Reserved::line) {
             publish(PacketHeader::Encoding::lines, PacketHeader::Kind::data, bytes, is_last);
-        } else if (reserved_ == Reserved::slot) {
-            ++written_.slots;
-            publish(PacketHeader::Encoding::slot, PacketHeader::Kind::data, bytes, is_last);
-            prefetch_next_slot(bytes);
-            (void)has_slot();  // fetches the credits now, so that the next packet need not wait
+        } else if (reserved_ == Reserved::cell) {
+            ++written_.cells;
+            publish(PacketHeader::Encoding::cell, PacketHeader::Kind::data, bytes, is_last);
+            prefetch_next_cell(bytes);
+            (void)has_cell();  // fetches the credits now, so that the next packet need not wait
         } else {
-            commit_unencoded(bytes, is_last);
+            commit_other(bytes, is_last);
         }
-        prefetch_for_write(&fifo_.line(written_.lines));
+        prefetch_for_write(&lines_[written_.lines]);
     }
 
     [[nodiscard]] bool can_post(std::size_t bytes) {
@@ -70,34 +95,55 @@ public:
         return fifo_.credits.answer.load(std::memory_order_relaxed);
     }
 
+    // For a reader that may be dead, and else discards what it reads: frees its unread slots.
+    void give_up_on_reader() { ++fifo_.generation; }
+
 private:
-    enum class Reserved : std::uint8_t { line, lines, words, slot };
+    enum class Reserved : std::uint8_t { line, lines, words, cell, slot };
+    using Unencoded = std::array<std::byte, FifoRings::most_line_bytes>;
+
+    // One of a new FIFO's lines is kept for the packet that moves the reader.
+    static constexpr std::size_t first_lines = Fifo::line_count - 1;
 
     [[nodiscard]] bool has_lines(std::size_t count) {
-        const std::uint64_t end = written_.lines + count;
-        return end <= Fifo::line_count || has_read(end - Fifo::line_count);
+        return written_.lines + count <= end_of_free_lines_ || find_lines(count);
     }
+    [[gnu::noinline]] bool find_lines(std::size_t count);
+    // False if it has not grown, and cannot.
+    bool grow();
 
     // The next packet is likely to be as short. Its stores then need not win their lines back from
     // the reader.
-    void prefetch_next_slot(std::size_t bytes) {
+    void prefetch_next_cell(std::size_t bytes) {
         constexpr std::size_t most_bytes = 16 * cache_line_bytes;
-        const std::byte* slot = fifo_.slot(written_.slots, geometry_);
+        const std::byte* cell = rings_->cell(written_.cells);
         for (std::size_t offset = 0; bytes <= most_bytes && offset < bytes;
              offset += cache_line_bytes) {
-            prefetch_for_write(slot + offset);
+            prefetch_for_write(cell + offset);
         }
     }
 
-    [[nodiscard]] bool has_slot() {
-        return has_room(written_.slots, 1, geometry_.slot_count, read_.slots, fifo_.credits.slots);
+    [[nodiscard]] bool has_cell() {
+        return has_room(written_.cells, 1, FifoRings::cell_count, read_.cells, fifo_.credits.cells);
     }
+    // Long packets use up this room before they fill a new FIFO's lines, so they do not make it
+    // grow.
+    [[nodiscard]] bool has_slot_bytes(std::size_t bytes) {
+        return has_slot_bytes(bytes,
+                              (rings_ != nullptr ? 8 : first_lines - 1) * geometry_.slot_bytes);
+    }
+    [[nodiscard]] bool has_slot_bytes(std::size_t bytes, std::size_t most_unread) {
+        return has_room(written_.slot_bytes, bytes, most_unread, read_.slot_bytes,
+                        fifo_.credits.slot_bytes);
+    }
+
     // Whether a ring of `capacity` takes `count` more. Rereads the credit only if need be.
     static bool has_room(std::uint64_t written, std::size_t count, std::size_t capacity,
                          std::uint64_t& read, const std::atomic<std::uint64_t>& credit) {
         const std::uint64_t end = written + count;
         return end - read <= capacity || end - (read = fetch(credit, written)) <= capacity;
     }
+
     static std::uint64_t fetch(const std::atomic<std::uint64_t>& credit, std::uint64_t written) {
         const std::uint64_t read = credit.load(std::memory_order_acquire);
         if (read > written) {
@@ -109,26 +155,35 @@ private:
 
     void publish(PacketHeader::Encoding encoding, PacketHeader::Kind kind, std::size_t bytes,
                  bool is_last) {
-        const PacketHeader header{Fifo::line_flag(written_.lines),   encoding,   kind, is_last,
+        const PacketHeader header{lines_.flag(written_.lines),       encoding,   kind, is_last,
                                   static_cast<std::uint32_t>(bytes), match_bits_};
-        fifo_.line(written_.lines++)
-            .header.store(std::bit_cast<std::uint64_t>(header), std::memory_order_release);
+        lines_[written_.lines++].header.store(std::bit_cast<std::uint64_t>(header),
+                                              std::memory_order_release);
     }
 
+    std::span<std::byte> reserve_slot(std::size_t wanted, std::size_t granule);
     std::span<std::byte> reserve_unencoded(Protocol protocol, std::size_t wanted,
                                            std::size_t granule);
-    void commit_unencoded(std::size_t bytes, bool is_last);
+    void commit_other(std::size_t bytes, bool is_last);
+    void post_slot(std::size_t bytes, bool is_last);
     void post_words(std::size_t bytes, bool is_last);
 
     Fifo& fifo_;
     const MatchBits& match_bits_;
-    FifoGeometry geometry_;
+    LineRing lines_;
+    std::uint64_t end_of_free_lines_ = first_lines;
     FifoPosition written_;
-    FifoPosition read_;  // as last seen
     Reserved reserved_ = Reserved::line;
+    bool slot_is_shared_ = false;  // another writer has reserved it
+    bool is_busy_ = false;         // as the pool counts them
+    FifoRings* rings_ = nullptr;
+    FifoPosition read_;         // as last seen
+    std::uint64_t origin_ = 0;  // the position of the first line in the rings
+    SlotPool& pool_;
+    FifoGeometry geometry_;
+    Slot slot_;
     AdaptiveCopy adaptive_copy_;
-    // A payload that is yet to be interleaved with flags.
-    alignas(cache_line_bytes) std::array<std::byte, Fifo::most_line_bytes> unencoded_{};
+    std::unique_ptr<Unencoded> unencoded_;  // a payload that is yet to be interleaved with flags
 };
 
 }  // namespace gpu_tuned

@@ -1,0 +1,83 @@
+// The shared memory in which one process writes its longer payloads, for all its links. So a
+// node's memory for payloads grows with its ranks, and not with their pairs or communicators.
+//
+// A slot is free once every reader has passed the packet that refers to it. Readers know nothing of
+// the pool: the writer looks at the credits of their FIFOs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "transport/shm/fifo.hpp"
+
+namespace gpu_tuned {
+
+struct Slot {
+    explicit operator bool() const { return data != nullptr; }
+
+    std::byte* data = nullptr;
+    Arena::Offset offset = Arena::none;
+    std::uint32_t bytes = 0;
+    std::uint32_t first_unit = 0;  // in the pool
+};
+
+class SlotPool {
+public:
+    // Throws if the arena has no room. `numa_node` is the process's, or negative.
+    SlotPool(Arena& arena, const bool& uses_threads, int numa_node = -1);
+
+    [[nodiscard]] Arena& arena() const { return arena_; }
+
+    // These two give the caller a reference to a slot, or nothing.
+    [[nodiscard]] Slot take(std::size_t bytes);
+    // For a link that has no unread slot, and so cannot wait for one: the others may be lent to
+    // readers that are waiting for this very link. The slot may be as small as a page.
+    [[nodiscard]] Slot take_from_reserve(std::size_t bytes);
+
+    void add_reference(const Slot& slot);
+    void drop_reference(const Slot& slot);
+    // Drops it once the reader's credit for lines has reached `mark`.
+    void drop_when_read(const Slot& slot, const Fifo& fifo, std::uint64_t mark);
+
+    // Only so many of a process's FIFOs grow because they are busy. One that has got leave to
+    // gives it back when it ends.
+    [[nodiscard]] bool admit_busy_fifo();
+    void dismiss_busy_fifo();
+
+private:
+    static constexpr std::size_t unit_bytes = 4096;
+    static constexpr std::size_t extent_bytes = Arena::least_window_bytes;
+    static constexpr std::size_t units_per_extent = extent_bytes / unit_bytes;
+
+    struct Extent {
+        std::byte* data;
+        Arena::Offset offset;
+        std::array<std::uint64_t, units_per_extent / 64> taken{};  // a bit for each unit
+        std::array<std::uint16_t, units_per_extent> references{};  // by a slot's first unit
+    };
+    struct Unread {
+        Slot slot;
+        const Fifo* fifo;
+        std::uint64_t generation;
+        std::uint64_t mark;
+    };
+
+    [[nodiscard]] std::unique_lock<std::mutex> lock_if_threaded();
+    bool add_extent();
+    Slot find(std::size_t extent, std::size_t bytes);
+    void drop(const Slot& slot);
+    void collect();
+
+    Arena& arena_;
+    const bool& uses_threads_;
+    int numa_node_;
+    std::mutex mutex_;
+    std::vector<Extent> extents_;
+    std::vector<Unread> unread_;
+    std::size_t unread_to_collect_ = 0;
+    int busy_fifos_ = 0;
+};
+
+}  // namespace gpu_tuned
