@@ -331,6 +331,9 @@ void Call::prepare_to_repeat(const gpu_tuned_call& given) {
     output_address_ = reinterpret_cast<std::uintptr_t>(given.receive.address);
     overlapping_.first += input_address_ - output_address_;
     layout_count_ = layouts.size();
+    only_copies = shape.ranks == 1 && shape.collective != Collective::reduce_local &&
+                  shape.collective != Collective::barrier && operands.input.is_contiguous() &&
+                  operands.output.is_contiguous();
     repeatable = !(gpus_in_use && has_absolute_addresses()) && arguments_.finish(process.services);
 }
 

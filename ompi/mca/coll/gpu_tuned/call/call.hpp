@@ -91,7 +91,7 @@ struct Call {
         if (!error) {
             error = std::make_exception_ptr(cause);
         }
-        repeatable = false;
+        repeatable = only_copies = false;
     }
 
     // Whether it gives a device buffer that is significant on this rank.
@@ -116,6 +116,8 @@ struct Call {
     // The same counts and handles, with any buffers that are apart, will always give this same
     // call.
     bool repeatable = false;
+    // There is one rank, whose buffers are contiguous and whose input, if any, is its output.
+    bool only_copies = false;
     // Only the planner can tell whether it is still there and fits.
     Plan* plan = nullptr;
     PlanStamp plan_stamp;
@@ -136,7 +138,7 @@ private:
     [[nodiscard]] bool has_absolute_addresses() const;
     void reset(const gpu_tuned_call& given, int ranks);
     void forget_plan() {
-        repeatable = false;
+        repeatable = only_copies = false;
         plan = nullptr;
     }
 

@@ -65,6 +65,19 @@ public:
 
     // Starts the call and waits for it, while keeping the rest of MPI moving.
     void run(Call& call);
+    // In its place, for a lone rank's copy that has run here before. False if it is no such call.
+    [[nodiscard]] bool repeat_alone(const Call& call) {
+        if (!call.only_copies || call_ != nullptr || tolerates_faults_ ||
+            !ready_->planner.has_plan_for(call) ||
+            (call.gpus_in_use && device::has_seen_gpu_memory())) {
+            return false;
+        }
+        note_algorithm(*call.plan->choice.algorithm);
+        const auto& [input, output, reducer] = call.operands;
+        copy_host_bytes(output.front().data, input.front().data,
+                        std::min(input.size(), output.size()));
+        return true;
+    }
 
     // The communicator has been revoked or has lost a rank. Even a finished call has then failed,
     // for it may have read a peer's GPU memory after that peer had left.

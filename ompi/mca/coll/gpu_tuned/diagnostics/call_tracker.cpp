@@ -82,7 +82,7 @@ void CallTracker::take_signature(const Call& call) {
     sign_ = signature_.as_signed().type == signature_.type ? 0 : MatchBitsFields::is_unsigned;
 }
 
-void CallTracker::record(const Call& call) {
+[[gnu::flatten]] void CallTracker::record(const Call& call) {
     take_signature(call);
     if (logged_ != signature_ && own_ != nullptr) {
         logged_ = signature_;

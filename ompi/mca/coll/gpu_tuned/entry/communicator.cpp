@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "bridge/guard.hpp"
+#include "call/recent_calls.hpp"
 #include "common/text.hpp"
 #include "context/job_bootstrap.hpp"
 #include "device/devices.hpp"
@@ -16,35 +17,42 @@ namespace {
 
 constinit std::atomic<int> user_communicators = 0;
 
-// A context for blocking calls, and the call that it is working on.
+// A context for blocking calls, and the calls that it has worked on.
 class Blocking {
 public:
     Blocking(const CommInfo& comm, int first_tag, CommConfig config)
         : comm_(comm),
           context_(comm, library.resources, first_tag, CallForm::blocking, std::move(config)),
-          call_(comm.process) {}
+          calls_(comm.process) {}
 
     void run(const gpu_tuned_call& arguments) {
-        try {
-            call_.assign(arguments, comm_.rank, comm_.ranks);
-        } catch (...) {
-            context_.refuse(static_cast<Collective>(arguments.collective));
-            throw;
+        Call& call = translated(arguments);
+        count_call(call.shape.collective, call.bytes, library.process.uses_threads());
+        if (context_.repeat_alone(call)) {
+            return;
         }
-        count_call(call_.shape.collective, call_.bytes, library.process.uses_threads());
-        call_.begin(true);
-        if (call_.needs_number(true)) {
-            context_.run(call_);
+        call.begin(true);
+        if (call.needs_number(true)) {
+            context_.run(call);
         }
-        if (call_.error) [[unlikely]] {
-            std::rethrow_exception(call_.error);
+        if (call.error) [[unlikely]] {
+            std::rethrow_exception(call.error);
         }
     }
 
 private:
+    Call& translated(const gpu_tuned_call& arguments) {
+        try {
+            return calls_.assign(arguments, comm_.rank, comm_.ranks);
+        } catch (...) {
+            context_.refuse(static_cast<Collective>(arguments.collective));
+            throw;
+        }
+    }
+
     const CommInfo& comm_;
     Context context_;
-    Call call_;
+    RecentCalls calls_;
 };
 
 // Calls that all ranks start in the same order.
@@ -101,9 +109,8 @@ public:
             run_local(call);
             return;
         }
-        if (!blocking_) {
-            blocking_ = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls(),
-                                                   inheritance_.for_blocking_calls());
+        if (!blocking_) [[unlikely]] {
+            make_blocking();
         }
         blocking_->run(call);
     }
@@ -168,9 +175,14 @@ private:
         return library.resources.job = std::make_shared<JobConfig>(bootstrap.take_config());
     }
 
+    [[gnu::noinline]] void make_blocking() {
+        blocking_ = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls(),
+                                               inheritance_.for_blocking_calls());
+    }
+
     // MPI_Reduce_local comes from any thread and from inside ops, so each call takes an idle
     // context.
-    void run_local(const gpu_tuned_call& call) {
+    [[gnu::noinline]] void run_local(const gpu_tuned_call& call) {
         std::unique_ptr<Blocking> local;
         if (const std::scoped_lock lock(local_mutex_); !idle_local_.empty()) {
             local = std::move(idle_local_.back());
@@ -209,7 +221,8 @@ gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* commu
                    [&] { communicator->refuse_gpu_memory(*call, component); });
 }
 
-gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_tuned_call* call) {
+[[gnu::flatten]] gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator,
+                                                const gpu_tuned_call* call) {
     return guarded(collective_names[call->collective], [&] { communicator->run(*call); });
 }
 

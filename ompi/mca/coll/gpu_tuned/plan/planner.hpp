@@ -27,13 +27,16 @@ public:
 
     // Valid until the next call.
     [[nodiscard]] Plan& plan(Call& call) {
-        const bool is_ours = call.plan != nullptr && call.plan_stamp.planner == id_;
-        if (!is_ours || call.plan_stamp.version != call.plan->version) {
-            assign_plan(call, is_ours);
+        if (!has_plan_for(call)) {
+            assign_plan(call, has_planned(call));
         }
         latest_call_ = &call;
         latest_plan_ = call.plan;
         return *call.plan;
+    }
+    // Whether the call has a plan of this planner's that still fits it.
+    [[nodiscard]] bool has_plan_for(const Call& call) const {
+        return has_planned(call) && call.plan_stamp.version == call.plan->version;
     }
     // Whether this very call was the last to get a plan, and still has that one.
     [[nodiscard]] bool is_latest(const Call& call) const {
@@ -54,6 +57,9 @@ public:
 
 private:
     [[nodiscard]] Query query_for(const Call& call) const;
+    [[nodiscard]] bool has_planned(const Call& call) const {
+        return call.plan != nullptr && call.plan_stamp.planner == id_;
+    }
     static std::uint64_t next_id();
     void assign_plan(Call& call, bool has_lost_one);
     Plan& find_or_make(const Call& call, std::uint64_t hash_of_kind, bool may_be_resized);
