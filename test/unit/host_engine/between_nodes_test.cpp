@@ -420,6 +420,25 @@ SIMULATED_TEST(between_nodes, memory_of_abandoned_transfers_is_not_used_again) {
     }
 }
 
+SIMULATED_TEST(between_nodes, a_host_operand_arrives_in_the_result_unless_that_is_an_operand_too) {
+    for (const bool in_place : {false, true}) {
+        Chain chain(2, true);
+        chain.sum.assign(chain.sum.size(), 0);
+        Rank& last = chain.ranks.back();
+        chain.ranks.front().fill(chain.contribute(), false, false, false);
+        last.fill(chain.contribute(), false, false, in_place);
+        if (in_place) {
+            last.operands.input = last.output->view();
+        }
+        chain.run();
+        chain.check();
+        const auto is_in_result = [&](const std::byte* room) {
+            return room >= last.output->data() && room < last.output->data() + long_message;
+        };
+        ck_assert(std::ranges::any_of(last.network.messages, is_in_result) != in_place);
+    }
+}
+
 TEST(between_nodes, any_mix_of_memory_and_settings_gives_the_sum) {
     load_simulator(simulator_path(6));
     for (const std::size_t pinned_limit : {64 * mib, 128 * kib, std::size_t{1}}) {

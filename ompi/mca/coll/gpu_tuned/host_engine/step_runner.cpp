@@ -1,6 +1,7 @@
 #include "host_engine/step_runner.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "common/rounding.hpp"
@@ -61,7 +62,9 @@ void StepRunner::start(const CollTask& task, const Step& step, std::size_t itera
         wrap_links<WholeElementRecvConn>(sources_);
         wrap_links<WholeElementSendConn>(destinations_);
     }
-    if (task.is_plain && !task.links->uses_network()) {
+    // On the network, a smaller piece would be a message of its own.
+    const bool sends = std::ranges::any_of(destinations_, [](const auto& to) { return to.link; });
+    if (task.is_plain && !(sends && task.links->uses_network())) {
         largest_piece_ = fit(largest_piece_, host_piece_bytes(bytes_), reducer_->element_bytes());
     }
     open_links(task, step.depends_on_previous, has_dependent);
@@ -96,6 +99,19 @@ device::Gpu* StepRunner::gpu_of_step(const CollTask& task) const {
     std::ranges::for_each(destinations_, look_at);
     std::ranges::for_each(sources_, look_at);
     return any_local ? gpu : task.gpu;
+}
+
+// Whether the step's only incoming operand may arrive in `result`, which spares the cache a buffer.
+bool StepRunner::may_reduce_in(const Chunk& result) const {
+    const auto is_elsewhere = [&](const Port<RecvConn>& port) {
+        const Chunk operand = direct_buffer_at(port).bytes;
+        return port.link != nullptr ||
+               (operand.size > 0 && (std::less_equal()(operand.data + bytes_, result.data) ||
+                                     std::less_equal()(result.data + bytes_, operand.data)));
+    };
+    return result.size > 0 && task_->is_plain && reducer_->reduction() &&
+           std::ranges::count_if(sources_, [](const auto& from) { return from.link; }) == 1 &&
+           std::ranges::all_of(sources_, is_elsewhere);
 }
 
 void StepRunner::open_links(const CollTask& task, bool depends_on_previous, bool has_dependent) {
@@ -136,7 +152,8 @@ void StepRunner::open_links(const CollTask& task, bool depends_on_previous, bool
             written = direct_buffer.bytes.size > 0 ? direct_buffer : written;
         }
     }
-    open(sources_, moves && !depends_on_previous ? written : DirectBuffer{});
+    const bool lands_in_place = !depends_on_previous && (moves || may_reduce_in(written.bytes));
+    open(sources_, lands_in_place ? written : DirectBuffer{});
     const bool sends_own_bytes = moves && sources_.front().link == nullptr;
     message.readers = std::ranges::count_if(destinations_, [](const auto& to) { return to.link; });
     open(destinations_,

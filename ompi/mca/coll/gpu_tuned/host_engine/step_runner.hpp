@@ -42,6 +42,7 @@ private:
     void open_links(const CollTask& task, bool depends_on_previous, bool has_dependent);
     template <class Adapter, class End>
     void wrap_links(std::vector<Port<End>>& ports);
+    [[nodiscard]] bool may_reduce_in(const Chunk& result) const;
     [[nodiscard]] device::Gpu* gpu_of_step(const CollTask& task) const;
     template <class End>
     [[nodiscard]] DirectBuffer direct_buffer_at(const Port<End>& port) const;
