@@ -20,7 +20,7 @@ class Explainer {
 public:
     Explainer(const JobSettings& settings, const Query& query, bool has_gpus)
         : rules_(has_gpus ? for_job_with_gpus(settings.loaded.rules) : settings.loaded.rules),
-          policy_(rules_, settings.forced),
+          policy_(rules_, settings.forced, has_gpus),
           query_(policy_.as_written(query, settings.device_flags)),
           has_gpus_(has_gpus),
           device_flags_(settings.device_flags) {}

@@ -71,6 +71,28 @@ SCENARIO(warm_calls_between_nodes_take_no_gpu_memory) {
     }
 }
 
+// In the segments of a job without GPUs, 512 KiB take 39 or more.
+SCENARIO(device_messages_between_nodes_move_in_few_pieces) {
+    for (const Collective collective :
+         {Collective::allreduce, Collective::bcast, Collective::reduce}) {
+        for (const std::size_t bytes : {mebibyte / 2, 4 * mebibyte}) {
+            TestCase test_case(world(), Call{collective, bytes / sizeof(float)}.on(Memory::device));
+            test_case.start();
+            test_case.finish();
+            test_case.refill();
+            gpu::reset_counts();
+            test_case.start();
+            test_case.wait();
+            const std::uint64_t operations = gpu::count("operations");
+            test_case.verify();
+            const std::uint64_t passes = collective == Collective::allreduce ? 2 : 1;
+            expect(operations <= 3 * passes * bytes / (128 << 10),
+                   "{} of {} bytes took {} launches and copies", name_of(collective), bytes,
+                   operations);
+        }
+    }
+}
+
 // For the scenarios that follow it.
 SCENARIO(the_pml_is_gpu_aware) { make_pml_gpu_aware(); }
 

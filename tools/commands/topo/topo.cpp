@@ -84,7 +84,7 @@ Placement placement_of(const TopoOptions& options, const Machine& machine) {
 }
 
 TopoReport::Call call_on(const Topology& topology, const CallOptions& call,
-                         const JobSettings& settings) {
+                         const JobSettings& settings, bool has_gpus) {
     constexpr std::uint64_t most_bytes = std::uint64_t{1} << 50;
     const Query query = call.query(topology.ranks(), topology.nodes());
     if (has_size(query.collective) && !call.bytes) {
@@ -93,7 +93,7 @@ TopoReport::Call call_on(const Topology& topology, const CallOptions& call,
     if (query.bytes > most_bytes) {
         throw UsageError(fmt::format("--bytes must be at most {}", most_bytes));
     }
-    const Policy policy(settings.loaded.rules, settings.forced);
+    const Policy policy(settings.loaded.rules, settings.forced, has_gpus);
     const Decision decision = policy.decide(query);
     for (const std::string& warning : policy.warnings(query)) {
         std::cerr << "note: " << warning << '\n';
@@ -110,7 +110,8 @@ ExitCode topo(const TopoOptions& options) {
     JobSettings settings;
     if (options.call.collective) {
         settings = options.call.settings(!placement.gpus.empty());
-        report.call = call_on(report.cluster.topology(), options.call, settings);
+        report.call =
+            call_on(report.cluster.topology(), options.call, settings, !placement.gpus.empty());
     }
     if (options.json) {
         print_as_json(report, settings.loaded.diagnostics);

@@ -66,7 +66,8 @@ private:
         const Query query{.collective = range_.collective,
                           .bytes = has_size(range_.collective) ? range_.timed_bytes : 0,
                           .attributes = conditions_.attributes};
-        const auto [algorithm, protocol, params] = Policy(nullptr, table).decide(query).choice;
+        const auto [algorithm, protocol, params] =
+            Policy(nullptr, table, conditions_.on_gpus).decide(query).choice;
         Candidate candidate{algorithm, protocol, params.stated_channels()};
         if (conditions_.forced.segment_bytes != 0) {
             // A rule that left it open would get the forced one.

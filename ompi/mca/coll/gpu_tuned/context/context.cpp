@@ -59,7 +59,7 @@ Context::Ready::Ready(CommConfig config, Context& context)
     : links(context.connections_->links),
       planner(context.comm_.process,
               Topology(context.comm_.rank, std::move(config.nodes), std::move(config.topo_ranks)),
-              Policy(config.settings.rules, config.settings.forced), links,
+              Policy(config.settings.rules, config.settings.forced, config.job_has_gpus), links,
               context.form_ == CallForm::persistent, config.settings.reproducible,
               config.settings.device_flags && context.form_ == CallForm::blocking),
       bootstrapped_without_gpus(!config.job_has_gpus &&
