@@ -64,9 +64,10 @@ gpu_tuned_services FakeMpi::services() {
 }
 
 void FakeMpi::add_pml(gpu_tuned_services& services) {
+    constexpr std::size_t eager_limit = 256;
+    services.eager_limit = [](void*, int) { return eager_limit; };
     services.send = [](void* communicator, const void* data, std::size_t bytes, int peer, int tag,
                        void** request) {
-        constexpr std::size_t eager_limit = 256;
         FakeMpi& mpi = *endpoint(communicator).mpi;
         Request& send = mpi.open(endpoint(communicator).rank, tag, data, bytes);
         if (bytes > 0 && bytes <= eager_limit) {
@@ -74,6 +75,7 @@ void FakeMpi::add_pml(gpu_tuned_services& services) {
             send.buffer = send.eager_copy;
             send.is_complete = true;
         }
+        send.received_bytes = SIZE_MAX;  // pml/ucx leaves it uninitialised
         ++mpi.messages_sent_;
         *request = mpi.endpoints_.at(peer).sends.emplace_back(&send);
         return 0;

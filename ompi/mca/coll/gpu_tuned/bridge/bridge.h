@@ -118,7 +118,8 @@ typedef struct {
     int (*lowest_tag)(void);
     /* A blocking collective, which leaves the answer in `truth`. False if it fails. */
     bool (*holds_on_all_ranks)(void* communicator, bool* truth);
-    /* These three return an Open MPI error code. A completed request is freed. */
+    /* These three return an Open MPI error code. A completed request is freed, and a send that
+     * ends at once may give none. */
     int (*send)(void* communicator, const void* data, size_t bytes, int peer, int tag,
                 void** request);
     int (*receive)(void* communicator, void* data, size_t bytes, int peer, int tag, void** request);
@@ -130,6 +131,8 @@ typedef struct {
     void (*abandon)(void* request);
     /* A rank from which a message with that tag has arrived, or a negative number. */
     int (*probe)(void* communicator, int tag, size_t* bytes);
+    /* The longest message that goes without a rendezvous. Null if the PML does not tell. */
+    size_t (*eager_limit)(void* communicator, int peer);
     /* If so, a send completes only once it has been matched. */
     bool (*may_reorder)(void* communicator);
 

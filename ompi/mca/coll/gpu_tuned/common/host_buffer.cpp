@@ -19,6 +19,13 @@ struct IdleBlock {
 
 // One list for each power of two.
 struct Pool {
+    // A lock would also wait for the stores of a message that has just been sent.
+    [[nodiscard]] std::unique_lock<std::mutex> lock() {
+        return uses_threads == nullptr || *uses_threads ? std::unique_lock(mutex)
+                                                        : std::unique_lock<std::mutex>();
+    }
+
+    const bool* uses_threads = nullptr;
     std::mutex mutex;
     std::array<IdleBlock*, 64> idle{};
     std::size_t idle_bytes = 0;
@@ -31,7 +38,7 @@ constinit Pool pool;
 HostBuffer::HostBuffer(std::size_t at_least)
     : size_(std::bit_ceil(std::max(at_least, smallest_bytes))) {
     {
-        const std::scoped_lock lock(pool.mutex);
+        const auto lock = pool.lock();
         if (IdleBlock*& first = pool.idle[std::countr_zero(size_)]; first != nullptr) {
             data_ = reinterpret_cast<std::byte*>(std::exchange(first, first->next));
             pool.idle_bytes -= size_;
@@ -42,7 +49,7 @@ HostBuffer::HostBuffer(std::size_t at_least)
 }
 
 void HostBuffer::return_to_pool() noexcept {
-    const std::scoped_lock lock(pool.mutex);
+    const auto lock = pool.lock();
     if (pool.idle_bytes + size_ > most_idle_bytes) {
         operator delete(data_, alignment);
         return;
@@ -52,8 +59,10 @@ void HostBuffer::return_to_pool() noexcept {
     pool.idle_bytes += size_;
 }
 
+void HostBuffer::lock_only_if(const bool* uses_threads) { pool.uses_threads = uses_threads; }
+
 void HostBuffer::release_idle() {
-    const std::scoped_lock lock(pool.mutex);
+    const auto lock = pool.lock();
     for (IdleBlock*& first : pool.idle) {
         while (first != nullptr) {
             operator delete(std::exchange(first, first->next), alignment);

@@ -28,6 +28,8 @@ public:
     // For memory that somebody else may still write: it is never handed out again.
     void abandon() { data_ = nullptr; }
 
+    // From now on the pool is locked only while that is true.
+    static void lock_only_if(const bool* uses_threads);
     static void release_idle();
 
 private:

@@ -405,14 +405,18 @@ void Context::wait() {
         if (advance()) {
             continue;
         }
-        // The first idle turn checks the timer, and does not pause.
-        const bool is_due = idle_turns++ == 0 ? progress_timer_.has_expired()
+        // The first idle turn checks the timer, and does not pause. Bytes cross the network only
+        // while it is driven, so that is done on every turn.
+        const bool uses_network = ready_->links.uses_network();
+        const bool is_due = idle_turns++ == 0 ? !uses_network && progress_timer_.has_expired()
                                               : idle_turns % idle_turns_per_progress == 0;
-        if (is_due || oversubscribed_ || ready_->links.uses_network()) {
+        if (is_due || oversubscribed_) {
             progress_or_throw(comm_);
             run_watchdog();
             thread.give_way_to_others(comm_.process.uses_threads());
             oversubscribed_ = comm_.services().oversubscribed();
+        } else if (uses_network) {
+            comm_.services().progress();
         } else if (idle_turns > 1) {
             relax();
         }

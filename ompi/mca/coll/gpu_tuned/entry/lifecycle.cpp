@@ -34,6 +34,7 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
     process.settings = settings;
     process.traits = traits;
     process.is_finalizing = false;
+    HostBuffer::lock_only_if(traits.uses_threads);
     return guarded("starting", [&] {
         set_rank_suffix(traits.rank_in_job, traits.host);
         device::set_limits({.device_pool_bytes = settings->device_pool_limit,

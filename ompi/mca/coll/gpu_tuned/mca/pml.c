@@ -85,6 +85,19 @@ gpu_tuned_unmatched_sends gpu_tuned_pml_unmatched_sends(void) {
     return pml_is("cm") ? GPU_TUNED_RECEIVE_WHOLE : GPU_TUNED_LEAVE_UNMATCHED;
 }
 
+/* The BTL's limit includes ob1's header, whose type is not installed. */
+static size_t ob1_eager_limit(void* communicator, int peer) {
+    const size_t most_header_bytes = 96;
+    mca_bml_base_endpoint_t* endpoint =
+        mca_bml_base_get_endpoint(ompi_comm_peer_lookup(communicator, peer));
+    if (endpoint == NULL || mca_bml_base_btl_array_get_size(&endpoint->btl_eager) == 0) {
+        return SIZE_MAX;
+    }
+    const size_t limit =
+        mca_bml_base_btl_array_get_index(&endpoint->btl_eager, 0)->btl->btl_eager_limit;
+    return limit > most_header_bytes ? limit - most_header_bytes : 0;
+}
+
 static int pml_send(void* communicator, const void* data, size_t bytes, int peer, int tag,
                     void** request) {
     const mca_pml_base_send_mode_t mode = gpu_tuned_reorders_collectives(communicator)
@@ -174,6 +187,7 @@ void gpu_tuned_add_pml_services(gpu_tuned_services* services) {
     services->cancel = pml_cancel;
     services->abandon = pml_abandon;
     services->probe = pml_probe;
+    services->eager_limit = pml_is("ob1") ? ob1_eager_limit : NULL;
     services->may_reorder = pml_may_reorder;
     services->comm_state = comm_state;
     services->withdraw = pml_withdraw;

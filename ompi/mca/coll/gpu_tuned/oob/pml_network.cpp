@@ -23,6 +23,11 @@ bool PmlNetwork::reaches_gpus() const { return comm_.settings().gpu_aware_pml; }
 
 bool PmlNetwork::may_reorder() const { return comm_.services().may_reorder(comm_.handle); }
 
+std::size_t PmlNetwork::eager_limit(int peer) const {
+    const auto ask = comm_.services().eager_limit;
+    return ask != nullptr ? ask(comm_.handle, peer) : Network::eager_limit(peer);
+}
+
 Network::Request PmlNetwork::send(std::span<const std::byte> bytes, int peer, int tag) {
     Request request = nullptr;
     check(comm_.services().send(comm_.handle, bytes.data(), bytes.size(), peer, first_tag_ - tag,

@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] bool reaches_gpus() const override;
     [[nodiscard]] bool may_reorder() const override;
+    [[nodiscard]] std::size_t eager_limit(int peer) const override;
     Request send(std::span<const std::byte> bytes, int peer, int tag) override;
     Request receive(std::span<std::byte> room, int peer, int tag) override;
     std::size_t test(Request request, int peer) override;

@@ -8,6 +8,8 @@ libtransport_la_SOURCES = \
 	%D%/link/whole_elements.hpp \
 	%D%/links.cpp \
 	%D%/links.hpp \
+	%D%/net/message_header.cpp \
+	%D%/net/message_header.hpp \
 	%D%/net/network.hpp \
 	%D%/net/network_link.cpp \
 	%D%/net/network_link.hpp \
