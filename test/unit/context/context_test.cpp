@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "harness.hpp"
 #include "local_job.hpp"
@@ -118,6 +119,23 @@ TEST(context, of_a_session_gets_shared_memory) {
     }
 }
 
+TEST(requests, of_a_session_share_one_arena) {
+    LocalJob job({.ranks = 3, .form = CallForm::persistent, .start = JobStart::session});
+    const auto descriptors = [] {
+        return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+    };
+    const auto before = descriptors();
+    Calls calls;
+    for (int rank = 0; rank < job.ranks(); ++rank) {  // so that all bootstrap at once
+        for (int request = 0; request < 20; ++request) {
+            calls.push_back(&job.call(rank, {}));
+        }
+    }
+    std::ranges::for_each(calls, [&](RankCall* call) { job.start(*call); });
+    job.expect_success(calls);
+    ck_assert_int_eq(descriptors(), before + job.ranks());
+}
+
 // Each has buffers and data of its own. There are more kinds than the plan cache holds.
 TEST(context, calls_repeat_and_change) {
     for (const int ranks_per_node : {6, 4}) {
@@ -199,6 +217,25 @@ TEST(requests, persistent_ones_start_in_any_order) {
             job.expect_success(calls);
         }
     }
+}
+
+// With no bootstrap between them, a root may fill its FIFO before a peer has made the request.
+TEST(requests, a_persistent_one_that_a_peer_has_yet_to_make_is_not_taken_for_freed) {
+    LocalJob job({.ranks = 2, .form = CallForm::persistent});
+    RankCall& root = job.call(0, {GPU_TUNED_BCAST});
+    int starts = 0;
+    for (; starts == 0 || root.status; ++starts) {
+        job.start(root);
+        job.progress_for(1ms);
+    }
+    job.progress_for(12s);  // the watchdog takes 10 s to be sure
+    ck_assert(starts > 128 && !root.status);
+    RankCall& late = job.call(1, {GPU_TUNED_BCAST});
+    for (; starts > 0; --starts) {
+        job.start(late);
+        job.expect_success({&late});
+    }
+    job.expect_success({&root});
 }
 
 TEST(mismatch, in_a_bootstrap_is_found_by_every_rank) {

@@ -5,6 +5,38 @@
 
 namespace gpu_tuned {
 
+std::shared_ptr<NodeArena> ArenaCache::oldest() {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(all_, [](const auto& arena) { return arena.expired(); });
+    return all_.empty() ? nullptr : all_.front().lock();
+}
+
+std::shared_ptr<NodeArena> ArenaCache::find(std::uint64_t id) {
+    const std::scoped_lock lock(mutex_);
+    for (const std::weak_ptr<NodeArena>& known : all_) {
+        if (auto arena = known.lock(); arena && arena->id() == id) {
+            return arena;
+        }
+    }
+    return nullptr;
+}
+
+void ArenaCache::add(const std::shared_ptr<NodeArena>& arena) {
+    const std::scoped_lock lock(mutex_);
+    all_.push_back(arena);
+}
+
+bool ArenaCache::keep_if_first(const std::shared_ptr<NodeArena>& arena) {
+    const std::scoped_lock lock(mutex_);
+    kept_ = kept_ ? kept_ : arena;
+    return kept_ == arena;
+}
+
+void ArenaCache::clear() {
+    all_.clear();
+    kept_.reset();
+}
+
 template <class Work>
 bool ArenaSetup::attempt(Work work) {
     try {
@@ -16,8 +48,8 @@ bool ArenaSetup::attempt(Work work) {
     }
 }
 
-ArenaSetup::ArenaSetup(const Process& process, std::shared_ptr<NodeArena> held)
-    : process_(process), arena_(std::move(held)) {
+ArenaSetup::ArenaSetup(const Process& process, ArenaCache& cache)
+    : process_(process), cache_(cache), arena_(cache.oldest()) {
     constexpr std::size_t least_limit = 2 * Arena::least_window_bytes;  // for its slots and FIFOs
     if (process.settings->shared_memory) {
         attempt([&] {
@@ -34,18 +66,17 @@ ArenaSetup::Request ArenaSetup::request() const {
 }
 
 ArenaSetup::Offer ArenaSetup::offer(std::span<const Request> requests, int numa_node) {
-    const bool serves_all =
-        arena_ && NodeRegion::bytes_for(requests.size()) <= arena_->arena.largest_block() &&
-        std::ranges::count(requests, arena_->id(), &Request::held_arena) == std::ssize(requests);
-    if (!serves_all) {
-        arena_.reset();
+    arena_ = cache_.oldest();  // another bootstrap may have made one meanwhile
+    if (!arena_ || NodeRegion::bytes_for(requests.size()) > arena_->arena.largest_block()) {
         const std::size_t ranks = std::max(requests.size(), process_.traits.ranks_on_node);
         if (!inbox_ ||
             !attempt([&] { arena_ = std::make_shared<NodeArena>(process_, ranks, numa_node); })) {
             return {};
         }
-        // A rank that gets nothing reports that itself.
-        for (const Request& request : requests.subspan(1)) {
+        cache_.add(arena_);
+    }
+    for (const Request& request : requests.subspan(1)) {
+        if (request.held_arena != arena_->id()) {  // if it gets nothing, it reports that itself
             attempt([&] { send_descriptor(arena_->arena.descriptor(), request.inbox); });
         }
     }
@@ -53,15 +84,17 @@ ArenaSetup::Offer ArenaSetup::offer(std::span<const Request> requests, int numa_
 }
 
 bool ArenaSetup::accept(const Offer& offer, int numa_node) {
-    if (arena_ && arena_->id() == offer.arena) {
-        return true;
+    arena_ = cache_.find(offer.arena);
+    if (arena_ || offer.arena == 0 || !inbox_) {
+        return arena_ != nullptr;
     }
-    return offer.arena != 0 && inbox_ && attempt([&] {
-               arena_ = std::make_shared<NodeArena>(process_, inbox_->receive(), numa_node);
-               if (arena_->id() != offer.arena) {
-                   throw std::runtime_error("it has been sent the shared memory of another job");
-               }
-           });
+    return attempt([&] {
+        arena_ = std::make_shared<NodeArena>(process_, inbox_->receive(), numa_node);
+        if (arena_->id() != offer.arena) {
+            throw std::runtime_error("it has been sent the shared memory of another job");
+        }
+        cache_.add(arena_);
+    });
 }
 
 }  // namespace gpu_tuned

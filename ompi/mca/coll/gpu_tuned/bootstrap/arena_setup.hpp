@@ -6,33 +6,36 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "common/descriptor_inbox.hpp"
 #include "node/node_arena.hpp"
 
 namespace gpu_tuned {
 
-// The first arena that a process has shared with all the ranks of a communicator on its node.
+// The arenas that a process has. It has several only if its communicators span jobs, or if a
+// session has made some whose nodes have different first ranks.
 class ArenaCache {
 public:
-    [[nodiscard]] std::shared_ptr<NodeArena> get() {
-        const std::scoped_lock lock(mutex_);
-        return arena_;
-    }
-    void keep_if_first(const std::shared_ptr<NodeArena>& arena) {
-        const std::scoped_lock lock(mutex_);
-        arena_ = arena_ ? arena_ : arena;
-    }
-    void clear() { arena_.reset(); }
+    // Both are null if it has none.
+    [[nodiscard]] std::shared_ptr<NodeArena> oldest();
+    [[nodiscard]] std::shared_ptr<NodeArena> find(std::uint64_t id);
+
+    // For as long as anything else holds it.
+    void add(const std::shared_ptr<NodeArena>& arena);
+    // The first that a node's ranks have all got stays until clear(). True if this is that one.
+    bool keep_if_first(const std::shared_ptr<NodeArena>& arena);
+    void clear();
 
 private:
     std::mutex mutex_;
-    std::shared_ptr<NodeArena> arena_;
+    std::vector<std::weak_ptr<NodeArena>> all_;
+    std::shared_ptr<NodeArena> kept_;
 };
 
-// One rank's part in giving the ranks of a node an arena. They use the one that they all have, or
-// else the first of them makes one and sends it to the others. Nothing here throws: what fails
-// leaves this rank without an arena, and with a fault.
+// One rank's part in giving the ranks of a node an arena. The first of them makes one unless it has
+// one, and sends it to those that lack it. What fails leaves this rank without an arena, and with
+// a fault.
 class ArenaSetup {
 public:
     // From each rank to the first.
@@ -46,7 +49,7 @@ public:
         std::uint64_t serial = 0;  // for the key of their regions
     };
 
-    ArenaSetup(const Process& process, std::shared_ptr<NodeArena> held);
+    ArenaSetup(const Process& process, ArenaCache& cache);
 
     [[nodiscard]] Request request() const;
     // `numa_node` is this rank's, or negative. The first of the requests is its own.
@@ -63,6 +66,7 @@ private:
     bool attempt(Work work);
 
     const Process& process_;
+    ArenaCache& cache_;
     std::shared_ptr<NodeArena> arena_;
     std::optional<DescriptorInbox> inbox_;
     std::string fault_;

@@ -36,7 +36,7 @@ Bootstrap::Bootstrap(Purpose purpose, const CallTracker& tracker, Links& links,
     mine.wants_all_rounds = purpose != Purpose::gpus_if_any || mine.has_gpu != 0 ? 1 : 0;
     config_.is_inherited = purpose != Purpose::job && purpose != Purpose::communicator;
     if (!config_.is_inherited && comm_.ranks > 1) {
-        mine.arena_request = arena_setup_.emplace(comm_.process, arena_cache.get()).request();
+        mine.arena_request = arena_setup_.emplace(comm_.process, arena_cache).request();
     }
     oob_.start(peer_infos_);
 }
@@ -216,8 +216,7 @@ void Bootstrap::check_attach_statuses() {
         neighbours_, 0, [&](int rank) { return attach_statuses_[rank].attached; });
     if (failed == neighbours_.end()) {
         arena_ = arena_setup_->arena();
-        arena_cache_.keep_if_first(arena_);
-        if (comm_.spans_the_job && arena_ == arena_cache_.get()) {
+        if (arena_cache_.keep_if_first(arena_) && comm_.spans_the_job) {
             arena_->share_warnings();
         }
     } else if (*failed != comm_.rank || !arena_setup_->fault().empty()) {

@@ -1,5 +1,6 @@
 #include "common/descriptor_inbox.hpp"
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -54,6 +55,12 @@ struct Envelope {
 }  // namespace
 
 DescriptorInbox::DescriptorInbox() : name_(random_token()), listener_(new_socket()) {
+    // Many may be open at once, and the application needs descriptors too. A new descriptor is the
+    // lowest free one, so its number tells how many are in use.
+    if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+                        static_cast<rlim_t>(listener_.get()) > limit.rlim_cur / 4 * 3) {
+        throw std::runtime_error("it is near its limit of open files (ulimit -n)");
+    }
     if (call_with_address(bind, listener_, name_) != 0 || listen(listener_.get(), SOMAXCONN) != 0) {
         throw_system_error("listening on a local socket");
     }
