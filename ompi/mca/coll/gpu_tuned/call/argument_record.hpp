@@ -42,13 +42,25 @@ public:
 
     [[nodiscard]] bool matches(const gpu_tuned_call& now, int rank, int ranks,
                                const gpu_tuned_services& services) const {
-        const auto alike = [](const gpu_tuned_buffer& one, const gpu_tuned_buffer& other) {
-            return one.count == other.count && one.datatype == other.datatype;
+        // One branch, which the compiler would otherwise take for ten unlikely ones.
+        const auto address = [](const void* handle) {
+            return reinterpret_cast<std::uintptr_t>(handle);
         };
-        return alike(now.receive, call_.receive) && now.collective == call_.collective &&
-               now.op == call_.op && now.root == call_.root && now.in_place == call_.in_place &&
-               alike(now.send, call_.send) && rank == rank_ && ranks == ranks_ &&
-               (!has_details_ || details_match(now, services));
+        const std::uintptr_t handles =
+            (address(now.op) ^ address(call_.op)) |
+            (address(now.send.datatype) ^ address(call_.send.datatype)) |
+            (address(now.receive.datatype) ^ address(call_.receive.datatype));
+        const int numbers = (now.collective ^ call_.collective) | (now.root ^ call_.root) |
+                            (now.in_place ^ call_.in_place) | (now.send.count ^ call_.send.count) |
+                            (now.receive.count ^ call_.receive.count) | (rank ^ rank_) |
+                            (ranks ^ ranks_);
+        if ((handles | static_cast<unsigned>(numbers)) != 0) [[unlikely]] {
+            return false;
+        }
+        if (has_details_) [[unlikely]] {
+            return details_match(now, services);
+        }
+        return true;
     }
 
     // Equal for calls that match, and seldom for others.

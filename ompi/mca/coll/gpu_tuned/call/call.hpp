@@ -44,8 +44,10 @@ struct Call {
     // With the arguments that it already has, only its buffers move, and it keeps its plan. False
     // if it has to be translated.
     [[nodiscard]] bool repeat(const gpu_tuned_call& given, int rank, int ranks) {
-        return repeatable && arguments_.matches(given, rank, ranks, process.services) &&
-               (shape.collective == Collective::barrier || move_buffers(given));
+        if (repeatable && arguments_.matches(given, rank, ranks, process.services)) [[likely]] {
+            return shape.collective == Collective::barrier || move_buffers(given);
+        }
+        return false;
     }
     void translate(const gpu_tuned_call& given, int rank, int ranks);
 
@@ -126,11 +128,14 @@ private:
     [[nodiscard]] bool move_buffers(const gpu_tuned_call& now) {
         const auto input = reinterpret_cast<std::uintptr_t>(now.send.address);
         const auto output = reinterpret_cast<std::uintptr_t>(now.receive.address);
-        if (overlapping_.contains(input - output) || device::may_have_gpu_memory() != gpus_in_use) {
+        if (overlapping_.contains(input - output) || device::may_have_gpu_memory() != gpus_in_use)
+            [[unlikely]] {
             return false;
         }
-        operands.input.shift(input - std::exchange(input_address_, input));
-        operands.output.shift(output - std::exchange(output_address_, output));
+        if (input != input_address_ || output != output_address_) {
+            operands.input.shift(input - std::exchange(input_address_, input));
+            operands.output.shift(output - std::exchange(output_address_, output));
+        }
         return !gpus_in_use || find_memory_again();
     }
     [[nodiscard]] bool find_memory_again();
