@@ -26,7 +26,6 @@ include ompi/mca/coll/gpu_tuned/common/Makefile.inc
 include ompi/mca/coll/gpu_tuned/kernels/Makefile.inc
 include ompi/mca/coll/gpu_tuned/device/Makefile.inc
 include ompi/mca/coll/gpu_tuned/transport/Makefile.inc
-include ompi/mca/coll/gpu_tuned/transport/cma/Makefile.inc
 include ompi/mca/coll/gpu_tuned/schedule/Makefile.inc
 include ompi/mca/coll/gpu_tuned/host_engine/Makefile.inc
 include ompi/mca/coll/gpu_tuned/topology/Makefile.inc

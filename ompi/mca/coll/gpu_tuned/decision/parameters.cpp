@@ -134,6 +134,12 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
             "Bytes of shared memory that a node may take for each of its ranks");
     declare("expect_gpus", s.expect_gpus, false,
             "Look for GPUs later, even if MPI_Init finds neither their driver nor their library");
+    declare("single_copy", s.single_copy, 1,
+            "When long host messages within a node go straight from buffer to buffer (CMA)",
+            {.choices = {{0, "never"}, {1, "auto"}, {2, "always"}},
+             .unknown_choice = [](std::string_view /*text*/) {
+                 return BadValue{"it takes never, auto or always"};
+             }});
     declare("wait_for_default_stream", s.wait_for_default_stream, true,
             "Let a call on device buffers wait for earlier work on the GPU's default stream");
     declare("ipc_min_bytes", s.ipc_min_bytes, 4096,

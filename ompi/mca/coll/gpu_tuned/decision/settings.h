@@ -10,16 +10,24 @@ typedef struct {
     int protocol; /* 0, or one more than the index of its name */
 } gpu_tuned_forced;
 
+/* What Open MPI's own shared-memory transport is set to do about cross-memory attach. */
+typedef enum {
+    GPU_TUNED_CMA_UNKNOWN,
+    GPU_TUNED_CMA_USED,
+    GPU_TUNED_CMA_SWITCHED_OFF
+} gpu_tuned_stock_cma;
+
 typedef struct {
     char* rules_filename;
     char* topology_file;
     bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence, gpu_aware_pml,
         wait_for_default_stream;
     bool check_arguments, abort_on_timeout, reproducible, expect_gpus;
-    int priority, verbose, device_flags_spin_limit, timeout;
+    int priority, verbose, device_flags_spin_limit, timeout, single_copy;
     size_t shared_memory_limit, ipc_min_bytes, ipc_direct_min_bytes, ipc_cache_limit,
         device_pool_limit, pinned_pool_limit;
-    gpu_tuned_forced forced[18]; /* by collective */
+    gpu_tuned_forced forced[18];   /* by collective */
+    gpu_tuned_stock_cma stock_cma; /* from its parameters, not ours */
 } gpu_tuned_settings;
 
 typedef enum { GPU_TUNED_BOOL, GPU_TUNED_INT, GPU_TUNED_SIZE, GPU_TUNED_STRING } gpu_tuned_type;

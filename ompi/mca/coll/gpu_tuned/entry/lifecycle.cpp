@@ -7,6 +7,7 @@
 #include "device/devices.hpp"
 #include "entry/library.hpp"
 #include "node/region_ref.hpp"
+#include "transport/cma/policy.hpp"
 
 using namespace gpu_tuned;
 
@@ -40,6 +41,9 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
         device::set_limits({.device_pool_bytes = settings->device_pool_limit,
                             .pinned_pool_bytes = settings->pinned_pool_limit,
                             .idle_mapping_bytes = settings->ipc_cache_limit});
+        cma_policy = CmaPolicy::choose(
+            static_cast<SingleCopyMode>(settings->single_copy),
+            CmaPolicy::Surroundings::of_this_process(static_cast<StockCma>(settings->stock_cma)));
         if (traits.first_of_job) {
             log_unused_parameters();
         }

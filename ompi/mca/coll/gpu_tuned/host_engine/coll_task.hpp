@@ -11,6 +11,14 @@
 
 namespace gpu_tuned {
 
+// A step that is alone in its group sends short pieces, so that its reader need not idle for long.
+// Where ranks have other steps to get on with, longer pieces are cheaper.
+inline constexpr std::size_t pipeline_piece_bytes = std::size_t{32} << 10;
+
+inline bool sends_alone(const Schedule& schedule, const Step& step, Range group) {
+    return group.count == 1 && std::ranges::any_of(schedule.destinations(step), &Endpoint::is_peer);
+}
+
 // The local side of a call: its memory and its op.
 struct Operands {
     BufferView input;

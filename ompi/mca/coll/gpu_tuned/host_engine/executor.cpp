@@ -229,8 +229,9 @@ StepRunner& Executor::started_runner(ChannelState& channel, BoundStep& step) {
         const std::vector<Step>& steps = task_.schedule->steps;
         const bool has_dependent =
             step.index != group.back().index && steps[step.index + 1].depends_on_previous;
-        channel.runner_of(step).start(task_, steps[step.index], channel.cursor.iteration(),
-                                      channel.first_conn, has_dependent);
+        channel.runner_of(step).start(
+            task_, steps[step.index], task_.schedule->groups[channel.cursor.group()].steps,
+            channel.cursor.iteration(), channel.first_conn, has_dependent);
     }
     return channel.runner_of(step);
 }

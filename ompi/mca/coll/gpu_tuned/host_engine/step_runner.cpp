@@ -1,6 +1,7 @@
 #include "host_engine/step_runner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <utility>
 
@@ -17,9 +18,18 @@ Place place_of(const Chunk& chunk) {
 
 // For plain host memory within a node. A long local copy would keep the peers waiting, and read its
 // source a second time. Beside buffers that fill the cache, only a part of each slot stays in it.
-std::size_t host_piece_bytes(std::size_t step_bytes) {
+std::size_t host_piece_bytes(const Schedule& schedule, const Step& step, Range group) {
     constexpr std::size_t KiB = 1024;
-    return step_bytes < 4096 * KiB ? 128 * KiB : 64 * KiB;
+    const std::size_t most = step.bytes < 4096 * KiB ? 128 * KiB : 64 * KiB;
+    return sends_alone(schedule, step, group)
+               ? std::clamp(std::bit_floor(step.bytes / 8), pipeline_piece_bytes, most)
+               : most;
+}
+
+bool receives_in(const Schedule& schedule, Range group) {
+    return std::ranges::any_of(group.of(schedule.steps), [&](const Step& step) {
+        return std::ranges::any_of(schedule.sources(step), &Endpoint::is_peer);
+    });
 }
 
 }  // namespace
@@ -35,7 +45,7 @@ void StepRunner::wrap_links(std::vector<Port<End>>& ports) {
     }
 }
 
-void StepRunner::start(const CollTask& task, const Step& step, std::size_t iteration,
+void StepRunner::start(const CollTask& task, const Step& step, Range group, std::size_t iteration,
                        int first_conn, bool has_dependent) {
     const Schedule& schedule = *task.schedule;
     task_ = &task;
@@ -65,9 +75,10 @@ void StepRunner::start(const CollTask& task, const Step& step, std::size_t itera
     // On the network, a smaller piece would be a message of its own.
     const bool sends = std::ranges::any_of(destinations_, [](const auto& to) { return to.link; });
     if (task.is_plain && !(sends && task.links->uses_network())) {
-        largest_piece_ = fit(largest_piece_, host_piece_bytes(bytes_), reducer_->element_bytes());
+        largest_piece_ =
+            fit(largest_piece_, host_piece_bytes(schedule, step, group), reducer_->element_bytes());
     }
-    open_links(task, step.depends_on_previous, has_dependent);
+    open_links(task, group, step.depends_on_previous, has_dependent);
 }
 
 // The port's bytes, if they are local, all in one piece, and a link may use them in place.
@@ -114,7 +125,8 @@ bool StepRunner::may_reduce_in(const Chunk& result) const {
            std::ranges::all_of(sources_, is_elsewhere);
 }
 
-void StepRunner::open_links(const CollTask& task, bool depends_on_previous, bool has_dependent) {
+void StepRunner::open_links(const CollTask& task, Range group, bool depends_on_previous,
+                            bool has_dependent) {
     const std::size_t element_bytes = reducer_->element_bytes();
     const bool moves = sources_.size() == 1;
     device::Gpu* gpu = gpu_of_step(task);
@@ -126,10 +138,14 @@ void StepRunner::open_links(const CollTask& task, bool depends_on_previous, bool
                     .gpu = gpu != nullptr && reducer_->runs_on(*gpu) ? gpu : nullptr,
                     .copier = gpu};
     // A payload for several readers stays in slots: they would contend for its page tables. So
-    // does that of a reduction, whose receiver reads the slots in place.
+    // does that of a reduction, whose receiver reads the slots in place. A call on a GPU holds its
+    // steps back until they can move, so they would get no idle turns.
     const bool only_copies = moves && destinations_.size() == 1 && gpu == nullptr &&
-                             !depends_on_previous && !reducer_->reduction() &&
-                             !reducer_->has_function();
+                             task.gpu == nullptr && !depends_on_previous &&
+                             !reducer_->reduction() && !reducer_->has_function();
+    // A rank with messages of its own to read does that: the bytes then end up in the right cache.
+    message.sender_has_time =
+        only_copies && bytes_ > most_bytes_without_offer && !receives_in(*task.schedule, group);
     only_link_ = nullptr;
     pieces_seen_ = task.pieces_moved - 1;  // the others have not had a turn yet
     const auto open = [&](const auto& ports, const DirectBuffer& direct_buffer) {
@@ -282,11 +298,14 @@ std::size_t StepRunner::locate_piece(std::size_t limit, std::size_t skipped) {
     return sources_.size() > 1 ? fit(most, bytes, reducer_->element_bytes()) : bytes;
 }
 
-// memcpy would stream it, but cannot tell so from one piece.
-bool StepRunner::is_long_local_copy() const {
-    constexpr std::size_t least_bytes = std::size_t{8} << 20;
-    return bytes_ >= least_bytes && sources_.size() == 1 && destinations_.size() == 1 &&
-           sources_.front().link == nullptr && destinations_.front().link == nullptr &&
+// The cache would not keep the result until the program reads it. memcpy would stream such a copy
+// too, but cannot tell so from one piece.
+bool StepRunner::copies_to_huge_output() const {
+    constexpr std::size_t MiB = std::size_t{1} << 20;
+    const Operands& operands = *task_->operands;
+    return sources_.size() == 1 && destinations_.size() == 1 &&
+           destinations_.front().buffer == &operands.output && operands.output.size() >= 8 * MiB &&
+           operands.input.size() + operands.output.size() >= 32 * MiB &&
            plain_to_.front() != plain_from_.front();
 }
 
@@ -301,7 +320,7 @@ void StepRunner::move_plain_piece(std::size_t bytes) {
     }
     if (bytes < AdaptiveCopy::least_bytes) {
         reducer_->combine(plain_from_, plain_to_, bytes);
-    } else if (is_long_local_copy()) {
+    } else if (copies_to_huge_output()) {
         copy_past_cache(plain_to_.front(), plain_from_.front(), bytes);
     } else {
         combine_long_piece(*reducer_, plain_from_, plain_to_, adaptive_copies_, bytes);

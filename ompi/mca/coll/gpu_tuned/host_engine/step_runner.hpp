@@ -12,8 +12,8 @@ namespace gpu_tuned {
 class StepRunner {
 public:
     // `has_dependent`: the next step overwrites this one's source as soon as it has been read.
-    void start(const CollTask& task, const Step& step, std::size_t iteration, int first_conn,
-               bool has_dependent);
+    void start(const CollTask& task, const Step& step, Range group, std::size_t iteration,
+               int first_conn, bool has_dependent);
 
     // Whether advance() would find a piece. Only for a step that has not begun one.
     [[nodiscard]] bool can_move(std::size_t limit) { return locate_piece(limit, 0) > 0; }
@@ -39,7 +39,8 @@ private:
         std::size_t buffer_bytes = 0;
     };
 
-    void open_links(const CollTask& task, bool depends_on_previous, bool has_dependent);
+    void open_links(const CollTask& task, Range group, bool depends_on_previous,
+                    bool has_dependent);
     template <class Adapter, class End>
     void wrap_links(std::vector<Port<End>>& ports);
     [[nodiscard]] bool may_reduce_in(const Chunk& result) const;
@@ -48,7 +49,7 @@ private:
     [[nodiscard]] DirectBuffer direct_buffer_at(const Port<End>& port) const;
 
     [[nodiscard]] std::size_t locate_piece(std::size_t limit, std::size_t skipped);
-    [[nodiscard]] bool is_long_local_copy() const;
+    [[nodiscard]] bool copies_to_huge_output() const;
     void move_plain_piece(std::size_t bytes);
     bool transfer_piece(std::size_t bytes);
     void transfer_next_piece(std::size_t limit);

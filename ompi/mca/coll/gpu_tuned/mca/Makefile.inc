@@ -27,7 +27,8 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/settings_vote.c \
 	%D%/settings_vote.h \
 	%D%/signatures.h \
-	%D%/static_storage.c
+	%D%/static_storage.c \
+	%D%/stock_cma.c
 # No such file exists; naming it makes automake link with the C++ compiler.
 nodist_EXTRA_mca_coll_gpu_tuned_la_SOURCES = link_as.cpp
 mca_coll_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE -I$(srcdir)/include $(OMPI_INTERNAL_CPPFLAGS) \

@@ -117,6 +117,7 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .rank_in_job = (int)OMPI_PROC_MY_NAME->vpid,
         .host = ompi_process_info.nodename,
     };
+    gpu_tuned_parameters.stock_cma = gpu_tuned_find_stock_cma();
     is_open = gpu_tuned_open(&services, &gpu_tuned_parameters, traits) == GPU_TUNED_OK &&
               gpu_tuned_requests_open() == OMPI_SUCCESS;
     if (!is_open) {

@@ -78,6 +78,9 @@ int gpu_tuned_module_priority(void);
 /* Null unless the module is a competitor's. */
 const gpu_tuned_competitor* gpu_tuned_competitor_of(const mca_coll_base_module_t* module);
 
+/* stock_cma.c */
+gpu_tuned_stock_cma gpu_tuned_find_stock_cma(void);
+
 /* component_check.c */
 void gpu_tuned_publish_presence(void);
 /* Once all ranks have published. Ends the job if one does not use the component. */

@@ -1,5 +1,16 @@
 noinst_LTLIBRARIES += libtransport.la
 libtransport_la_SOURCES = \
+	%D%/cma/copy_choice.cpp \
+	%D%/cma/copy_choice.hpp \
+	%D%/cma/offer.hpp \
+	%D%/cma/policy.cpp \
+	%D%/cma/policy.hpp \
+	%D%/cma/receiver.cpp \
+	%D%/cma/receiver.hpp \
+	%D%/cma/remote_buffer.cpp \
+	%D%/cma/remote_buffer.hpp \
+	%D%/cma/sender.cpp \
+	%D%/cma/sender.hpp \
 	%D%/ipc/rendezvous.cpp \
 	%D%/ipc/rendezvous.hpp \
 	%D%/link/link.hpp \

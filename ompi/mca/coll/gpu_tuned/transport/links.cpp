@@ -1,6 +1,7 @@
 #include "transport/links.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "transport/net/network_link.hpp"
 
@@ -106,7 +107,18 @@ std::set<int> Links::pending_receivers() const {
     return peers;
 }
 
+bool Links::recall_buffers() noexcept {
+    bool all = true;
+    for (const auto& [peer, end] : all_ends_) {
+        all = end->recall_buffer() && all;
+    }
+    return all;
+}
+
 bool Links::abandon_transfers() noexcept {
+    while (!recall_buffers()) {
+        std::this_thread::yield();
+    }
     bool any = false;
     for (NetworkTransfers* end : transfers_) {
         any = end->abandon() || any;
@@ -115,7 +127,7 @@ bool Links::abandon_transfers() noexcept {
 }
 
 bool Links::withdraw_transfers() noexcept {
-    bool all = true;
+    bool all = recall_buffers();
     for (NetworkTransfers* end : transfers_) {
         all = end->withdraw() && all;
     }

@@ -85,7 +85,8 @@ public:
     // The peers to which a send over the network is under way.
     [[nodiscard]] std::set<int> pending_receivers() const;
 
-    // Two ways to end what a failed call has left with the network. No link is of use afterwards.
+    // Two ways to end what a failed call has left with the network. Both also keep the peers on the
+    // node away from its buffers. No link is of use afterwards.
     //
     // Gives it all up at once. True if there was any: the network may then still touch the direct
     // buffers of those messages, and their staging memory is never handed out again.
@@ -104,6 +105,7 @@ private:
     [[nodiscard]] std::size_t index_of(int peer, int conn_index) const {
         return static_cast<std::size_t>(conn_index) * ranks_ + peer;
     }
+    [[nodiscard]] bool recall_buffers() noexcept;
     Ends& ends(int peer, int conn_index);
     [[nodiscard, gnu::cold, gnu::pure]] const Ends& sparse_ends(std::size_t index) const noexcept;
     [[nodiscard]] Fifo& fifo(int sender, int receiver, int conn_index) const;

@@ -82,7 +82,7 @@ Chunk NodeRecvConn::peek() {
     if (packet.payload.empty()) {
         return {};
     }
-    if (packet.header.kind == cma_offer_kind) {
+    if (packet.header.kind == PacketHeader::Kind::cma_offer) {
         if (cma_receiver_.consider(packet.payload)) {
             return arrived_ = follow_offer();
         }

@@ -2,9 +2,10 @@
 //
 // The sender posts an offer, which takes one line of the FIFO. Until the receiver releases that
 // packet, the line is the two ends' shared state. Each end copies when it has nothing else to do:
-// the receiver reads pieces from the front of the message, and the sender, if invited, writes them
-// from the back. Whatever the receiver has not taken when it releases the offer follows through
-// the FIFO, which covers a refusal as well as a failure midway. No other rank need know.
+// the receiver reads pieces from the front of the message, and the sender, if it has offered to
+// and is invited, writes them from the back. Whatever the receiver has not taken when it releases
+// the offer follows through the FIFO, which covers a refusal as well as a failure midway. No other
+// rank need know.
 #pragma once
 
 #include <algorithm>
@@ -17,8 +18,6 @@
 #include "transport/shm/fifo.hpp"
 
 namespace gpu_tuned {
-
-inline constexpr auto cma_offer_kind = static_cast<PacketHeader::Kind>(3);
 
 // Up to here the system call and the wait for the receiver cost more than the second copy. It is
 // also above the eager limit of Open MPI's transports, so a sender would wait there too.
@@ -34,7 +33,7 @@ constexpr std::size_t size_class_of(std::size_t bytes) {
     return (bytes >> 20 != 0 ? 1 : 0) + (bytes >> 23 != 0 ? 1 : 0);
 }
 
-// How a message is cut. A piece bounds the work of a turn.
+// How a message is cut.
 struct CmaPieces {
     [[nodiscard]] std::size_t piece_bytes() const {
         return std::size_t{size_class_of(bytes) == 0 ? 128U : 256U} << 10;
@@ -43,8 +42,8 @@ struct CmaPieces {
     [[nodiscard]] std::size_t start_of(std::size_t piece) const {
         return std::min(piece * piece_bytes(), bytes);
     }
-    [[nodiscard]] std::span<std::byte> operator[](std::size_t piece) const {
-        return {data + start_of(piece), data + start_of(piece + 1)};
+    [[nodiscard]] std::span<std::byte> between(std::size_t first, std::size_t end) const {
+        return {data + start_of(first), data + start_of(end)};
     }
 
     std::byte* data = nullptr;
@@ -53,8 +52,9 @@ struct CmaPieces {
 
 // Which end copies which pieces.
 struct Claims {
-    std::uint64_t front : 31 = 0;      // pieces that the receiver has read or is reading
+    std::uint64_t front : 30 = 0;      // pieces that the receiver has read or is reading
     std::uint64_t back : 31 = 0;       // pieces that the sender has written or is writing
+    std::uint64_t has_time : 1 = 0;    // the sender offers to write
     std::uint64_t is_invited : 1 = 0;  // the sender may claim more
     std::uint64_t is_writing : 1 = 0;  // the latest of those
 };

@@ -57,14 +57,16 @@ bool CmaReceiver::consider(std::span<std::byte> packet) {
 
 // The sender starts at the back. The very last page may have been touched by a neighbour.
 void CmaReceiver::invite() {
-    if (cma_policy.writes &&
+    if (cma_policy.writes && offer_->claims.load(std::memory_order_relaxed).has_time &&
         is_resident(pieces_.data + pieces_.bytes - pieces_.piece_bytes() / 2)) {
         offer_->buffer = loan_.begin(pieces_.data);
         offer_->claims.store({.is_invited = true}, std::memory_order_release);
     }
 }
 
+// Fewer system calls are quicker, but leave less to a sender that helps.
 bool CmaReceiver::read_piece() {
+    constexpr std::size_t most_bytes_in_a_turn = std::size_t{512} << 10;
     Claims seen = offer_->claims.load(std::memory_order_relaxed);
     Claims claimed;
     do {
@@ -72,16 +74,18 @@ bool CmaReceiver::read_piece() {
             return false;
         }
         claimed = seen;
-        claimed.front = pieces_read_ + 1;
+        const std::size_t most = seen.is_invited ? 1 : most_bytes_in_a_turn / pieces_.piece_bytes();
+        claimed.front = std::min(pieces_read_ + most, pieces_.count() - seen.back);
     } while (!offer_->claims.compare_exchange_weak(seen, claimed, std::memory_order_acquire));
 
-    const std::span<std::byte> piece = pieces_[pieces_read_];
+    const std::span<std::byte> piece = pieces_.between(pieces_read_, claimed.front);
     const Duration start = now();
     const CmaResult result = source_.read(pieces_.start_of(pieces_read_), piece);
     if (result == CmaResult::done) {
         spent_ += now() - start;
         timed_bytes_ += piece.size();
-        offer_->taken.store(++pieces_read_, std::memory_order_release);
+        pieces_read_ = claimed.front;
+        offer_->taken.store(pieces_read_, std::memory_order_release);
     } else {
         has_failed_ = true;
         offer_->pause.store(

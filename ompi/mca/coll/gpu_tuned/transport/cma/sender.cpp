@@ -13,13 +13,15 @@ void CmaSender::open(const Message& message) {
         return;
     }
     pieces_ = {message.direct_buffer.data, message.bytes};
+    has_time_ = message.sender_has_time && may_write_ && cma_policy.writes;
 }
 
 void CmaSender::post(FifoWriter& writer) {
     const std::span<std::byte> line = writer.reserve(Protocol::ll128, sizeof(Offer), 1);
     if (!line.empty()) {
-        const Offer offer{loan_.begin(pieces_.data), pieces_.bytes, Claims{}, 0, 0};
-        writer.post(cma_offer_kind, std::as_bytes(std::span(&offer, 1)), false);
+        const Offer offer{loan_.begin(pieces_.data), pieces_.bytes, Claims{.has_time = has_time_},
+                          0, 0};
+        writer.post(PacketHeader::Kind::cma_offer, std::as_bytes(std::span(&offer, 1)), false);
         offer_ = reinterpret_cast<Offer*>(line.data());
     }
 }
@@ -49,7 +51,7 @@ void CmaSender::finish() {
 }
 
 bool CmaSender::help() {
-    if (offer_ == nullptr || !may_write_ || !cma_policy.writes) {
+    if (offer_ == nullptr || !has_time_) {
         return false;
     }
     Claims seen = offer_->claims.load(std::memory_order_relaxed);
@@ -63,7 +65,8 @@ bool CmaSender::help() {
         return false;
     }
     const std::size_t piece = pieces_.count() - claimed.back;
-    const CmaResult result = offer_->buffer.write(pieces_.start_of(piece), pieces_[piece]);
+    const CmaResult result =
+        offer_->buffer.write(pieces_.start_of(piece), pieces_.between(piece, piece + 1));
     may_write_ = result != CmaResult::forbidden;
     Claims ended;
     do {

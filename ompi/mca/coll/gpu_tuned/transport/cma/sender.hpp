@@ -32,6 +32,7 @@ private:
     BufferLoan loan_;
     std::array<std::uint8_t, size_class_count> pauses_{};
     bool is_refused_ = false;
+    bool has_time_ = false;
     bool may_write_ = true;
 };
 

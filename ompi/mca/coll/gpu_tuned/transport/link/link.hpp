@@ -50,6 +50,7 @@ struct Message {
     // This end only copies between the link and a direct buffer on the host, in any order. A
     // sender's bytes are all there already, and are for this link alone.
     bool allows_single_copy = false;
+    bool sender_has_time = false;       // to do some of that copy; only the sender knows
     std::size_t user_buffer_bytes = 0;  // of the application's buffer around it; 0 for scratch
     // If not null, this end would rather have its pieces on that GPU than in host memory.
     device::Gpu* gpu = nullptr;
