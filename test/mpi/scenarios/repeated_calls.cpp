@@ -39,7 +39,7 @@ Ints counting_from(int first, std::size_t count) {
 SCENARIO(a_new_datatype_at_an_old_address) {
     constexpr int rounds = 12;
     constexpr int extent = 16;
-    const Served served(Collective::bcast, 2 * rounds * host_and_device().size());
+    const Served served(Collective::bcast, host_and_device().size() * 2 * rounds);
     for (const Memory memory : host_and_device()) {
         Allocation buffer(memory, extent * sizeof(int));
         for (int round = 0; round < rounds; ++round) {
