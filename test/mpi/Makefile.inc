@@ -71,11 +71,19 @@ check_LTLIBRARIES += %D%/libpml_hooks.la
 test_mpi_libpml_hooks_la_SOURCES = %D%/support/pml_hooks.c %D%/support/pml_hooks.h
 test_mpi_libpml_hooks_la_CPPFLAGS = $(mca_coll_gpu_tuned_la_CPPFLAGS) -I$(srcdir)/%D%
 
+counted_allocations = %D%/support/counted_allocations.cpp %D%/support/counted_allocations.hpp
+
 check_PROGRAMS += %D%/warm_calls
-test_mpi_warm_calls_SOURCES = %D%/warm_calls.cpp
+test_mpi_warm_calls_SOURCES = %D%/warm_calls.cpp $(counted_allocations)
 test_mpi_warm_calls_CPPFLAGS = $(OMPI_CPPFLAGS)
 test_mpi_warm_calls_LDADD = $(OMPI_LIBS)
 test_mpi_warm_calls_LDFLAGS = -export-dynamic
+
+check_PROGRAMS += %D%/brief_communicators
+test_mpi_brief_communicators_SOURCES = %D%/brief_communicators.cpp $(counted_allocations)
+test_mpi_brief_communicators_CPPFLAGS = $(OMPI_CPPFLAGS)
+test_mpi_brief_communicators_LDADD = $(OMPI_LIBS)
+test_mpi_brief_communicators_LDFLAGS = -export-dynamic
 
 check_PROGRAMS += %D%/run_scenarios
 EXTRA_test_mpi_run_scenarios_DEPENDENCIES = $(hipsim_beside_rocr)

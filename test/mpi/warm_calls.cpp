@@ -1,31 +1,12 @@
-// Fails if a collective that has run before allocates memory. It is a program of its own, since it
-// replaces operator new, for the component too.
+// Fails if a collective that has run before allocates memory.
 #include <mpi.h>
 
 #include <cstdio>
-#include <cstdlib>
-#include <new>
 #include <vector>
 
-namespace {
+#include "support/counted_allocations.hpp"
 
-long allocations = 0;
-
-void* counted(void* memory) {
-    ++allocations;
-    return memory != nullptr ? memory : throw std::bad_alloc();
-}
-
-}  // namespace
-
-#pragma GCC visibility push(default)
-[[gnu::noinline]] void* operator new(std::size_t bytes) { return counted(std::malloc(bytes + 1)); }
-[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
-    return counted(std::aligned_alloc(static_cast<std::size_t>(alignment), bytes));
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
-#pragma GCC visibility pop
+using gpu_tuned::test::allocations;
 
 int main() {
     constexpr int most = 100'000;

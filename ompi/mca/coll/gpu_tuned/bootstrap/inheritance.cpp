@@ -46,16 +46,23 @@ std::vector<TopoRanks> close_gaps(std::vector<TopoRanks> topo_ranks,
 // Open MPI gives an id to a new communicator only when all its ranks have freed the last one that
 // had it. So the id and the ranks on the node make a key that nothing else has at that time.
 Inheritance::Inheritance(const CommInfo& comm, const RuleCache& rules,
-                         std::shared_ptr<const JobConfig> job, bool has_changed_settings)
+                         std::shared_ptr<const JobConfig> job, bool has_changed_settings,
+                         const std::shared_ptr<KeyHold>& earlier)
     : comm_(comm), rules_(rules), has_changed_settings_(has_changed_settings) {
     const gpu_tuned_services& services = comm.services();
     const int id = services.communicator_id(comm.handle);
     if (!job || id < 0) {
         return;
     }
+    if (earlier && earlier->key().index == static_cast<std::uint64_t>(id)) {
+        job_ = std::move(job);
+        node_group_ = std::make_shared<NodeGroup>(earlier);
+        return;
+    }
     const std::vector<int>& nodes = job->world.nodes;
     const int own_node = nodes.at(services.rank_in_world(comm.handle, comm.rank));
     std::vector<int> neighbours;
+    neighbours.reserve(std::min<std::size_t>(comm.ranks, comm.process.traits.ranks_on_node));
     Fingerprint members;
     for (int rank = 0; rank < comm.ranks; ++rank) {
         const int in_world = services.rank_in_world(comm.handle, rank);
@@ -93,7 +100,7 @@ CommonSettings Inheritance::settings() const {
     return settings;
 }
 
-CommConfig Inheritance::config(std::size_t region_index) const {
+CommConfig Inheritance::config(ContextKind kind) const {
     if (!job_) {
         return CommConfig::without_bootstrap(comm_, rules_, has_changed_settings_);
     }
@@ -102,7 +109,7 @@ CommConfig Inheritance::config(std::size_t region_index) const {
                       .topo_ranks = {},
                       .settings = settings(),
                       .node_group = node_group_,
-                      .region_index = region_index,
+                      .region_index = place_of(kind).index,
                       .job_has_gpus = world.job_has_gpus,
                       .is_inherited = true};
     config.unverified_settings = config.settings.digest_unless(world.settings);
@@ -128,7 +135,7 @@ CommConfig Inheritance::config(std::size_t region_index) const {
 
 // They reduce one integer in host memory, which no GPU makes any faster.
 CommConfig Inheritance::for_id_rounds() const {
-    CommConfig result = config(2);
+    CommConfig result = config(ContextKind::id_rounds);
     if (result.is_inherited) {
         result.settings = job_->world.settings;
         result.unverified_settings = 0;
@@ -138,7 +145,7 @@ CommConfig Inheritance::for_id_rounds() const {
 }
 
 CommConfig Inheritance::for_next_persistent_request() {
-    CommConfig result = config(0);
+    CommConfig result = config(ContextKind::blocking);
     if (node_group_) {
         result.node_group = node_group_->for_request(persistent_requests_++);
     }

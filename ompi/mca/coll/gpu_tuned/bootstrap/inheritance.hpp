@@ -9,6 +9,12 @@
 
 namespace gpu_tuned {
 
+// Where a context's region is.
+struct RegionPlace {
+    std::shared_ptr<NodeGroup> group;  // null without shared memory
+    std::size_t index = 0;
+};
+
 // What the ranks of MPI_COMM_WORLD have agreed on.
 struct JobConfig {
     CommConfig world;                  // with no NodeGroup
@@ -19,21 +25,37 @@ struct JobConfig {
     bool may_use_gpus = false;
 };
 
+// The contexts that a communicator has one of, each with a region of its own.
+enum class ContextKind : std::uint8_t { blocking, non_blocking, id_rounds };
+
 class Inheritance {
 public:
     // Made with the communicator, on all its ranks. `job` may be null. If they know that some rank
-    // `has_changed_settings` since, they compare those again.
+    // `has_changed_settings` since, they compare those again. `earlier` is null, or of a freed
+    // communicator with the same ranks.
     Inheritance(const CommInfo& comm, const RuleCache& rules, std::shared_ptr<const JobConfig> job,
-                bool has_changed_settings = false);
+                bool has_changed_settings = false,
+                const std::shared_ptr<KeyHold>& earlier = nullptr);
 
-    [[nodiscard]] CommConfig for_blocking_calls() const { return config(0); }
-    [[nodiscard]] CommConfig for_non_blocking_calls() const { return config(1); }
+    [[nodiscard]] bool inherits() const { return job_ != nullptr; }
+    [[nodiscard]] std::shared_ptr<KeyHold> key_hold() const {
+        return node_group_ ? node_group_->hold() : nullptr;
+    }
+    // All that differs between the CommConfigs of communicators with the same ranks and parameters.
+    [[nodiscard]] RegionPlace place_of(ContextKind kind) const {
+        return {node_group_, static_cast<std::size_t>(kind)};
+    }
+
+    [[nodiscard]] CommConfig for_blocking_calls() const { return config(ContextKind::blocking); }
+    [[nodiscard]] CommConfig for_non_blocking_calls() const {
+        return config(ContextKind::non_blocking);
+    }
     [[nodiscard]] CommConfig for_id_rounds() const;
     // All ranks must ask in the same order.
     [[nodiscard]] CommConfig for_next_persistent_request();
 
 private:
-    [[nodiscard]] CommConfig config(std::size_t region_index) const;
+    [[nodiscard]] CommConfig config(ContextKind kind) const;
     [[nodiscard]] CommonSettings settings() const;
 
     const CommInfo& comm_;

@@ -25,4 +25,13 @@ namespace gpu_tuned {
     return *latest_;
 }
 
+void RecentCalls::release_layouts() {
+    for (std::size_t index = 0; index < used_; ++index) {
+        if (Call& call = at(index); !call.layouts.empty()) {
+            call.repeatable = false;
+            call.layouts.clear();
+        }
+    }
+}
+
 }  // namespace gpu_tuned

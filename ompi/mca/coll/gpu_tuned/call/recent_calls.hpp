@@ -21,6 +21,9 @@ public:
         return latest_->repeat(given, rank, ranks) ? *latest_ : assign_other(given, rank, ranks);
     }
 
+    // Forgets the calls that hold the layout of a derived datatype.
+    void release_layouts();
+
 private:
     static constexpr std::size_t capacity = 8;
 

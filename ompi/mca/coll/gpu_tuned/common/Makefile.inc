@@ -15,6 +15,7 @@ libcommon_la_SOURCES = \
 	%D%/log.hpp \
 	%D%/protocol.hpp \
 	%D%/random_token.hpp \
+	%D%/renew.hpp \
 	%D%/rounding.hpp \
 	%D%/shm_file.cpp \
 	%D%/shm_file.hpp \

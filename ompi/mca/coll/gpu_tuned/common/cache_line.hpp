@@ -1,4 +1,4 @@
-// The size of a CPU cache line, and prefetching of one.
+// The size of a CPU cache line, and prefetching and polling of one.
 #pragma once
 
 #include <cstddef>
@@ -14,6 +14,16 @@ inline constexpr std::size_t cache_line_bytes = 64;
     asm volatile("prefetchw (%0)" : : "r"(address));
 #else
     __builtin_prefetch(address, 1);
+#endif
+}
+
+// Between two polls of a line. Without it the core runs ahead into further polls, and has to undo
+// them when the line changes.
+inline void relax() {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
 #endif
 }
 

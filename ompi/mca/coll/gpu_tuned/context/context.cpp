@@ -4,21 +4,14 @@
 
 #include "bridge/guard.hpp"
 #include "bridge/interruption.hpp"
+#include "common/cache_line.hpp"
 #include "common/log.hpp"
+#include "common/renew.hpp"
 #include "context/float_mode.hpp"
 #include "context/waiting_thread.hpp"
 
 namespace gpu_tuned {
 namespace {
-
-// Without it the core runs ahead into further polls, and has to undo them when the flag changes.
-void relax() {
-#ifdef __x86_64__
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
-}
 
 NodeMemory node_memory(const CommInfo& comm, const NodeGroup* group, const NodeRegion* region) {
     if (region != nullptr) {
@@ -45,15 +38,11 @@ bool all_ranks_wait(Collective collective) {
 
 }  // namespace
 
-Context::Connections::Connections(const CommConfig& config, Context& context)
-    : region_ref(config.node_group, config.region_index),
+Context::Connections::Connections(const RegionPlace& place, Context& context)
+    : key_hold(place.group ? place.group->hold() : nullptr),
+      region_ref(std::in_place, place.group, place.index, context.comm_.rank),
       links(context.comm_.rank, context.comm_.ranks, context.network_,
-            node_memory(context.comm_, config.node_group.get(), region_ref.region()),
-            &context.matching_) {
-    const NodeRegion* region = region_ref.region();
-    context.tracker_.join(region,
-                          region != nullptr ? config.node_group->ranks() : std::vector<int>());
-}
+            node_memory(context.comm_, place.group.get(), region()), &context.matching_) {}
 
 Context::Ready::Ready(CommConfig config, Context& context)
     : links(context.connections_->links),
@@ -67,7 +56,7 @@ Context::Ready::Ready(CommConfig config, Context& context)
     if (config.settings.device_flags) {
         device_executor = std::make_unique<DeviceExecutor>(
             context.comm_, links, context.watchdog_, planner.nodes(),
-            context.connections_->region_ref.region() != nullptr);
+            context.connections_->region() != nullptr);
     }
     if (config.settings.check_arguments && context.comm_.ranks > 1) {
         check = std::make_unique<ArgumentCheck>(context.tracker_, links);
@@ -86,18 +75,71 @@ Context::Context(const CommInfo& comm, ContextResources& resources, int first_ta
                               config.bootstraps == CommConfig::Bootstraps::when_all_ranks_wait;
         bootstrap_purpose_ = may_hold ? Bootstrap::Purpose::gpus_if_any : Bootstrap::Purpose::gpus;
     }
+    const bool is_inherited = config.is_inherited;
     configure(std::move(config));
+    has_inherited_config_ = is_inherited;
     is_settled_ = bootstraps_ == CommConfig::Bootstraps::never && form != CallForm::persistent;
 }
 
 void Context::configure(CommConfig config) {
     bootstraps_ = config.bootstraps;
-    tracker_.set_unverified_settings(config.unverified_settings);
+    has_inherited_config_ = false;
+    unverified_settings_ = config.unverified_settings;
+    tracker_.set_unverified_settings(unverified_settings_);
     ready_.reset();
     if (!connections_ || !config.is_inherited) {  // on all ranks, as links end in pairs
-        connections_ = std::make_unique<Connections>(config, *this);
+        connections_.emplace(RegionPlace{config.node_group, config.region_index}, *this);
+        open_log();
     }
     ready_ = std::make_unique<Ready>(std::move(config), *this);
+}
+
+// One that may have met GPU memory is not kept, so that it holds on to none.
+bool Context::detach() noexcept {
+    if (call_ != nullptr || is_drained_ || !has_inherited_config_ || ready_->device_executor ||
+        ready_->check || device::has_seen_gpu_memory()) {
+        return false;
+    }
+    if (!connections_ || !connections_->region_ref) {
+        return true;
+    }
+    const NodeRegion* region = connections_->region();
+    const bool keeps_links = tracker_.sees_all_logs() && region->keeps_fifos();
+    tracker_.leave();
+    if (keeps_links) {
+        connections_->links.restart();
+        connections_->region_ref.reset();
+    } else {
+        drop_connections();
+    }
+    return true;
+}
+
+void Context::drop_connections() {
+    ready_->planner.unbind();
+    connections_.reset();
+}
+
+void Context::attach(int first_tag, const RegionPlace& place) {
+    renew(network_, comm_, resources_.failed, first_tag);
+    renew(tracker_, comm_, resources_.query_server, first_tag, form_);
+    renew(matching_, tracker_);
+    renew(watchdog_, tracker_, matching_);
+    tracker_.set_unverified_settings(unverified_settings_);
+    is_settled_ = bootstraps_ == CommConfig::Bootstraps::never;
+    ready_->bootstrapped_without_gpus &= is_settled_;
+    if (connections_ && place.group && connections_->key_hold == place.group->hold()) {
+        connections_->region_ref.emplace(place.group, place.index, comm_.rank);
+    } else {
+        drop_connections();
+        connections_.emplace(place, *this);
+    }
+    open_log();
+}
+
+void Context::open_log() {
+    const NodeRegion* region = connections_->region();
+    tracker_.join(region, region != nullptr ? connections_->key_hold->ranks() : std::vector<int>());
 }
 
 void Context::start(Call& call) {
@@ -429,7 +471,7 @@ void Context::wait() {
 
 // A rank on the node may have heard of it before this rank's Open MPI has.
 [[gnu::noinline]] bool Context::has_heard_of_interruption() const {
-    const NodeRegion* region = connections_ ? connections_->region_ref.region() : nullptr;
+    const NodeRegion* region = connections_ ? connections_->region() : nullptr;
     return is_drained_ || comm_state_of(comm_) != GPU_TUNED_OK ||
            (region != nullptr && region->aborted());
 }
@@ -478,7 +520,7 @@ void Context::wait() {
 
 std::optional<gpu_tuned_status> Context::drain() {
     if (ready_) {
-        if (const NodeRegion* region = connections_->region_ref.region()) {
+        if (const NodeRegion* region = connections_->region()) {
             region->aborted() = true;
             ready_->links.give_up_on_readers();
         }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "bootstrap/bootstrap.hpp"
+#include "bootstrap/inheritance.hpp"
 #include "bootstrap/peer_buffers.hpp"
 #include "bridge/clocks.hpp"
 #include "device_engine/device_executor.hpp"
@@ -42,6 +43,12 @@ public:
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context() { tracker_.leave(); }
+
+    // Leaves the communicator, which is being freed, and keeps what a later one with the same ranks
+    // and parameters can use. If false, it has done nothing, and can only be destroyed.
+    [[nodiscard]] bool detach() noexcept;
+    // Joins such a communicator, whose handle its CommInfo has by now, as a new context would.
+    void attach(int first_tag, const RegionPlace& place);
 
     // The call must stay in place until it has finished. If this or advance() has thrown, the links
     // are in no known state, and every later call fails.
@@ -101,9 +108,12 @@ private:
     };
 
     struct Connections {
-        Connections(const CommConfig& config, Context& context);
+        Connections(const RegionPlace& place, Context& context);
 
-        RegionRef region_ref;
+        [[nodiscard]] const NodeRegion* region() const { return region_ref->region(); }
+
+        std::shared_ptr<KeyHold> key_hold;    // keeps the FIFOs for a later communicator
+        std::optional<RegionRef> region_ref;  // empty while the context is detached
         Links links;
     };
 
@@ -125,6 +135,8 @@ private:
     [[nodiscard]] bool needs_standard_float_mode() const;
     void wait();
     [[noreturn]] void end_interrupted_call();
+    void open_log();
+    void drop_connections();
     void configure(CommConfig config);
     [[nodiscard]] bool bootstraps_now(const Call& call) const;
     void start_unsettled();
@@ -155,7 +167,9 @@ private:
     bool is_drained_ = false;
     bool tolerates_faults_ = comm_.process.traits.tolerates_faults;
     bool oversubscribed_ = comm_.services().oversubscribed();
-    std::unique_ptr<Connections> connections_;
+    bool has_inherited_config_ = false;  // and no bootstrap has replaced it
+    std::uint32_t unverified_settings_ = 0;
+    std::optional<Connections> connections_;  // always at one address, which the planner knows
     std::unique_ptr<Bootstrap> bootstrap_;
     std::unique_ptr<Ready> ready_;
     Call* call_ = nullptr;

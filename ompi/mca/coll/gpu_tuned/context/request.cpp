@@ -49,6 +49,11 @@ void ProgressQueue::recycle(Request& request) {
     request.call.layouts.clear();
     request.call.bounce.release();
     const auto lock = lock_if_threaded();
+    if (Request** home = std::exchange(request.home, nullptr);
+        home != nullptr && *home == nullptr) {
+        *home = &request;
+        return;
+    }
     if (idle_count_ == most_idle) {
         delete &request;
         return;
@@ -229,6 +234,18 @@ Request& ProgressQueue::acquire() {
     return idle_.pop();
 }
 
+// An agreement has rounds with two ops, and a last one in place.
+Request& ProgressQueue::acquire_for_id_round(const gpu_tuned_call& round) {
+    auto lock = lock_if_threaded();
+    first_id_op_ = first_id_op_ != nullptr ? first_id_op_ : round.op;
+    Request*& home = idle_id_rounds_[round.in_place ? 2 : round.op == first_id_op_ ? 0 : 1];
+    Request* idle = std::exchange(home, nullptr);
+    lock = {};
+    Request& request = idle != nullptr ? *idle : acquire();
+    request.home = &home;
+    return request;
+}
+
 void ProgressQueue::release(Request& request) {
     if (RequestQueue* queue = request.own_queue.get()) {
         const auto lock = lock_if_threaded();
@@ -247,6 +264,9 @@ void ProgressQueue::clear() {
     awaiting_count_ = 0;
     for (; idle_count_ > 0; --idle_count_) {
         delete &idle_.pop();
+    }
+    for (Request*& request : idle_id_rounds_) {
+        delete std::exchange(request, nullptr);
     }
 }
 

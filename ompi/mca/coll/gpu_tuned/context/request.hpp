@@ -1,6 +1,7 @@
 // Non-blocking and persistent calls, advanced from Open MPI's progress loop.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -46,6 +47,13 @@ public:
     [[nodiscard]] void* communicator() const { return communicator_; }
     [[nodiscard]] bool has_failed() const { return failed_.load(std::memory_order_relaxed); }
 
+    // As Context's.
+    [[nodiscard]] bool detach() noexcept { return !has_failed() && context_.detach(); }
+    void attach(const CommInfo& comm, int first_tag, const RegionPlace& place) {
+        communicator_ = comm.handle;
+        context_.attach(first_tag, place);
+    }
+
     // The context of a persistent call bootstraps before the first request has its turn.
     void prepare_for(Call& call) { preparing_ = &call; }
     [[nodiscard]] bool is_preparing() const { return preparing_ != nullptr; }
@@ -83,6 +91,8 @@ public:
 
     // Requests are pooled, so that a warm call allocates nothing.
     Request& acquire();
+    // The rounds of an id agreement differ, so each kind has a request that keeps its translation.
+    Request& acquire_for_id_round(const gpu_tuned_call& round);
     // Never waits: one that is still bootstrapping goes on with that for its peers' sake.
     void release(Request& request);
     // Frees the pool, and forgets any request that the application left running.
@@ -118,6 +128,8 @@ private:
     int freed_in_bootstrap_ = 0;
     RequestList idle_;
     std::size_t idle_count_ = 0;
+    const void* first_id_op_ = nullptr;
+    std::array<Request*, 3> idle_id_rounds_{};
     ProgressTimer timer_;
 };
 
@@ -133,5 +145,6 @@ struct gpu_tuned_request {
     std::unique_ptr<gpu_tuned::RequestQueue> own_queue;
     unsigned refused_before = 0;  // calls, since the queue's last request
     gpu_tuned_status status = GPU_TUNED_OK;
+    gpu_tuned_request** home = nullptr;  // where it waits when idle, if not in the pool
     gpu_tuned_request* next = nullptr;
 };

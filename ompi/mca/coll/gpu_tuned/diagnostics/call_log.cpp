@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <cstring>
+#include <memory>
 
 namespace gpu_tuned {
 
 // Each word is released, so a reader that has seen it also sees the count that gave its place away.
 void CallLog::record(std::uint64_t call, const CallSignature& signature) {
+    static_assert(offsetof(CallLog, runs_) + sizeof runs_ < sizeof(CallLog),
+                  "the last byte is for NodeRegion::is_attached()");
     const std::uint64_t count = run_count_.load(std::memory_order_relaxed);
     const auto words = std::bit_cast<Words>(Run{call, signature});
     for (std::size_t i = 0; i < words.size(); ++i) {
@@ -42,7 +46,7 @@ CallLog::Snapshot::Snapshot(const CallLog& log) : latest_(log.latest()) {
         std::ranges::transform(
             log.runs_[(oldest + end_) % capacity], words.begin(),
             [](const auto& word) { return word.load(std::memory_order_acquire); });
-        runs_[end_] = std::bit_cast<Run>(words);
+        std::construct_at(&runs_[end_], std::bit_cast<Run>(words));
     }
     // Drops those that have been overwritten meanwhile, or may be just now.
     const std::uint64_t begun = log.run_count_.load(std::memory_order_acquire) + 1 - oldest;
@@ -56,6 +60,11 @@ const CallSignature* CallLog::Snapshot::signature_of(std::uint64_t call) const {
 }
 
 std::optional<std::uint64_t> CallLog::Snapshot::first_difference(const Snapshot& other) const {
+    static_assert(std::has_unique_object_representations_v<Run>);
+    if (runs().size() == other.runs().size() &&
+        std::memcmp(runs().data(), other.runs().data(), runs().size_bytes()) == 0) {
+        return std::nullopt;
+    }
     std::optional<std::uint64_t> first;
     for (const Snapshot* log : {this, &other}) {
         for (const Run& run : log->runs()) {

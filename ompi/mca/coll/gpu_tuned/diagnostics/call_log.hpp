@@ -99,7 +99,9 @@ private:
     }
 
     std::uint64_t latest_;
-    std::array<Run, capacity> runs_;
+    union {  // so that only the runs that it copies are written
+        std::array<Run, capacity> runs_;
+    };
     std::size_t begin_ = 0;
     std::size_t end_ = 0;
 };

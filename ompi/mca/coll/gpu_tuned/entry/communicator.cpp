@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "bridge/guard.hpp"
-#include "call/recent_calls.hpp"
 #include "common/text.hpp"
 #include "context/job_bootstrap.hpp"
 #include "device/devices.hpp"
@@ -17,51 +16,20 @@ namespace {
 
 constinit std::atomic<int> user_communicators = 0;
 
-// A context for blocking calls, and the calls that it has worked on.
-class Blocking {
-public:
-    Blocking(const CommInfo& comm, int first_tag, CommConfig config)
-        : comm_(comm),
-          context_(comm, library.resources, first_tag, CallForm::blocking, std::move(config)),
-          calls_(comm.process) {}
-
-    void run(const gpu_tuned_call& arguments) {
-        Call& call = translated(arguments);
-        count_call(call.shape.collective, call.bytes, library.process.uses_threads());
-        if (context_.repeat_alone(call)) {
-            return;
-        }
-        call.begin(true);
-        if (call.needs_number(true)) {
-            context_.run(call);
-        }
-        if (call.error) [[unlikely]] {
-            std::rethrow_exception(call.error);
-        }
-    }
-
-private:
-    Call& translated(const gpu_tuned_call& arguments) {
-        try {
-            return calls_.assign(arguments, comm_.rank, comm_.ranks);
-        } catch (...) {
-            context_.refuse(static_cast<Collective>(arguments.collective));
-            throw;
-        }
-    }
-
-    const CommInfo& comm_;
-    Context context_;
-    RecentCalls calls_;
-};
-
 // Calls that all ranks start in the same order.
 struct NonBlocking {
+    std::unique_ptr<RequestQueue>& queue;
     int first_tag;
-    std::once_flag made{};
-    std::unique_ptr<RequestQueue> queue{};
+    ContextKind kind;
+    std::once_flag attached{};
     unsigned refused = 0;  // since the last one that was queued
 };
+
+// The contexts of any other communicator learn what they need by a bootstrap.
+bool can_inherit_as_it_is(const gpu_tuned_new_communicator& facts) {
+    return !facts.predefined && !facts.has_changed_settings && library.resources.job &&
+           library.process.services.communicator_id(facts.handle) >= 0;
+}
 
 }  // namespace
 }  // namespace gpu_tuned
@@ -71,17 +39,15 @@ using namespace gpu_tuned;
 struct gpu_tuned_communicator {
 public:
     explicit gpu_tuned_communicator(const gpu_tuned_new_communicator& facts)
-        : comm_{library.process,
-                facts.handle,
-                facts.rank,
-                facts.ranks,
-                facts.predefined,
-                facts.spans_the_job,
-                forced_parameters(library.process)},
+        : is_reusable_(can_inherit_as_it_is(facts)),
+          contexts_(is_reusable_ ? library.freed_contexts.take(library.process, facts)
+                                 : std::make_unique<ContextSet>(library.process, facts)),
           tags_(comm_, [this] { library.requests.await_bootstraps(bootstraps_); }),
           inheritance_(comm_, library.resources.rules,
                        facts.starts_job ? start_job() : library.resources.job,
-                       facts.has_changed_settings) {
+                       facts.has_changed_settings, contexts_->key_hold) {
+        contexts_->key_hold = inheritance_.key_hold();
+        is_reusable_ = is_reusable_ && inheritance_.inherits();
         if (is_world_of_several()) {
             library.resources.query_server.open(comm_.handle);
         }
@@ -99,8 +65,12 @@ public:
         if (comm_.predefined) {
             // Open MPI 4.1 has no other hook between its last barrier and its communicators' end.
             library.resources.failed.release();
+            library.freed_contexts.close();
         } else if (--user_communicators == 0) {
             guarded("closing GPU mappings", device::drop_idle_mappings);
+        }
+        if (is_reusable_) {
+            library.freed_contexts.keep(std::move(contexts_));
         }
     }
 
@@ -109,8 +79,8 @@ public:
             run_local(call);
             return;
         }
-        if (!blocking_) [[unlikely]] {
-            make_blocking();
+        if (blocking_ == nullptr) [[unlikely]] {
+            attach_blocking();
         }
         blocking_->run(call);
     }
@@ -139,12 +109,7 @@ public:
             request.queue = request.own_queue.get();
             library.requests.prepare_persistent(request, bootstraps_);
         } else {
-            std::call_once(calls.made, [&] {
-                calls.queue = std::make_unique<RequestQueue>(
-                    comm_, library.resources, calls.first_tag, CallForm::non_blocking,
-                    kind == GPU_TUNED_ID_ROUND ? inheritance_.for_id_rounds()
-                                               : inheritance_.for_non_blocking_calls());
-            });
+            std::call_once(calls.attached, [&] { attach(calls); });
             // Refused at once, since Open MPI looks at no error in the requests of MPI_Comm_dup.
             if (calls.queue->has_failed()) {
                 throw std::runtime_error(
@@ -175,9 +140,30 @@ private:
         return library.resources.job = std::make_shared<JobConfig>(bootstrap.take_config());
     }
 
-    [[gnu::noinline]] void make_blocking() {
-        blocking_ = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls(),
-                                               inheritance_.for_blocking_calls());
+    [[nodiscard]] std::unique_ptr<Blocking> make_blocking() const {
+        return std::make_unique<Blocking>(comm_, library.resources, tags_.for_blocking_calls(),
+                                          inheritance_.for_blocking_calls());
+    }
+
+    [[gnu::noinline]] void attach_blocking() {
+        if (contexts_->blocking) {
+            contexts_->blocking->attach(tags_.for_blocking_calls(),
+                                        inheritance_.place_of(ContextKind::blocking));
+        } else {
+            contexts_->blocking = make_blocking();
+        }
+        blocking_ = contexts_->blocking.get();
+    }
+
+    void attach(NonBlocking& calls) {
+        if (calls.queue) {
+            calls.queue->attach(comm_, calls.first_tag, inheritance_.place_of(calls.kind));
+        } else {
+            calls.queue = std::make_unique<RequestQueue>(
+                comm_, library.resources, calls.first_tag, CallForm::non_blocking,
+                calls.kind == ContextKind::id_rounds ? inheritance_.for_id_rounds()
+                                                     : inheritance_.for_non_blocking_calls());
+        }
     }
 
     // MPI_Reduce_local comes from any thread and from inside ops, so each call takes an idle
@@ -188,21 +174,23 @@ private:
             local = std::move(idle_local_.back());
             idle_local_.pop_back();
         } else {
-            local = std::make_unique<Blocking>(comm_, tags_.for_blocking_calls(),
-                                               inheritance_.for_blocking_calls());
+            local = make_blocking();
         }
         local->run(call);
         const std::scoped_lock lock(local_mutex_);
         idle_local_.push_back(std::move(local));
     }
 
-    CommInfo comm_;
+    Blocking* blocking_ = nullptr;  // once it is attached
+    bool is_reusable_;
+    std::unique_ptr<ContextSet> contexts_;
+    const CommInfo& comm_ = contexts_->comm;
     std::atomic<int> bootstraps_ = 0;  // of persistent requests, that are under way
     TagSpace tags_;
     Inheritance inheritance_;
-    std::unique_ptr<Blocking> blocking_;
-    NonBlocking non_blocking_{tags_.for_non_blocking_calls()};
-    NonBlocking id_rounds_{tags_.for_id_rounds()};
+    NonBlocking non_blocking_{contexts_->non_blocking, tags_.for_non_blocking_calls(),
+                              ContextKind::non_blocking};
+    NonBlocking id_rounds_{contexts_->id_rounds, tags_.for_id_rounds(), ContextKind::id_rounds};
     std::mutex local_mutex_;
     std::vector<std::unique_ptr<Blocking>> idle_local_;
 };
@@ -231,7 +219,9 @@ gpu_tuned_status gpu_tuned_request_create(gpu_tuned_communicator* communicator,
                                           void* owner, gpu_tuned_request** request) {
     return guarded(collective_names[call->collective], [&] {
         const auto release = [](Request* unused) { library.requests.release(*unused); };
-        std::unique_ptr<Request, decltype(release)> fresh(&library.requests.acquire());
+        std::unique_ptr<Request, decltype(release)> fresh(
+            kind == GPU_TUNED_ID_ROUND ? &library.requests.acquire_for_id_round(*call)
+                                       : &library.requests.acquire());
         fresh->owner = owner;
         communicator->prepare(*fresh, *call, kind);
         *request = fresh.release();

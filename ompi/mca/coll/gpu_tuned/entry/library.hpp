@@ -1,6 +1,7 @@
 #pragma once
 
 #include "context/request.hpp"
+#include "entry/context_cache.hpp"
 
 namespace gpu_tuned {
 
@@ -11,6 +12,7 @@ struct Library {
     Process process;
     ContextResources resources{process};
     ProgressQueue requests{process};
+    ContextCache freed_contexts;
 };
 
 // Only the C entry points know it, and hand down the parts that are needed.

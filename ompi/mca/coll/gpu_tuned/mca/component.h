@@ -5,6 +5,8 @@
 #include "mca/open_mpi.h"
 #include "mca/settings_vote.h"
 
+#include <pthread.h>
+
 #include "bridge/bridge.h"
 #include "mca/id_agreement.h"
 
@@ -60,6 +62,19 @@ static inline void gpu_tuned_signal_completion(ompi_request_t* request) {
     ompi_request_complete(request, true);
 }
 
+/* A locked instruction waits for the stores to shared memory that came before it. */
+static inline void gpu_tuned_lock(pthread_mutex_t* mutex) {
+    if (GPU_TUNED_USES_THREADS) {
+        pthread_mutex_lock(mutex);
+    }
+}
+
+static inline void gpu_tuned_unlock(pthread_mutex_t* mutex) {
+    if (GPU_TUNED_USES_THREADS) {
+        pthread_mutex_unlock(mutex);
+    }
+}
+
 /* component.c */
 extern
     __attribute__((visibility("default"))) mca_coll_base_component_t mca_coll_gpu_tuned_component;
@@ -75,6 +90,7 @@ bool gpu_tuned_is_switched_off(void);
 /* Before any communicator selects its modules. May change other components' priorities. */
 void gpu_tuned_arrange_priorities(void);
 int gpu_tuned_module_priority(void);
+bool gpu_tuned_has_competitors(void);
 /* Null unless the module is a competitor's. */
 const gpu_tuned_competitor* gpu_tuned_competitor_of(const mca_coll_base_module_t* module);
 

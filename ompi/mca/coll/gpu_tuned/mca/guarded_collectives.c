@@ -68,6 +68,9 @@ static bool is_competitor(gpu_tuned_module* module, mca_coll_base_module_t** hol
 }
 
 void gpu_tuned_guard_slots(gpu_tuned_module* module) {
+    if (!gpu_tuned_has_competitors()) {
+        return;
+    }
 #define SLOT(slot, guard)                                          \
     if (is_competitor(module, &module->displaced.slot##_module)) { \
         module->super.slot = (guard);                              \
@@ -90,6 +93,9 @@ static void release_slot(gpu_tuned_module* module, mca_coll_base_module_t* holde
 }
 
 void gpu_tuned_release_guarded_slots(gpu_tuned_module* module) {
+    if (module->competitor == NULL) {
+        return;
+    }
 #define SLOT(slot, guard) release_slot(module, module->displaced.slot##_module);
     INTRA_COLLECTIVES
 #undef SLOT

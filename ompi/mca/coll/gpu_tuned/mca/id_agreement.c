@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "mca/component.h"
+
 typedef struct gpu_tuned_held_round {
     gpu_tuned_request* request;
     const void* input;
@@ -55,14 +57,14 @@ static bool hold(gpu_tuned_id_agreements* agreements, gpu_tuned_request* request
 /* Starts what has been held, as far as it is its turn. */
 static void release(gpu_tuned_id_agreements* agreements) {
     for (;;) {
-        pthread_mutex_lock(&mutex);
+        gpu_tuned_lock(&mutex);
         held_round* round =
             agreements->current == NULL || agreements->has_failed ? agreements->held : NULL;
         if (round != NULL) {
             agreements->held = round->next;
             agreements->current = agreement_of(round->input);
         }
-        pthread_mutex_unlock(&mutex);
+        gpu_tuned_unlock(&mutex);
         if (round == NULL) {
             return;
         }
@@ -75,7 +77,7 @@ void gpu_tuned_start_id_round(gpu_tuned_id_agreements* agreements, const gpu_tun
                               gpu_tuned_request* request) {
     const void* input = call->send.address;
     bool is_held = false;
-    pthread_mutex_lock(&mutex);
+    gpu_tuned_lock(&mutex);
     if (call->op == MPI_MAX && input != agreements->current && !agreements->has_failed) {
         if (agreements->current == NULL && agreements->held == NULL) {
             agreements->current = agreement_of(input);
@@ -88,23 +90,23 @@ void gpu_tuned_start_id_round(gpu_tuned_id_agreements* agreements, const gpu_tun
     }
     const bool is_last = !is_held && call->collective != GPU_TUNED_REDUCE &&
                          call->receive.address == agreements->last_input;
-    pthread_mutex_unlock(&mutex);
+    gpu_tuned_unlock(&mutex);
 
     if (!is_held) {
         gpu_tuned_request_start(request);
     }
     if (is_last) { /* Only now, so that the next agreement comes behind it in the queue. */
-        pthread_mutex_lock(&mutex);
+        gpu_tuned_lock(&mutex);
         agreements->current = agreements->last_input = NULL;
-        pthread_mutex_unlock(&mutex);
+        gpu_tuned_unlock(&mutex);
         release(agreements);
     }
 }
 
 void gpu_tuned_fail_id_agreements(gpu_tuned_id_agreements* agreements) {
-    pthread_mutex_lock(&mutex);
+    gpu_tuned_lock(&mutex);
     agreements->has_failed = true;
-    pthread_mutex_unlock(&mutex);
+    gpu_tuned_unlock(&mutex);
     release(agreements);
 }
 

@@ -12,6 +12,8 @@
 enum { highest_priority = 100, usual_of_tuned = 30, most_competitors = 16 };
 
 static gpu_tuned_competitor competitors[most_competitors];
+/* A module does not name its component, but the name of its class has this part. */
+static char class_names[most_competitors][sizeof competitors->name + sizeof "coll__module"];
 static int competitor_count;
 static int module_priority;
 
@@ -83,6 +85,7 @@ void gpu_tuned_arrange_priorities(void) {
             continue;
         }
         if (outranks && competitor_count < most_competitors) {
+            snprintf(class_names[competitor_count], sizeof *class_names, "coll_%s_module", name);
             snprintf(competitors[competitor_count++].name, sizeof competitors->name, "%s", name);
         }
         *priority = at_most(*priority, module_priority - 1);
@@ -97,13 +100,11 @@ void gpu_tuned_arrange_priorities(void) {
 
 int gpu_tuned_module_priority(void) { return module_priority; }
 
-/* A module does not name its component, but its class does. */
+bool gpu_tuned_has_competitors(void) { return competitor_count > 0; }
+
 const gpu_tuned_competitor* gpu_tuned_competitor_of(const mca_coll_base_module_t* module) {
     for (int i = 0; module != NULL && i < competitor_count; ++i) {
-        char part[sizeof competitors[i].name + sizeof "coll__module"];
-        snprintf(part, sizeof part, "coll_%.*s_module", (int)sizeof competitors[i].name,
-                 competitors[i].name);
-        if (strstr(module->super.obj_class->cls_name, part) != NULL) {
+        if (strstr(module->super.obj_class->cls_name, class_names[i]) != NULL) {
             return &competitors[i];
         }
     }

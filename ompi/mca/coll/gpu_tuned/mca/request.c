@@ -119,8 +119,17 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
     if (request == NULL) {
         return MPI_ERR_NO_MEM;
     }
-    const gpu_tuned_status status =
-        gpu_tuned_request_create(module->communicator, call, kind, request, &request->work);
+    /* The last round passes one buffer twice, and such a call would be translated every time. */
+    gpu_tuned_call in_place;
+    const bool is_aliased =
+        kind == GPU_TUNED_ID_ROUND && call->send.address == call->receive.address;
+    if (is_aliased) {
+        in_place = *call;
+        in_place.in_place = true;
+        in_place.send.address = MPI_IN_PLACE;
+    }
+    const gpu_tuned_status status = gpu_tuned_request_create(
+        module->communicator, is_aliased ? &in_place : call, kind, request, &request->work);
     if (status != GPU_TUNED_OK) {
         return_to_pool(request);
         if (!persistent && gpu_tuned_is_called_by_open_mpi(caller)) {

@@ -52,17 +52,17 @@ void gpu_tuned_count_votes(gpu_tuned_id_round round, ompi_communicator_t* parent
                            MPI_ERR_NO_MEM); /* or this rank would disagree with the others */
             return;
         }
-        pthread_mutex_lock(&mutex);
+        gpu_tuned_lock(&mutex);
         *entry = (changed_id){*proposed_id, changed_ids};
         changed_ids = entry;
-        pthread_mutex_unlock(&mutex);
+        gpu_tuned_unlock(&mutex);
     }
     *round.input = *round.input != cannot_take_id;
     *round.output = *round.output != cannot_take_id;
 }
 
 bool gpu_tuned_some_rank_changed_settings(ompi_communicator_t* comm) {
-    pthread_mutex_lock(&mutex);
+    gpu_tuned_lock(&mutex);
     changed_id** link = &changed_ids;
     while (*link != NULL && (*link)->id != gpu_tuned_local_id(comm)) {
         link = &(*link)->next;
@@ -71,7 +71,7 @@ bool gpu_tuned_some_rank_changed_settings(ompi_communicator_t* comm) {
     if (found != NULL) {
         *link = found->next;
     }
-    pthread_mutex_unlock(&mutex);
+    gpu_tuned_unlock(&mutex);
     const bool is_found = found != NULL;
     free(found);
     return is_found;

@@ -23,15 +23,25 @@ public:
 
     // For a new block, before any other rank sees it.
     void initialize() const;
+    // Once no rank uses it. It is then as good as new.
+    void clear() const;
+    // Whether they stay in their places when it is cleared. Those of many ranks may take megabytes,
+    // which other communicators can use meanwhile.
+    [[nodiscard]] bool keeps_fifos() const { return ranks_ <= 8; }
 
     // Set by a rank that leaves a call unfinished, before it reuses memory that peers may read.
     [[nodiscard]] std::atomic<bool>& aborted() const { return header().aborted; }
     // Whether some log shows a failure.
     [[nodiscard]] std::atomic<bool>& has_failure() const { return header().has_failure; }
-    // The ranks that use it and may still map each other's GPU memory.
-    [[nodiscard]] std::atomic<int>& attach_count() const { return header().attach_count; }
+    // Whether one of the node's ranks uses it, and so may still map its peers' GPU memory. The flag
+    // ends that rank's log, in a line that no other writes.
+    [[nodiscard]] std::atomic<bool>& is_attached(std::size_t index) const {
+        return *reinterpret_cast<std::atomic<bool>*>(log(index + 1) - 1);
+    }
+    [[nodiscard]] bool has_attached_rank() const;
 
-    // Of one of the node's ranks. Its first log_alignment bytes are zeroed at first.
+    // Of one of the node's ranks. Its first line is zeroed at first, and its
+    // last byte is taken.
     [[nodiscard]] std::byte* log(std::size_t index) const {
         return memory_ + sizeof(Header) + index * log_bytes;
     }
@@ -42,9 +52,10 @@ private:
         std::atomic<Arena::Offset> of_arena;  // see Arena::free()
         std::atomic<bool> aborted;
         std::atomic<bool> has_failure;
-        std::atomic<int> attach_count;
     };
 
+    void clear_flags() const;
+    void clear_logs() const;
     [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(memory_); }
 
     Arena* arena_;

@@ -1,5 +1,6 @@
 #include "node/region_ref.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -20,16 +21,18 @@ constinit std::vector<std::pair<std::shared_ptr<NodeGroup>, NodeRegion>> watched
 // An aborted region may count a dead rank, which never detaches.
 void forget_detached_regions() {
     std::erase_if(watched, [](const auto& entry) {
-        return entry.second.attach_count() == 0 || entry.second.aborted();
+        return !entry.second.has_attached_rank() || entry.second.aborted();
     });
 }
 
 }  // namespace
 
-RegionRef::RegionRef(std::shared_ptr<NodeGroup> group, std::size_t index)
+RegionRef::RegionRef(std::shared_ptr<NodeGroup> group, std::size_t index, int rank)
     : group_(std::move(group)), region_(group_ ? group_->region(index) : std::nullopt) {
     if (region_) {
-        ++region_->attach_count();
+        const std::vector<int>& ranks = group_->ranks();
+        is_attached_ = &region_->is_attached(std::ranges::lower_bound(ranks, rank) - ranks.begin());
+        is_attached_->store(true, std::memory_order_release);
     }
 }
 
@@ -38,12 +41,12 @@ RegionRef::~RegionRef() {
         return;
     }
     if (has_final_barrier || !device::runtime_in_use()) {
-        --region_->attach_count();
+        is_attached_->store(false, std::memory_order_release);
         return;
     }
     guarded("closing GPU mappings", [&] {
         device::drop_idle_mappings();
-        --region_->attach_count();
+        is_attached_->store(false, std::memory_order_release);
         const std::scoped_lock lock(attach_mutex);
         watched.emplace_back(std::move(group_), *region_);
         forget_detached_regions();

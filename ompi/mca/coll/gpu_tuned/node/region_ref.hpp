@@ -12,8 +12,8 @@ namespace gpu_tuned {
 // A context's use of its region, if it has one. It must outlive the context's links.
 class RegionRef {
 public:
-    // `group` may be null.
-    RegionRef(std::shared_ptr<NodeGroup> group, std::size_t index);
+    // `group` may be null. `rank` is this one, in the communicator.
+    RegionRef(std::shared_ptr<NodeGroup> group, std::size_t index, int rank);
     RegionRef(const RegionRef&) = delete;
     RegionRef& operator=(const RegionRef&) = delete;
     ~RegionRef();
@@ -23,6 +23,7 @@ public:
 private:
     std::shared_ptr<NodeGroup> group_;
     std::optional<NodeRegion> region_;
+    std::atomic<bool>* is_attached_ = nullptr;
 };
 
 // Whether MPI_Finalize will be what closes the component.

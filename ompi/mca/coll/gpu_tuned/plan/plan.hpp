@@ -19,6 +19,7 @@ struct Plan {
     bool may_round = false;
     bool is_resizable = false;
     bool is_bound = false;
+    bool awaits_links = false;         // it was bound, to links that have gone
     std::optional<bool> program_fits;  // empty until `program` is compiled from this schedule
     Choice choice;                     // has no algorithm until the plan is whole
     GpuOptions gpu_options;

@@ -35,6 +35,15 @@ public:
         return *set.plans[way];
     }
 
+    template <class Visit>
+    void for_each(Visit visit) {
+        for (Set& set : sets_) {
+            for (std::size_t way = 0; way < ways && set.plans[way]; ++way) {
+                visit(*set.plans[way]);
+            }
+        }
+    }
+
 private:
     static constexpr std::size_t ways = 6;
     static constexpr int set_shift = 61;

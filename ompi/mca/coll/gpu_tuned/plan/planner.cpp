@@ -158,12 +158,24 @@ void Planner::build(const Call& call, const Query& query, const Decision& decisi
     // The links have no connections for a kernel's channels. A long schedule is bound for each run:
     // that is cheap beside its messages, and keeping the result could double the cache.
     constexpr std::size_t most_bound_endpoints = 512;
+    plan.awaits_links = false;
     plan.is_bound = !query.in_kernel && plan.schedule.endpoints.size() <= most_bound_endpoints;
     if (plan.is_bound) {
         plan.bound.bind(plan.schedule, decision.choice.protocol, links_);
     }
     plan.gpu_options.channels = decision.choice.params.kernel_channels;
     plan.choice = decision.choice;
+}
+
+void Planner::unbind() {
+    latest_call_ = nullptr;
+    plans_.for_each([](Plan& plan) { plan.awaits_links |= std::exchange(plan.is_bound, false); });
+}
+
+[[gnu::noinline]] void Planner::bind_again(Plan& plan) {
+    plan.bound.bind(plan.schedule, plan.choice.protocol, links_);
+    plan.awaits_links = false;
+    plan.is_bound = true;
 }
 
 void Planner::take_sizes(const Call& call, Plan& plan) const {
@@ -208,9 +220,7 @@ void Planner::announce(const Call& call, Plan& plan) {
 
 void Planner::explain(const Query& query, const Decision& decision, std::string_view label) const {
     if (topology_.rank() == 0 && process_.settings->verbose > 0) {
-        warn_once(fixed_explanation_.empty()
-                      ? fmt::format("{}{}", label, policy_.describe(query, decision))
-                      : fmt::format("{} {}", name_of(query.collective), fixed_explanation_));
+        warn_once(fmt::format("{}{}", label, policy_.describe(query, decision)));
     }
 }
 

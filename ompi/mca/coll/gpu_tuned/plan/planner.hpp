@@ -30,6 +30,9 @@ public:
         if (!has_plan_for(call)) {
             assign_plan(call, has_planned(call));
         }
+        if (call.plan->awaits_links) [[unlikely]] {
+            bind_again(*call.plan);
+        }
         latest_call_ = &call;
         latest_plan_ = call.plan;
         return *call.plan;
@@ -52,8 +55,9 @@ public:
     // Whether each block goes straight to its place, in the same pieces, at the other size too.
     [[nodiscard]] bool is_direct_at_both_sizes(const Call& call, std::uint64_t other_bytes) const;
 
-    // For a planner made before the bootstrap: what `verbose` logs in place of its decisions.
-    void explain_with(std::string_view text) { fixed_explanation_ = text; }
+    // The links are going, and others will take their place. Each plan is bound again when a call
+    // needs it, so that no link is made in vain.
+    void unbind();
 
 private:
     [[nodiscard]] Query query_for(const Call& call) const;
@@ -66,6 +70,7 @@ private:
     const DecisionCache::Entry& decide(const Query& query);
     void resize(const Call& call, Plan& plan);
     void build(const Call& call, const Query& query, const Decision& decision, Plan& plan);
+    void bind_again(Plan& plan);
     void take_sizes(const Call& call, Plan& plan) const;
     void announce(const Call& call, Plan& plan);
     void log_and_report(const Call& call, Plan& plan);
@@ -78,8 +83,7 @@ private:
     Links& links_;
     bool persistent_;
     bool reproducible_;
-    bool device_flags_;  // the context's calls may run in a kernel
-    std::string_view fixed_explanation_;
+    bool device_flags_;             // the context's calls may run in a kernel
     std::uint64_t id_ = next_id();  // a request may bring a plan of a planner that is gone
     const Call* latest_call_ = nullptr;
     const Plan* latest_plan_ = nullptr;

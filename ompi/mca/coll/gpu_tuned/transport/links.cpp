@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "common/renew.hpp"
 #include "transport/net/network_link.hpp"
 
 namespace gpu_tuned {
@@ -85,6 +86,20 @@ void Links::give_up_on_readers() {
     for (const auto& [peer, end] : all_ends_) {
         if (auto* sender = dynamic_cast<NodeSendConn*>(end)) {
             sender->writer().give_up_on_reader();
+        }
+    }
+}
+
+void Links::restart() noexcept {
+    for (std::size_t index = 0; index < ends_.size(); ++index) {
+        const auto [receiver, sender] = ends_[index].on_node;
+        const auto peer = static_cast<int>(index % ranks_);
+        if (receiver != nullptr) {
+            renew(*receiver, receiver->fifo(), node_.slots->arena(), peer, matching_);
+        }
+        if (sender != nullptr) {
+            renew(*sender, sender->writer().fifo(), *node_.slots, geometry_, node_.ipc_min_bytes,
+                  matching_);
         }
     }
 }

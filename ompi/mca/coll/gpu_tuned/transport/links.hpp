@@ -79,6 +79,10 @@ public:
     // Once the region is marked as aborted: frees the slots that peers have not read.
     void give_up_on_readers();
 
+    // Puts new ends in the place of all, for FIFOs that will be cleared before they are used again.
+    // None may be on the network.
+    void restart() noexcept;
+
     // As LinkEnd's, for all of them.
     [[nodiscard]] bool rewind();
 

@@ -64,6 +64,8 @@ public:
     bool use_idle_turn() override { return cma_receiver_.active() && cma_receiver_.read_piece(); }
     [[nodiscard]] bool recall_buffer() noexcept override { return cma_receiver_.recall(); }
 
+    [[nodiscard]] Fifo& fifo() const { return reader_.fifo(); }
+
     // For a message of host bytes that is one packet, and so need not be opened. A packet that
     // turns out to be something else stays for peek().
     [[nodiscard]] const Packet& expect_packet(Protocol protocol, std::size_t bytes) {

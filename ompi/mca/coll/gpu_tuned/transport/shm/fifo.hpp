@@ -130,7 +130,8 @@ struct Fifo {
 
     // A new one, which others may see once its offset is released.
     static Arena::Offset create(Arena& arena, int conn_index);
-    // Once neither end uses it.
+    // These two are for when neither end uses it. After clear() it is as good as new.
+    void clear(Arena& arena);
     static void destroy(Arena& arena, Arena::Offset offset);
 
     std::atomic<Arena::Offset> next;  // between the same two ranks, on another connection

@@ -20,6 +20,8 @@ class FifoReader {
 public:
     FifoReader(Fifo& fifo, Arena& arena) : fifo_(fifo), arena_(arena), lines_(fifo.lines) {}
 
+    [[nodiscard]] Fifo& fifo() const { return fifo_; }
+
     // The next packet, with an empty payload until all of it has arrived. Once it has, release()
     // must be called before the next poll(). Throws if the header is not one a writer makes.
     [[nodiscard]] Packet poll() {

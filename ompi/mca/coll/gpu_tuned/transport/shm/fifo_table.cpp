@@ -20,11 +20,22 @@ Fifo& FifoTable::between(std::size_t sender, std::size_t receiver, int conn_inde
     }
 }
 
-void FifoTable::destroy_fifos() const {
+void FifoTable::clear_fifos() const {
     for (const Entry& entry : std::span(entries_, ranks_ * ranks_)) {
+        for (Arena::Offset offset = entry; offset != Arena::none;) {
+            auto& fifo = arena_->at<Fifo>(offset);
+            fifo.clear(*arena_);
+            offset = fifo.next;
+        }
+    }
+}
+
+void FifoTable::destroy_fifos() const {
+    for (Entry& entry : std::span(entries_, ranks_ * ranks_)) {
         for (Arena::Offset offset = entry; offset != Arena::none;) {
             Fifo::destroy(*arena_, std::exchange(offset, arena_->at<Fifo>(offset).next));
         }
+        entry.store(Arena::none, std::memory_order_relaxed);
     }
 }
 

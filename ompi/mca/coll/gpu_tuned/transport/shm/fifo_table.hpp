@@ -21,7 +21,8 @@ public:
 
     // Ranks count from 0 among those of the table. Throws if there is no memory.
     [[nodiscard]] Fifo& between(std::size_t sender, std::size_t receiver, int conn_index) const;
-    // Once no rank uses any.
+    // These two are for when no rank uses any.
+    void clear_fifos() const;
     void destroy_fifos() const;
 
 private:

@@ -27,6 +27,8 @@ public:
     FifoWriter& operator=(const FifoWriter&) = delete;
     ~FifoWriter();
 
+    [[nodiscard]] Fifo& fifo() const { return fifo_; }
+
     // Where to put the payload of a data packet, `wanted` bytes or whole granules; empty if full.
     // The same payload is going to `readers` FIFOs in all.
     [[nodiscard]] std::span<std::byte> reserve(Protocol protocol, std::size_t wanted,
