@@ -255,6 +255,22 @@ TEST(slot_pool, a_shared_slot_lasts_until_its_last_reader_has_read_it) {
     ck_assert(is_reused());
 }
 
+TEST(slot_pool, leaves_the_arena_to_later_processes_unless_a_slot_is_unread) {
+    LocalNode node(3 * Arena::least_window_bytes);
+    Fifo& fifo = node.new_fifo();
+    for (int process = 0; process < 10; ++process) {
+        const SlotPool unused(node.arena, node.uses_threads);
+    }
+    {
+        SlotPool slots(node.arena, node.uses_threads);
+        FifoWriter writer(fifo, slots, geometry);
+        ck_assert_uint_eq(send(writer, Protocol::simple, 0, 4 * KiB), 4 * KiB);
+    }
+    ck_assert_uint_eq(node.arena.try_allocate(Arena::least_window_bytes), Arena::none);
+    FifoReader reader(fifo, node.arena);
+    ck_assert_uint_eq(receive(reader, 0), 4 * KiB);
+}
+
 TEST(slot_pool, gets_back_the_unread_slots_of_fifos_that_have_ended) {
     LocalNode node;
     for (int round = 0; round < 1000; ++round) {

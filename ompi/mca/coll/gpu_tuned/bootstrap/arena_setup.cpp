@@ -26,15 +26,16 @@ void ArenaCache::add(const std::shared_ptr<NodeArena>& arena) {
     all_.push_back(arena);
 }
 
-bool ArenaCache::keep_if_first(const std::shared_ptr<NodeArena>& arena) {
+bool ArenaCache::keep(const std::shared_ptr<NodeArena>& arena) {
     const std::scoped_lock lock(mutex_);
-    kept_ = kept_ ? kept_ : arena;
-    return kept_ == arena;
+    latest_ = arena;
+    first_ = first_ ? first_ : arena;
+    return first_ == arena;
 }
 
 void ArenaCache::clear() {
     all_.clear();
-    kept_.reset();
+    first_ = latest_ = nullptr;
 }
 
 template <class Work>

@@ -23,14 +23,16 @@ public:
 
     // For as long as anything else holds it.
     void add(const std::shared_ptr<NodeArena>& arena);
-    // The first that a node's ranks have all got stays until clear(). True if this is that one.
-    bool keep_if_first(const std::shared_ptr<NodeArena>& arena);
+    // For one that a node's ranks have all got. The first such stays until clear(), and so does the
+    // latest. True if this is the first.
+    bool keep(const std::shared_ptr<NodeArena>& arena);
     void clear();
 
 private:
     std::mutex mutex_;
     std::vector<std::weak_ptr<NodeArena>> all_;
-    std::shared_ptr<NodeArena> kept_;
+    std::shared_ptr<NodeArena> first_;
+    std::shared_ptr<NodeArena> latest_;
 };
 
 // One rank's part in giving the ranks of a node an arena. The first of them makes one unless it has

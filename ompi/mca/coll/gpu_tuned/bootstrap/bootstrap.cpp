@@ -216,7 +216,7 @@ void Bootstrap::check_attach_statuses() {
         neighbours_, 0, [&](int rank) { return attach_statuses_[rank].attached; });
     if (failed == neighbours_.end()) {
         arena_ = arena_setup_->arena();
-        if (arena_cache_.keep_if_first(arena_) && comm_.spans_the_job) {
+        if (arena_cache_.keep(arena_) && comm_.spans_the_job) {
             arena_->share_warnings();
         }
     } else if (*failed != comm_.rank || !arena_setup_->fault().empty()) {

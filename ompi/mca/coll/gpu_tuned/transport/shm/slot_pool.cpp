@@ -34,6 +34,16 @@ SlotPool::SlotPool(Arena& arena, const bool& uses_threads, int numa_node)
     unread_.reserve(2 * units_per_extent);  // timing decides how many a warm call needs
 }
 
+// The arena may outlive this process, as that of the job that has spawned it does.
+SlotPool::~SlotPool() {
+    collect();
+    for (const Extent& extent : extents_) {
+        if (extent.taken == decltype(extent.taken){}) {
+            arena_.free(extent.offset, extent_bytes);
+        }
+    }
+}
+
 std::unique_lock<std::mutex> SlotPool::lock_if_threaded() {
     return uses_threads_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
 }

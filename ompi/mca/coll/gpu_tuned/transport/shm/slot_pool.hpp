@@ -27,6 +27,9 @@ class SlotPool {
 public:
     // Throws if the arena has no room. `numa_node` is the process's, or negative.
     SlotPool(Arena& arena, const bool& uses_threads, int numa_node = -1);
+    SlotPool(const SlotPool&) = delete;
+    SlotPool& operator=(const SlotPool&) = delete;
+    ~SlotPool();
 
     [[nodiscard]] Arena& arena() const { return arena_; }
 
