@@ -31,6 +31,8 @@ Buffers gathering(const Shape& shape, int rank) {
     return shape.in_place ? Buffers{0, total, own, own} : apart(shape.bytes, total);
 }
 
+int indegree(const Shape& shape) { return static_cast<int>(shape.neighbourhood->sources().size()); }
+
 Buffers buffers_of(const Shape& shape, int rank) {
     const bool is_root = rank == shape.root;
     const auto whole = [&](const Blocks& blocks) { return blocks.offset(shape.ranks); };
@@ -69,6 +71,15 @@ Buffers buffers_of(const Shape& shape, int rank) {
             return apart(whole(shape.sent), shape.bytes);
         case reduce_local:
             return apart(shape.bytes, shape.bytes);
+        case neighbor_allgather:
+        case neighbor_allgatherv:
+            return apart(shape.bytes, shape.received.offset(indegree(shape)));
+        case neighbor_alltoall:
+        case neighbor_alltoallv:
+        case neighbor_alltoallw:
+            return apart(
+                shape.sent.offset(static_cast<int>(shape.neighbourhood->destinations().size())),
+                shape.received.offset(indegree(shape)));
         case barrier:
             break;
     }
@@ -116,6 +127,14 @@ void Definition::expect(int rank, std::vector<Piece>& pieces) const {
             pieces.push_back({bytes, origin});
         }
     };
+    if (is_among_neighbours(collective())) {
+        for (int block = 0; block < indegree(shape); ++block) {
+            if (shape.received.bytes(block) > 0) {
+                add(shape.received.bytes(block), origin_on_edge(rank, block));
+            }
+        }
+        return;
+    }
     switch (collective()) {
         case scatter:
         case scatterv:
@@ -161,6 +180,25 @@ std::string Definition::describe_origin(std::size_t origin) const {
     }
     return fmt::format("byte {} of rank {}'s contribution", origin - contributions_.offset(rank),
                        rank);
+}
+
+// From the lists of neighbours alone, and not from the edges that the algorithm uses.
+std::size_t Definition::origin_on_edge(int rank, int block) const {
+    const Neighbourhood& own = *shapes_[index(rank)].neighbourhood;
+    const int source = own.sources()[index(block)];
+    const Shape& sender = shapes_[index(source)];
+    if (sends_one_block(collective())) {
+        return contributions_.offset(source);
+    }
+    int sent = block ^ 1;
+    if (own.pairing() == Neighbourhood::Pairing::in_order) {
+        auto earlier = std::ranges::count(own.sources().first(index(block)), source);
+        for (sent = 0;
+             sender.neighbourhood->destinations()[index(sent)] != rank || earlier-- > 0;) {
+            ++sent;
+        }
+    }
+    return contributions_.offset(source) + sender.sent.offset(sent);
 }
 
 const Blocks& Definition::sent_by(int rank) const {

@@ -44,6 +44,7 @@ public:
 private:
     static std::size_t index(int rank) { return static_cast<std::size_t>(rank); }
     [[nodiscard]] const Blocks& sent_by(int rank) const;
+    [[nodiscard]] std::size_t origin_on_edge(int rank, int block) const;
 
     std::span<const Shape> shapes_;
     std::vector<Buffers> buffers_;

@@ -107,19 +107,18 @@ SCENARIO(a_failed_call_leaves_no_work_queued) {
 }
 
 SCENARIO(a_failed_staging_leaves_the_gpu_to_others) {
-    const int one = 1;
     MPI_Comm handle = MPI_COMM_NULL;
-    MPI_Cart_create(MPI_COMM_SELF, 1, &one, &one, 0, &handle);
-    const Communicator ring(handle);
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, 1 - world().rank(), 0, &handle);
+    const Communicator pair(handle);
     count_errors_of(handle);
     Allocation mine(Memory::device, sizeof(int));
     mine.write(0, std::vector{42});
-    std::array<int, 2> neighbours{};
+    int theirs = 0;
     const auto gather = [&] {
-        MPI_Neighbor_allgather(mine.data(), 1, MPI_INT, neighbours.data(), 1, MPI_INT, handle);
+        MPI_Allgather(mine.data(), 1, MPI_INT, &theirs, 1, MPI_INT, handle);
     };
     expect(fails_without({"hipEventRecord"}, gather), "it succeeded without an event");
-    expect(!fails_without({}, gather) && neighbours == std::array{42, 42}, "the next call failed");
+    expect(!fails_without({}, gather) && theirs == 42, "the next call failed");
 }
 
 // Rank 1 reuses its input as soon as it has the error, while its peers may have that mapped.

@@ -23,6 +23,7 @@ mpi_test_scripts = \
 	%D%/runtimes.tap \
 	%D%/safety.tap \
 	%D%/settings.tap \
+	%D%/neighbours.tap \
 	%D%/staging.tap \
 	%D%/stock_parity.tap \
 	%D%/topology.tap
@@ -108,6 +109,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/mappings.cpp \
 	%D%/scenarios/matrix.cpp \
 	%D%/scenarios/mismatches.cpp \
+	%D%/scenarios/neighbours.cpp \
 	%D%/scenarios/offload.cpp \
 	%D%/scenarios/operations.cpp \
 	%D%/scenarios/other_components.cpp \

@@ -115,8 +115,8 @@ void exchange_beside_two_sums(MPI_Comm ring, std::size_t round) {
            "the calls of round {} took each other's messages", round);
 }
 
-// A non-blocking neighbourhood collective takes a tag of its own, of which there are few.
-SCENARIO(stock_calls_come_round_to_other_tags) {
+// More non-blocking neighbourhood collectives than there are tags.
+SCENARIO(neighbours_do_not_come_round_to_other_tags) {
     constexpr std::size_t rounds = tags_of_the_pml + 2 * tags_of_a_request;
     const int peer = 1 - world().rank();
     const int weight = 1;

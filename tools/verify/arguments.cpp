@@ -116,6 +116,8 @@ void issue(const Call& call, const Arguments& send, const Arguments& receive,
             return mpi(FORMS(Alltoallw, alltoallw), in, s.counts.data(), s.displacements.data(),
                        s.types.data(), out, r.counts.data(), r.displacements.data(),
                        r.types.data());
+        default:
+            expect(false, "{} needs a topology", name_of(call.collective));
     }
 }
 

@@ -123,7 +123,7 @@ Contents Oracle::out_of_place() const {
             return {for_each_rank([&](int to) { return message(rank_, to); }),
                     {},
                     for_each_rank([&](int from) { return message(from, rank_); })};
-        case barrier:
+        default:
             break;
     }
     return {};

@@ -1,4 +1,5 @@
-// Inter-communicator and neighbourhood collectives, which stock modules run on staged buffers.
+// Inter-communicator collectives, which stock modules run on staged buffers, and neighbourhood
+// collectives, with all kinds of datatypes and memory.
 #include <array>
 #include <numeric>
 
@@ -182,18 +183,25 @@ SCENARIO(inter_communicators_are_duplicated_and_merged) {
 }
 
 // Each rank starts its calls only once the rank before it has returned from starting its own.
-SCENARIO(a_staged_start_does_not_wait_for_peers) {
-    const OwnedPeers peers(line());
+void start_in_turn(const Peers& peers) {
+    const int rank = world().rank();
     StagedTestCase first(peers, Call{alltoall, 300000, Form::nonblocking}.on(Memory::device), 1);
     StagedTestCase second(peers, Call{allgather, 300000, Form::persistent}.on(Memory::device), 2);
-    MPI_Recv(nullptr, 0, MPI_BYTE, peers.sources[0], 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(nullptr, 0, MPI_BYTE, rank > 0 ? rank - 1 : MPI_PROC_NULL, 0, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
     first.start();
     second.start();
-    MPI_Send(nullptr, 0, MPI_BYTE, peers.sources[1], 0, MPI_COMM_WORLD);
+    MPI_Send(nullptr, 0, MPI_BYTE, rank + 1 < world().size() ? rank + 1 : MPI_PROC_NULL, 0,
+             MPI_COMM_WORLD);
     for (StagedTestCase* test_case : {&second, &first}) {
         test_case->wait();
         test_case->verify();
     }
+}
+
+SCENARIO(a_start_does_not_wait_for_peers) {
+    start_in_turn(OwnedPeers(two_groups()));
+    start_in_turn(OwnedPeers(line()));
 }
 
 SCENARIO(handles_are_freed_while_staged) {
@@ -220,7 +228,7 @@ SCENARIO(handles_are_freed_while_staged) {
 // Each block is larger than a chunk of the copy.
 SCENARIO(staging_takes_a_few_runtime_calls) {
     constexpr int blocks = 1100000;
-    const OwnedPeers peers(line());
+    const OwnedPeers peers(two_groups());
     Call call{alltoall, blocks};
     call.send.type = call.receive.type = strided(blocks, 1, 2, call.operation.type);
     StagedTestCase test_case(peers, call.on(Memory::device), 1);

@@ -215,6 +215,13 @@ bool StagedTestCase::has_device_data() const {
 }
 
 void StagedTestCase::start() {
+    const bool among_neighbours = peers_.own_group.empty();
+    const auto served = [&] {
+        return among_neighbours
+                   ? read_counter(fmt::format("neighbor_{}_calls", name_of(call_.collective)))
+                   : 0;
+    };
+    const unsigned long long served_before = served();
     const unsigned long long before = read_counter("staged_calls");
     if (call_.form == Form::persistent) {
         expect(MPI_Start(&request_) == MPI_SUCCESS, "the start failed");
@@ -222,7 +229,9 @@ void StagedTestCase::start() {
         issue_call();
     }
     const unsigned long long staged = read_counter("staged_calls") - before;
-    expect(staged == (has_device_data() ? 1 : 0), "gpu_tuned staged {} calls", staged);
+    expect(staged == (!among_neighbours && has_device_data() ? 1 : 0), "gpu_tuned staged {} calls",
+           staged);
+    expect(!among_neighbours || served() == served_before + 1, "the engine did not serve the call");
 }
 
 void StagedTestCase::wait() {

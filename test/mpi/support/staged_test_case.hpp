@@ -27,7 +27,8 @@ public:
     StagedTestCase& operator=(const StagedTestCase&) = delete;
     ~StagedTestCase();
 
-    // Makes or starts the call, and checks that it was staged if and only if it has device data.
+    // Makes or starts the call, and checks that it was staged if and only if it has device data
+    // between groups. Among neighbours, the engine must have served it.
     void start();
     void wait();
     // Checks the result, the guard bytes and that the input is unchanged.

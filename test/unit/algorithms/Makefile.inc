@@ -8,6 +8,7 @@ EXTRA_DIST += %D%/full-sweep
 	%D%/mutant.cpp \
 	%D%/mutant.hpp \
 	%D%/mutation_test.cpp \
+	%D%/neighbours_test.cpp \
 	%D%/registry_test.cpp \
 	%D%/resize_test.cpp \
 	%D%/suite.cpp \

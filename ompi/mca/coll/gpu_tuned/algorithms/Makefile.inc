@@ -18,6 +18,7 @@ libalgorithms_la_SOURCES = \
 	%D%/flat/flag_barrier.cpp \
 	%D%/flat/linear.cpp \
 	%D%/flat/local.cpp \
+	%D%/flat/neighbours.cpp \
 	%D%/flat/one_shot.cpp \
 	%D%/flat/pairwise.cpp \
 	%D%/flat/pat.cpp \

@@ -189,6 +189,12 @@ constexpr auto all_algorithms = std::to_array<Algorithm>({
     direct({scatterv, "linear", 32, linear_blocks, always, no_fanout, !channels, requests}),
 
     {reduce_local, "local", 32, local},
+
+    {neighbor_allgather, "direct", 32, neighbour_exchange},
+    {neighbor_allgatherv, "direct", 32, neighbour_exchange},
+    {neighbor_alltoall, "direct", 32, neighbour_exchange},
+    {neighbor_alltoallv, "direct", 32, neighbour_exchange},
+    {neighbor_alltoallw, "direct", 32, neighbour_exchange},
 });
 
 constexpr auto all_aliases = std::to_array<Alias>({

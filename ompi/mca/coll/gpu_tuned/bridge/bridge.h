@@ -31,7 +31,9 @@ typedef enum {
     GPU_TUNED_ALLTOALLV, GPU_TUNED_ALLTOALLW, GPU_TUNED_BARRIER, GPU_TUNED_BCAST, GPU_TUNED_EXSCAN,
     GPU_TUNED_GATHER, GPU_TUNED_GATHERV, GPU_TUNED_REDUCE, GPU_TUNED_REDUCE_SCATTER,
     GPU_TUNED_REDUCE_SCATTER_BLOCK, GPU_TUNED_SCAN, GPU_TUNED_SCATTER, GPU_TUNED_SCATTERV,
-    GPU_TUNED_REDUCE_LOCAL, GPU_TUNED_COLLECTIVES
+    GPU_TUNED_REDUCE_LOCAL, GPU_TUNED_NEIGHBOR_ALLGATHER, GPU_TUNED_NEIGHBOR_ALLGATHERV,
+    GPU_TUNED_NEIGHBOR_ALLTOALL, GPU_TUNED_NEIGHBOR_ALLTOALLV, GPU_TUNED_NEIGHBOR_ALLTOALLW,
+    GPU_TUNED_COLLECTIVES
 } gpu_tuned_collective;
 
 typedef enum {
@@ -63,6 +65,21 @@ typedef struct {
     void* const* datatypes; /* for each rank, in place of `datatype` */
 } gpu_tuned_buffer;
 
+/* A rank's edges in a virtual topology. MPI_PROC_NULL is negative. */
+typedef struct {
+    int rank, ranks;
+    int indegree, outdegree;
+    const int *sources, *destinations;
+    bool pairs_opposites;  /* block 2i is sent into block 2i + 1, and the other way round */
+    bool departs_from_mpi; /* which wants them so paired */
+} gpu_tuned_topology;
+
+typedef struct gpu_tuned_neighbourhood gpu_tuned_neighbourhood;
+
+/* Null after a failure. It must outlive the calls that name it. */
+gpu_tuned_neighbourhood* gpu_tuned_neighbourhood_create(const gpu_tuned_topology* topology);
+void gpu_tuned_neighbourhood_destroy(gpu_tuned_neighbourhood* neighbourhood);
+
 /* A reduction has its count and datatype in `receive`, and so has bcast its only buffer. */
 typedef struct {
     gpu_tuned_collective collective;
@@ -71,6 +88,7 @@ typedef struct {
     void* op;
     gpu_tuned_buffer send;
     gpu_tuned_buffer receive;
+    const gpu_tuned_neighbourhood* neighbourhood; /* of a neighbourhood collective */
 } gpu_tuned_call;
 
 /* ---- What the C++ side asks of Open MPI ---- */
@@ -251,14 +269,11 @@ typedef struct gpu_tuned_staging gpu_tuned_staging;
 
 typedef enum { GPU_TUNED_MEMBER, GPU_TUNED_ROOT, GPU_TUNED_PROC_NULL } gpu_tuned_role;
 
-/* Whom a rank of an inter-communicator or of a topology exchanges blocks with. */
+/* Whom a rank of an inter-communicator exchanges blocks with. */
 typedef struct {
-    void* communicator;
     int rank, ranks; /* in its own group */
-    int sources, destinations;
+    int remote_ranks;
     gpu_tuned_role role; /* in a call that has a root */
-    /* Whether a neighbour is MPI_PROC_NULL. Null for an inter-communicator. */
-    bool (*is_absent)(void* communicator, bool source, int index);
 } gpu_tuned_peers;
 
 extern unsigned long long gpu_tuned_staged_calls;

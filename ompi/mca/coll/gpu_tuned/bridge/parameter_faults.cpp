@@ -21,5 +21,5 @@ gpu_tuned_status gpu_tuned_load_parameters(gpu_tuned_settings* settings, gpu_tun
 }
 
 const char* gpu_tuned_collective_name(gpu_tuned_collective collective) {
-    return collective_names[collective].data();
+    return name_of(static_cast<Collective>(collective)).data();
 }

@@ -2,12 +2,14 @@
 
 #include <span>
 
+#include "call/neighbour_blocks.hpp"
 #include "call/type_map.hpp"
 
 namespace gpu_tuned {
 namespace {
 
-// The arrays that MPI ignores on this rank may be anything.
+// These two tell of arrays with an entry for each rank. Those that MPI ignores on this rank may be
+// anything.
 bool has_send_counts(const gpu_tuned_call& call, int rank) {
     return call.collective == GPU_TUNED_SCATTERV
                ? rank == call.root
@@ -15,19 +17,28 @@ bool has_send_counts(const gpu_tuned_call& call, int rank) {
 }
 
 bool has_receive_counts(const gpu_tuned_call& call, int rank) {
-    return call.receive.counts != nullptr &&
+    return call.receive.counts != nullptr && call.collective < GPU_TUNED_NEIGHBOR_ALLGATHER &&
            (call.collective != GPU_TUNED_GATHERV || rank == call.root);
 }
 
 // Stops at the first array for which `holds` does not.
 template <class Holds>
-bool all_arrays(const gpu_tuned_call& call, int rank, Holds holds) {
-    const auto both = [&](const gpu_tuned_buffer& buffer) {
-        return holds(buffer.counts) &&
-               (call.collective == GPU_TUNED_REDUCE_SCATTER || holds(buffer.displacements));
+bool all_arrays(const gpu_tuned_call& call, int rank, std::size_t ranks, Holds holds) {
+    const auto both = [&](const gpu_tuned_buffer& buffer, std::size_t length) {
+        return holds(std::span(buffer.counts, length)) &&
+               (call.collective == GPU_TUNED_REDUCE_SCATTER ||
+                holds(std::span(buffer.displacements, length)));
     };
-    return (!has_send_counts(call, rank) || both(call.send)) &&
-           (!has_receive_counts(call, rank) || both(call.receive));
+    if (const Neighbourhood* edges = call.neighbourhood) {
+        return (call.send.counts == nullptr || both(call.send, edges->destinations().size())) &&
+               (call.receive.counts == nullptr || both(call.receive, edges->sources().size()));
+    }
+    return (!has_send_counts(call, rank) || both(call.send, ranks)) &&
+           (!has_receive_counts(call, rank) || both(call.receive, ranks));
+}
+
+std::uint64_t id_of_neighbourhood(const gpu_tuned_call& call) {
+    return call.neighbourhood != nullptr ? call.neighbourhood->id() : 0;
 }
 
 // The description tells all about a dense datatype. Empty if there is no memory for the layout.
@@ -62,9 +73,11 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
 }
 
 bool ArgumentRecord::take_details(const gpu_tuned_services& services) {
-    if (call_.collective == GPU_TUNED_ALLTOALLW || derived_count_ > derived_.size()) {
+    if (call_.collective == GPU_TUNED_ALLTOALLW ||
+        call_.collective == GPU_TUNED_NEIGHBOR_ALLTOALLW || derived_count_ > derived_.size()) {
         return false;
     }
+    neighbourhood_id_ = id_of_neighbourhood(call_);
     for (Derived& type : std::span(derived_).first(derived_count_)) {
         const auto id = layout_id_of(type.handle, type.description, services);
         if (!id) {
@@ -72,13 +85,12 @@ bool ArgumentRecord::take_details(const gpu_tuned_services& services) {
         }
         type.layout_id = *id;
     }
-    const auto ranks = static_cast<std::size_t>(ranks_);
     std::size_t used = 0;
-    return all_arrays(call_, rank_, [&](const int* array) {
-        if (arrays_.size() < used + ranks) {
-            arrays_.resize(used + ranks);
+    return all_arrays(call_, rank_, ranks_, [&](std::span<const int> array) {
+        if (arrays_.size() < used + array.size()) {
+            arrays_.resize(used + array.size());
         }
-        for (const int value : std::span(array, ranks)) {
+        for (const int value : array) {
             arrays_[used++] = value;
         }
         return true;
@@ -102,13 +114,14 @@ bool ArgumentRecord::details_match(const gpu_tuned_call& now,
         return false;
     }
     const int* known = arrays_.data();
-    return all_arrays(now, rank_, [&](const int* array) {
-        int difference = 0;
-        for (const int value : std::span(array, static_cast<std::size_t>(ranks_))) {
-            difference |= value ^ *known++;
-        }
-        return difference == 0;
-    });
+    return id_of_neighbourhood(now) == neighbourhood_id_ &&
+           all_arrays(now, rank_, ranks_, [&](std::span<const int> array) {
+               int difference = 0;
+               for (const int value : array) {
+                   difference |= value ^ *known++;
+               }
+               return difference == 0;
+           });
 }
 
 }  // namespace gpu_tuned

@@ -36,7 +36,7 @@ public:
     // False if the arguments are not of a kind that it can recognise.
     [[nodiscard]] bool finish(const gpu_tuned_services& services) {
         has_details_ = derived_count_ > 0 || reduction_ || call_.send.counts != nullptr ||
-                       call_.receive.counts != nullptr;
+                       call_.receive.counts != nullptr || call_.neighbourhood != nullptr;
         return !has_details_ || take_details(services);
     }
 
@@ -84,6 +84,7 @@ private:
     int ranks_ = 0;
     bool has_details_ = false;  // any of the following
     std::optional<gpu_tuned_reduction> reduction_;
+    std::uint64_t neighbourhood_id_ = 0;
     std::size_t derived_count_ = 0;
     std::vector<int> arrays_;  // the significant counts and displacements
     std::array<Derived, 2> derived_{};

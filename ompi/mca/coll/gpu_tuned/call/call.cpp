@@ -3,10 +3,12 @@
 #include <stdexcept>
 #include <utility>
 
+#include "call/neighbour_blocks.hpp"
+
 namespace gpu_tuned {
 namespace {
 
-static_assert(GPU_TUNED_COLLECTIVES == collective_count);
+static_assert(GPU_TUNED_COLLECTIVES == served_collective_count);
 static_assert(GPU_TUNED_NO_OP == kernels::op_count && GPU_TUNED_NO_ELEMENT == kernels::type_count);
 
 // Reads the arguments that are significant on this rank, and no others.
@@ -16,6 +18,7 @@ public:
         : call_(call),
           record_(record),
           shape_(call.shape),
+          given_(given),
           send_(given.send),
           receive_(given.receive),
           input_address_(given.send.address),
@@ -54,6 +57,12 @@ public:
                 return scatter();
             case Collective::barrier:
                 return barrier();
+            case Collective::neighbor_allgather:
+            case Collective::neighbor_allgatherv:
+            case Collective::neighbor_alltoall:
+            case Collective::neighbor_alltoallv:
+            case Collective::neighbor_alltoallw:
+                return among_neighbours();
         }
     }
 
@@ -120,6 +129,20 @@ private:
         } else {
             call_.bytes = std::max(call_.bytes, divided(input(), send_, shape_.sent));
             own_block_ = {shape_.sent.bytes(rank_), shape_.received.bytes(rank_)};
+        }
+    }
+
+    [[gnu::noinline]] void among_neighbours() {
+        translate_neighbour_blocks(
+            given_, input(), output(), [this](void* handle) { return datatype(handle); }, shape_);
+        call_.bytes = std::max(call_.operands.input.size(), call_.operands.output.size());
+        // The worst fit stands for them all.
+        for (const Neighbourhood::SelfLoop& loop : shape_.neighbourhood->self_loops()) {
+            const OwnBlock block{shape_.sent_on_edge(loop.sent_block),
+                                 shape_.received.bytes(loop.received_block)};
+            if (block.sent != block.room && own_block_.sent <= own_block_.room) {
+                own_block_ = block;
+            }
         }
     }
 
@@ -239,6 +262,7 @@ private:
     Call& call_;
     ArgumentRecord& record_;
     Shape& shape_;
+    const gpu_tuned_call& given_;
     const gpu_tuned_buffer& send_;
     const gpu_tuned_buffer& receive_;
     const void* input_address_;
@@ -253,7 +277,7 @@ private:
 
 Query Call::query(int nodes, bool persistent) const {
     return {.collective = shape.collective,
-            .bytes = common_bytes(),
+            .bytes = shape.neighbourhood != nullptr ? longest_block(shape) : common_bytes(),
             .element_bytes = shape.element_bytes,
             .attributes = {shape.ranks, nodes, shape.root, commutative},
             .persistent = persistent};
@@ -268,6 +292,8 @@ void Call::reset(const gpu_tuned_call& given, int ranks) {
     shape.bytes = 0;
     shape.sent.assign_equal(0);
     shape.received.assign_equal(0);
+    shape.neighbourhood = nullptr;
+    shape.neighbourhood_id = 0;
     operands.input.clear();
     operands.output.clear();
     if (operands.reducer.reduces()) {
@@ -332,7 +358,8 @@ void Call::prepare_to_repeat(const gpu_tuned_call& given) {
     overlapping_.first += input_address_ - output_address_;
     layout_count_ = layouts.size();
     only_copies = shape.ranks == 1 && shape.collective != Collective::reduce_local &&
-                  shape.collective != Collective::barrier && operands.input.is_contiguous() &&
+                  shape.collective != Collective::barrier &&
+                  !is_among_neighbours(shape.collective) && operands.input.is_contiguous() &&
                   operands.output.is_contiguous();
     repeatable = !(gpus_in_use && has_absolute_addresses()) && arguments_.finish(process.services);
 }

@@ -46,6 +46,9 @@ void Call::fit_own_block(int rank, std::size_t sent, std::size_t space) {
         fail_at_end(Truncation(fmt::format(
             "this rank's own block has {} bytes, and its receive count is for {}", sent, space)));
     }
+    if (is_among_neighbours(shape.collective)) {
+        return;  // its schedule copies as much as fits
+    }
     switch (shape.collective) {
         case scatter:
         case scatterv:

@@ -77,7 +77,8 @@ std::string CallSignature::describe() const {
     if (has_root(kind)) {
         add("root=", root);
     }
-    return fmt::format("{}({})", name_at(collective_names, collective), list);
+    return fmt::format("{}({})", collective < served_collective_count ? name_of(kind) : "unknown",
+                       list);
 }
 
 std::uint64_t digest_of_block(int sender, int receiver, std::uint64_t bytes) {

@@ -24,7 +24,7 @@ struct CallSignature {
                             bool commutative);
 
     // For a call that failed on its own arguments.
-    static CallSignature refused() { return {.collective = collective_count}; }
+    static CallSignature refused() { return {.collective = served_collective_count}; }
 
     // Signed in place of unsigned, if the op gives the same bits for both.
     [[nodiscard]] CallSignature as_signed() const;

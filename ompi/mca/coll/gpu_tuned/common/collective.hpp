@@ -27,8 +27,15 @@ enum class Collective : std::uint8_t {
     scatter,
     scatterv,
     reduce_local,  // has no id in coll/tuned
+    // These have one algorithm, and so neither rules nor parameters.
+    neighbor_allgather,
+    neighbor_allgatherv,
+    neighbor_alltoall,
+    neighbor_alltoallv,
+    neighbor_alltoallw,
 };
 
+// Those that rules and parameters can name.
 inline constexpr std::array<std::string_view, 18> collective_names{
     "allgather",      "allgatherv",
     "allreduce",      "alltoall",
@@ -42,8 +49,25 @@ inline constexpr std::array<std::string_view, 18> collective_names{
 
 inline constexpr std::size_t collective_count = collective_names.size();
 
+inline constexpr std::array<std::string_view, 5> neighbourhood_collective_names{
+    "neighbor_allgather", "neighbor_allgatherv", "neighbor_alltoall", "neighbor_alltoallv",
+    "neighbor_alltoallw"};
+
+inline constexpr std::size_t served_collective_count =
+    collective_count + neighbourhood_collective_names.size();
+
 constexpr std::size_t index_of(Collective collective) {
     return static_cast<std::size_t>(collective);
+}
+
+constexpr bool is_among_neighbours(Collective collective) {
+    return collective >= Collective::neighbor_allgather;
+}
+
+// The same block goes to every neighbour.
+constexpr bool sends_one_block(Collective collective) {
+    using enum Collective;
+    return collective == neighbor_allgather || collective == neighbor_allgatherv;
 }
 
 constexpr bool has_root(Collective collective) {
@@ -62,11 +86,13 @@ constexpr bool has_op(Collective collective) {
 constexpr bool ranks_know_all_counts(Collective collective) {
     using enum Collective;
     return collective != alltoallv && collective != alltoallw && collective != gatherv &&
-           collective != scatterv;
+           collective != scatterv && !is_among_neighbours(collective);
 }
 
 constexpr std::string_view name_of(Collective collective) {
-    return collective_names[index_of(collective)];
+    return is_among_neighbours(collective)
+               ? neighbourhood_collective_names[index_of(collective) - collective_count]
+               : collective_names[index_of(collective)];
 }
 
 }  // namespace gpu_tuned

@@ -167,10 +167,12 @@ bool Context::needs_standard_float_mode() const {
 }
 
 // Never in a call that a rank may skip. In other calls with a root, only once it has made so many
-// that it would have to wait for its peers' FIFOs anyway.
+// that it would have to wait for its peers' FIFOs anyway. Never among neighbours, where a rank may
+// run any number of calls ahead of those that it has no edge with.
 bool Context::bootstraps_now(const Call& call) const {
     using enum CommConfig::Bootstraps;
     return bootstraps_ != never && tracker_.numbers(call.shape.collective) &&
+           !is_among_neighbours(call.shape.collective) &&
            (bootstraps_ == in_first_call || form_ == CallForm::persistent || comm_.ranks == 1 ||
             all_ranks_wait(call.shape.collective) ||
             tracker_.call_record().call >= CallLog::capacity);
@@ -194,7 +196,7 @@ bool Context::bootstraps_now(const Call& call) const {
 }
 
 void Context::begin_call() {
-    if (ready_->check) [[unlikely]] {
+    if (ready_->check && !tracker_.is_optional(call_->shape.collective)) [[unlikely]] {
         matching_.begin_oob();
         ready_->check->start(*call_);
         phase_ = Phase::checking;
@@ -249,7 +251,7 @@ void Context::execute() {
     if (report_row_ != nullptr && call_->passes.is_first()) {
         started_ = std::chrono::steady_clock::now();
     }
-    if (ready_->device_executor) [[unlikely]] {
+    if (ready_->device_executor && !is_among_neighbours(call_->shape.collective)) [[unlikely]] {
         matching_.has_received = true;  // for the launch infos, which every rank sends first
         if (ready_->device_executor->run(*call_, plan.for_kernel(), form_ == CallForm::blocking)) {
             note_algorithm(*plan.for_kernel().choice.algorithm);

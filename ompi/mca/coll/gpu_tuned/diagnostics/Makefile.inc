@@ -1,6 +1,8 @@
 libcore_la_SOURCES += \
 	%D%/argument_check.cpp \
 	%D%/argument_check.hpp \
+	%D%/blocks_by_rank.cpp \
+	%D%/blocks_by_rank.hpp \
 	%D%/call_log.cpp \
 	%D%/call_log.hpp \
 	%D%/call_matching.cpp \

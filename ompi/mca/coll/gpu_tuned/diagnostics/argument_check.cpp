@@ -11,6 +11,7 @@ namespace gpu_tuned {
 void ArgumentCheck::start(const Call& call) {
     const CommInfo& comm = tracker_.comm();
     call_ = &call;
+    blocks_.assign(call.shape);
     summaries_.resize(comm.ranks);
     Summary& mine = summaries_[comm.rank] = {tracker_.call_record()};
     for (int peer = 0; peer < comm.ranks && !call.size_is_common; ++peer) {
@@ -91,7 +92,7 @@ std::uint64_t ArgumentCheck::block_bytes(int peer, bool sends) const {
     if (shape.collective == (sends ? Collective::gatherv : Collective::scatterv)) {
         return peer == shape.root ? shape.bytes : 0;
     }
-    return (sends ? shape.sent : shape.received).bytes(peer);
+    return (sends ? blocks_.sent : blocks_.received).bytes(peer);
 }
 
 }  // namespace gpu_tuned

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "diagnostics/blocks_by_rank.hpp"
 #include "diagnostics/call_tracker.hpp"
 #include "oob/oob_coll.hpp"
 
@@ -43,6 +44,7 @@ private:
     const CallTracker& tracker_;
     OobColl oob_;
     const Call* call_ = nullptr;
+    BlocksByRank blocks_;
     Round round_ = Round::done;
     std::vector<Summary> summaries_;
     std::vector<std::uint64_t> counts_;

@@ -98,6 +98,12 @@ void CallTracker::amend(const Call& call) {
 
 void CallTracker::enter_unnumbered(const Call& call) {
     take_signature(call);
+    if (is_optional(call.shape.collective)) {
+        kind_ = Kind::optional;
+        count_ = 0;
+        return;
+    }
+    kind_ = Kind::rooted;
     ++unnumbered_calls_;
     ordinals_.resize(comm_.ranks);
     MatchBits& ordinal = ordinals_.at(signature_.root);
@@ -115,19 +121,20 @@ CallLog::Unnumbered CallTracker::as_unnumbered(bool has_ended) const {
 }
 
 void CallTracker::show_unnumbered(bool has_ended) {
-    if (own_ != nullptr) {
+    if (own_ != nullptr && kind_ == Kind::rooted) {
         own_->show(as_unnumbered(has_ended));
     }
 }
 
 void CallTracker::show_stall(int peer) {
-    if (own_ != nullptr) {
+    if (own_ != nullptr && kind_ == Kind::rooted) {
         own_->show(CallLog::Stall{peer, ++stall_checks_});
     }
 }
 
 void CallTracker::skip() {
     ++call_;
+    kind_ = Kind::numbered;
     unnumbered_calls_ = 0;
     signature_ = given_ = CallSignature::refused();
     logged_.reset();
@@ -239,15 +246,15 @@ bool CallTracker::is_done_with_call(const CallLog::State& state) const {
     const CallLog::Unnumbered mine = as_unnumbered(false);
     const CallLog::Unnumbered& theirs = state.unnumbered;
     return state.latest() > call_ ||
-           (comm_.rank == signature_.root && mine.ordinal < MatchBitsFields::count &&
-            theirs.after_call == mine.after_call && theirs.root == mine.root &&
-            theirs.ordinal + theirs.has_ended > mine.ordinal);
+           (kind_ == Kind::rooted && comm_.rank == signature_.root &&
+            mine.ordinal < MatchBitsFields::count && theirs.after_call == mine.after_call &&
+            theirs.root == mine.root && theirs.ordinal + theirs.has_ended > mine.ordinal);
 }
 
 bool CallTracker::waits_in_another_call(const CallLog::State& state) const {
     const CallLog::Unnumbered mine = as_unnumbered(false);
     const CallLog::Unnumbered& theirs = state.unnumbered;
-    return !is_numbered() && theirs.has_ended == 0 && state.stall.peer == comm_.rank &&
+    return kind_ == Kind::rooted && theirs.has_ended == 0 && state.stall.peer == comm_.rank &&
            (theirs.root != mine.root || theirs.gathers != mine.gathers);
 }
 

@@ -51,9 +51,18 @@ public:
     // Reports a mismatch that no call has noticed, as when two ranks have only sent.
     void leave() noexcept;
 
+    // Open MPI returns from these at once on a rank whose counts are 0, while other ranks may have
+    // data for each other. They leave no trace in the numbers, the match bits of later calls or the
+    // log.
+    [[nodiscard]] bool is_optional(Collective collective) const {
+        return (collective == Collective::neighbor_allgather ||
+                collective == Collective::neighbor_alltoall) &&
+               form_ == CallForm::blocking;
+    }
     // Programs let a rank that has nothing to send or receive skip a blocking gatherv or scatterv.
     [[nodiscard]] bool numbers(Collective collective) const {
-        return (collective != Collective::gatherv && collective != Collective::scatterv) ||
+        return (collective != Collective::gatherv && collective != Collective::scatterv &&
+                !is_optional(collective)) ||
                form_ != CallForm::blocking || comm_.ranks == 1;
     }
 
@@ -62,6 +71,7 @@ public:
             return enter_unnumbered(call);
         }
         ++call_;
+        kind_ = Kind::numbered;
         // Three words, where == would compare seven members.
         static_assert(std::has_unique_object_representations_v<CallSignature>);
         if (std::memcmp(&call.signature, &given_, sizeof(CallSignature)) != 0) {
@@ -88,7 +98,7 @@ public:
     // Tells that an unnumbered call is still waiting for `peer`.
     void show_stall(int peer);
 
-    [[nodiscard]] bool is_numbered() const { return unnumbered_calls_ == 0; }
+    [[nodiscard]] bool is_numbered() const { return kind_ == Kind::numbered; }
     [[nodiscard]] MatchBits match_bits() const {
         return (digest_ + static_cast<MatchBits>(call_)) << MatchBitsFields::digest_shift | sign_ |
                count_;
@@ -150,6 +160,8 @@ public:
     [[nodiscard]] StatusQueries& status_queries() { return status_queries_; }
 
 private:
+    enum class Kind : std::uint8_t { numbered, rooted, optional };
+
     void take_signature(const Call& call);
     void record(const Call& call);
     void enter_unnumbered(const Call& call);
@@ -165,9 +177,10 @@ private:
 
     const CommInfo& comm_;
     CallForm form_;
-    CallLog* own_ = nullptr;  // null on a lone rank
+    Kind kind_ = Kind::numbered;  // of the latest call
+    CallLog* own_ = nullptr;      // null on a lone rank
     std::uint64_t call_ = 0;
-    std::uint64_t unnumbered_calls_ = 0;  // since call_
+    std::uint64_t unnumbered_calls_ = 0;  // with a root, since call_
     MatchBits digest_ = 0;
     MatchBits sign_ = 0;
     MatchBits count_ = 0;

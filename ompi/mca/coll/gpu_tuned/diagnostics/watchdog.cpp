@@ -6,6 +6,7 @@
 #include "bridge/descriptions.hpp"
 #include "common/log.hpp"
 #include "common/text.hpp"
+#include "diagnostics/blocks_by_rank.hpp"
 
 namespace gpu_tuned {
 namespace {
@@ -122,7 +123,7 @@ void Watchdog::query_status(const Links& links, Time waited) {
     }
     next_query_ = waited + std::min<Time>(waited / 8, 1s);
     if (const Shape* shape = uneven_exchange()) {
-        status_queries.show_blocks(tracker_.call_record().call, shape->sent);
+        status_queries.show_blocks(tracker_.call_record().call, BlocksByRank(*shape).sent);
     }
     if (unconfirmed_.answers == 0) {
         asked_ = next_to_ask(links);
@@ -135,7 +136,7 @@ void Watchdog::query_status(const Links& links, Time waited) {
 // In such a call, ranks may all wait for blocks that none of them sends.
 const Shape* Watchdog::uneven_exchange() const {
     const Call* call = matching_.call();
-    return call != nullptr && !has_root(call->shape.collective) &&
+    return call != nullptr && tracker_.is_numbered() && !has_root(call->shape.collective) &&
                    !ranks_know_all_counts(call->shape.collective)
                ? &call->shape
                : nullptr;
@@ -179,11 +180,11 @@ std::optional<std::string_view> Watchdog::check(const StatusQueries::Answer& ans
     if (has_made_call) {
         matching_.check_log(asked_, answer.signature);
     }
-    if (const Shape* shape = uneven_exchange();
-        shape != nullptr && answer.sends_nothing != 0 && shape->received.bytes(asked_) > 0) {
+    const Shape* shape = answer.sends_nothing != 0 ? uneven_exchange() : nullptr;
+    if (const std::size_t expected = shape ? BlocksByRank(*shape).received.bytes(asked_) : 0) {
         tracker_.report_mismatch(
             asked_, fmt::format("sends nothing where {} bytes are expected: their counts differ",
-                                shape->received.bytes(asked_)));
+                                expected));
     }
     if (answer.state.has(CallLog::failed)) {
         tracker_.follow_failure(asked_, answer.state);

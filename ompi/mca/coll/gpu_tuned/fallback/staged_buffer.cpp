@@ -11,19 +11,13 @@ Argument::Block Argument::block(int index) const {
     if (is_operand()) {
         return operand;
     }
-    if (neighbours != nullptr &&
-        neighbours->is_absent(neighbours->communicator, is_result, index)) {
-        return {};
-    }
     const auto count =
         static_cast<std::size_t>(buffer->counts == nullptr ? buffer->count : buffer->counts[index]);
     if (count == 0) {
         return {};
     }
     if (buffer->datatypes != nullptr) {
-        return {neighbours != nullptr ? buffer->wide_displacements[index]
-                                      : buffer->displacements[index],
-                count, buffer->datatypes[index]};
+        return {buffer->displacements[index], count, buffer->datatypes[index]};
     }
     const std::ptrdiff_t extents = buffer->counts == nullptr ? std::ptrdiff_t{index} * buffer->count
                                                              : buffer->displacements[index];
@@ -78,16 +72,10 @@ void StagedBuffer::mirror(const Argument& argument) {
     ViewBuilder(copy_, layouts_, argument.buffer->address, false).add(0, count, type);
 }
 
-// The blocks of absent neighbours keep their places, but are never copied.
 void StagedBuffer::pack_evenly(const Argument& argument) {
     gpu_tuned_buffer& buffer = *argument.buffer;
-    const std::size_t block_bytes = buffer.count * argument.type_of(buffer.datatype)->size;
-    memory_ = HostBuffer(argument.blocks * block_bytes);
-    for (int index = 0; index < argument.blocks; ++index) {
-        if (argument.block(index).count > 0) {
-            copy_.append({memory_.data() + index * block_bytes}, block_bytes);
-        }
-    }
+    memory_ = HostBuffer(bytes_);
+    copy_.append({memory_.data()}, bytes_);
     buffer.address = memory_.data();
     buffer.datatype = packed_type(argument.services, buffer.datatype);
 }
@@ -98,7 +86,11 @@ void StagedBuffer::pack_with_displacements(const Argument& argument) {
     std::ptrdiff_t next = 0;
     for (int index = 0; index < argument.blocks; ++index) {
         const Argument::Block block = argument.block(index);
-        wide_displacements_.push_back(block.count > 0 ? next : 0);
+        if (block.count > 0 && !std::in_range<int>(next)) {
+            throw std::length_error(
+                "a device buffer's blocks, once packed, lie too far apart for an int");
+        }
+        displacements_.push_back(block.count > 0 ? static_cast<int>(next) : 0);
         const std::size_t unit =
             typed && block.count > 0 ? argument.type_of(block.datatype)->size : 1;
         next += static_cast<std::ptrdiff_t>(block.count * unit);
@@ -108,15 +100,7 @@ void StagedBuffer::pack_with_displacements(const Argument& argument) {
         }
     }
 
-    if (typed && argument.neighbours != nullptr) {
-        buffer.wide_displacements = wide_displacements_.data();
-    } else if (std::in_range<int>(std::ranges::max(wide_displacements_))) {
-        displacements_.assign(wide_displacements_.begin(), wide_displacements_.end());
-        buffer.displacements = displacements_.data();
-    } else {
-        throw std::length_error(
-            "a device buffer's blocks, once packed, lie too far apart for an int");
-    }
+    buffer.displacements = displacements_.data();
     if (typed) {
         buffer.datatypes = datatypes_.data();
     } else {

@@ -25,8 +25,6 @@ struct Argument {
     const gpu_tuned_services& services;
     gpu_tuned_buffer* buffer = nullptr;
     int blocks = 0;
-    // Set if there is a block for each neighbour.
-    const gpu_tuned_peers* neighbours = nullptr;
     bool is_result = false;
     // A reduction's operand is one block, which this describes in place of `buffer`.
     Block operand = {};
@@ -36,7 +34,6 @@ struct Argument {
     [[nodiscard]] bool has_displacements() const {
         return !is_operand() && buffer->counts != nullptr;
     }
-    // Empty if the block belongs to MPI_PROC_NULL.
     [[nodiscard]] Block block(int index) const;
     // Empty if the buffer holds no data at all.
     [[nodiscard]] Block first_data() const;
@@ -75,7 +72,6 @@ private:
     HostBuffer memory_;
 
     // What the rewritten argument points to.
-    std::vector<std::ptrdiff_t> wide_displacements_;
     std::vector<int> displacements_;
     std::vector<void*> datatypes_;
     std::vector<Reference> packed_types_;

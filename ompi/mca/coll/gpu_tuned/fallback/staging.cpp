@@ -1,4 +1,4 @@
-// Which buffers of an inter-communicator or neighbourhood call hold data, and their host copies.
+// Which buffers of an inter-communicator call hold data, and their host copies.
 #include "fallback/staging.hpp"
 
 #include <array>
@@ -30,17 +30,17 @@ std::pair<int, int> blocks_sent_and_received(gpu_tuned_collective collective,
     switch (collective) {
         case GPU_TUNED_ALLGATHER:
         case GPU_TUNED_ALLGATHERV:
-            return {std::min(peers.destinations, 1), peers.sources};
+            return {1, peers.remote_ranks};
         case GPU_TUNED_ALLTOALL:
         case GPU_TUNED_ALLTOALLV:
         case GPU_TUNED_ALLTOALLW:
-            return {peers.destinations, peers.sources};
+            return {peers.remote_ranks, peers.remote_ranks};
         case GPU_TUNED_GATHER:
         case GPU_TUNED_GATHERV:
-            return {as_member, as_root * peers.sources};
+            return {as_member, as_root * peers.remote_ranks};
         case GPU_TUNED_SCATTER:
         case GPU_TUNED_SCATTERV:
-            return {as_root * peers.destinations, as_member};
+            return {as_root * peers.remote_ranks, as_member};
         case GPU_TUNED_BCAST:
             return {as_root, as_member};
         case GPU_TUNED_REDUCE:
@@ -69,12 +69,8 @@ void describe_operands(StagedArguments& arguments, const gpu_tuned_call& call,
 StagedArguments significant_arguments(const gpu_tuned_services& services, gpu_tuned_call& call,
                                       const gpu_tuned_peers& peers) {
     const auto [sent, received] = blocks_sent_and_received(call.collective, peers);
-    const gpu_tuned_peers* neighbours = peers.is_absent != nullptr ? &peers : nullptr;
-    const bool one_for_all =
-        call.collective == GPU_TUNED_ALLGATHER || call.collective == GPU_TUNED_ALLGATHERV;
-    StagedArguments arguments{
-        {services, &call.send, sent, one_for_all ? nullptr : neighbours, false},
-        {services, &call.receive, received, neighbours, true}};
+    StagedArguments arguments{{services, &call.send, sent, false},
+                              {services, &call.receive, received, true}};
     if (call.collective == GPU_TUNED_BCAST && peers.role == GPU_TUNED_ROOT) {
         std::swap(arguments.input.buffer, arguments.result.buffer);
     }

@@ -9,7 +9,6 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/fallback.h \
 	%D%/fallback_collectives.c \
 	%D%/fallback_op.c \
-	%D%/fallback_peers.c \
 	%D%/fallback_request.c \
 	%D%/guarded_collectives.c \
 	%D%/id_agreement.c \
@@ -28,6 +27,7 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/settings_vote.h \
 	%D%/signatures.h \
 	%D%/static_storage.c \
+	%D%/topology.c \
 	%D%/stock_cma.c
 # No such file exists; naming it makes automake link with the C++ compiler.
 nodist_EXTRA_mca_coll_gpu_tuned_la_SOURCES = link_as.cpp

@@ -13,13 +13,15 @@ static inline void copy_buffer(gpu_tuned_buffer* to, const gpu_tuned_buffer* fro
 
 /* GCC clears a struct of this size with `rep stos` before it initializes it, which takes a tenth of
  * a small call. A copy made member by member is built in place. */
-static inline void copy_call(gpu_tuned_call* to, const gpu_tuned_call* from) {
+static inline void copy_call(gpu_tuned_call* to, const gpu_tuned_call* from,
+                             mca_coll_base_module_t* module, bool blocking) {
     to->collective = from->collective;
     to->in_place = from->in_place;
     to->root = from->root;
     to->op = from->op;
     copy_buffer(&to->send, &from->send);
     copy_buffer(&to->receive, &from->receive);
+    gpu_tuned_add_neighbourhood(to, (gpu_tuned_module*)module, blocking);
 }
 
 #define COLLECTIVE(name, parameters, arguments, ...)                                             \
@@ -27,13 +29,13 @@ static inline void copy_call(gpu_tuned_call* to, const gpu_tuned_call* from) {
                                mca_coll_base_module_t* module) {                                 \
         (void)comm;                                                                              \
         gpu_tuned_call call;                                                                     \
-        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
+        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__}, module, true);                          \
         return gpu_tuned_mpi_error(gpu_tuned_run(gpu_tuned_communicator_of(module), &call));     \
     }                                                                                            \
     static int non_blocking_##name(SPREAD parameters ompi_communicator_t* comm,                  \
                                    ompi_request_t** request, mca_coll_base_module_t* module) {   \
         gpu_tuned_call call;                                                                     \
-        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
+        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__}, module, false);                         \
         (void)comm;                                                                              \
         return gpu_tuned_make_request(&call, false, __builtin_return_address(0),                 \
                                       (gpu_tuned_module*)module, request);                       \
@@ -42,7 +44,7 @@ static inline void copy_call(gpu_tuned_call* to, const gpu_tuned_call* from) {
                                  ompi_request_t** request, mca_coll_base_module_t* module) {     \
         (void)comm, (void)info;                                                                  \
         gpu_tuned_call call;                                                                     \
-        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__});                                        \
+        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__}, module, false);                         \
         return gpu_tuned_make_request(&call, true, NULL, (gpu_tuned_module*)module, request);    \
     }
 INTRA_COLLECTIVES

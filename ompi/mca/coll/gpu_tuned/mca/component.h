@@ -26,6 +26,7 @@ typedef struct {
     gpu_tuned_id_agreements inter_ids;        /* for those of an inter-communicator */
     bool is_local_group;                      /* of one, so that only Open MPI makes calls on it */
     unsigned long long displaced_requests[2]; /* so far: non-blocking, and persistent */
+    gpu_tuned_neighbourhood* neighbourhoods[2]; /* for requests, and for blocking calls */
 } gpu_tuned_module;
 
 static inline gpu_tuned_communicator* gpu_tuned_communicator_of(mca_coll_base_module_t* module) {
@@ -108,6 +109,21 @@ mca_coll_base_module_t* gpu_tuned_comm_query(ompi_communicator_t* comm, int* pri
 /* collectives.c */
 void gpu_tuned_fill_slots(mca_coll_base_module_t* module);
 
+/* topology.c. Null after a failure. */
+gpu_tuned_neighbourhood* gpu_tuned_read_topology(ompi_communicator_t* comm, bool blocking);
+
+/* Not before a call needs it: a communicator gets its topology after its modules. */
+static inline void gpu_tuned_add_neighbourhood(gpu_tuned_call* call, gpu_tuned_module* module,
+                                               bool blocking) {
+    call->neighbourhood = NULL;
+    if (call->collective >= GPU_TUNED_NEIGHBOR_ALLGATHER) {
+        if (module->neighbourhoods[blocking] == NULL) {
+            module->neighbourhoods[blocking] = gpu_tuned_read_topology(module->comm, blocking);
+        }
+        call->neighbourhood = module->neighbourhoods[blocking];
+    }
+}
+
 /* guarded_collectives.c */
 /* After the slots of an intra-communicator have been filled: leaves the competitors theirs. */
 void gpu_tuned_guard_slots(gpu_tuned_module* module);
@@ -125,7 +141,7 @@ void gpu_tuned_initialize_request(ompi_coll_base_nbc_request_t* request, bool pe
 void gpu_tuned_complete_request(void* owner, gpu_tuned_status status);
 
 /* fallback_collectives.c */
-void gpu_tuned_fill_staged_slots(gpu_tuned_module* module, ompi_communicator_t* comm);
+void gpu_tuned_fill_staged_slots(gpu_tuned_module* module);
 
 /* fallback_op.c */
 void gpu_tuned_clone_ops(void);

@@ -1,12 +1,9 @@
-/* Inter-communicator and neighbourhood collectives. The modules that we displaced run them, and we
- * see to it that those get host memory only. */
+/* Inter-communicator collectives. The modules that we displaced run them, and we see to it that
+ * those get host memory only. */
 #ifndef GPU_TUNED_FALLBACK_H
 #define GPU_TUNED_FALLBACK_H
 
 #include "mca/component.h"
-
-/* fallback_peers.c */
-gpu_tuned_peers gpu_tuned_peers_of(ompi_communicator_t* comm, int root);
 
 /* fallback_op.c. Returns an op that is not predefined as it is. */
 ompi_op_t* gpu_tuned_clone_of(ompi_op_t* op);

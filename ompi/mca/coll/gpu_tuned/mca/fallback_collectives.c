@@ -15,6 +15,13 @@ typedef struct {
 
 typedef int forwarder(const gpu_tuned_call* call, const invocation* how);
 
+static gpu_tuned_role role_of(int root) {
+    if (root == MPI_ROOT) {
+        return GPU_TUNED_ROOT;
+    }
+    return root == MPI_PROC_NULL ? GPU_TUNED_PROC_NULL : GPU_TUNED_MEMBER;
+}
+
 static int deliver(gpu_tuned_staging* staging) {
     bool done = false;
     gpu_tuned_status status = GPU_TUNED_OK;
@@ -25,7 +32,7 @@ static int deliver(gpu_tuned_staging* staging) {
 }
 
 /* A request of the displaced module takes the next tag of the communicator's counter, which would
- * come across ours: on an inter-communicator, those of its local group. */
+ * come across those of our calls on the local group. */
 static int forward_with_own_tag(forwarder* forward, const gpu_tuned_call* call,
                                 const invocation* how) {
     if (how->form == blocking) {
@@ -44,7 +51,10 @@ static int forward_with_own_tag(forwarder* forward, const gpu_tuned_call* call,
 /* Each rank decides alone whether to stage: either way it makes the same call of the same module,
  * with the same counts. */
 static int stage_and_forward(gpu_tuned_call* call, forwarder* forward, const invocation* how) {
-    const gpu_tuned_peers peers = gpu_tuned_peers_of(how->comm, call->root);
+    const gpu_tuned_peers peers = {.rank = ompi_comm_rank(how->comm),
+                                   .ranks = ompi_comm_size(how->comm),
+                                   .remote_ranks = ompi_comm_remote_size(how->comm),
+                                   .role = role_of(call->root)};
     gpu_tuned_staging* staging = NULL;
     call->op = gpu_tuned_clone_of(call->op);
     int code = gpu_tuned_mpi_error(gpu_tuned_staging_create(call, &peers, &staging));
@@ -98,7 +108,6 @@ static int stage_and_forward(gpu_tuned_call* call, forwarder* forward, const inv
         return stage_and_forward(&(gpu_tuned_call){__VA_ARGS__}, forward_##name, &how);     \
     }
 COMMON_COLLECTIVES
-NEIGHBOURHOOD_COLLECTIVES
 #undef COLLECTIVE
 
 /* A slot that nobody below us fills stays empty, as it would be without us. */
@@ -110,12 +119,5 @@ NEIGHBOURHOOD_COLLECTIVES
     FILL(coll_##name##_init, fallback_persistent_##name)
 
 /* The communicator keeps every enabled module until it goes, so the displaced ones need no
- * reference of ours. Any intra-communicator may get a topology after this, as in MPI_Cart_sub. */
-void gpu_tuned_fill_staged_slots(gpu_tuned_module* module, ompi_communicator_t* comm) {
-    module->displaced = *comm->c_coll;
-    if (OMPI_COMM_IS_INTER(comm)) {
-        COMMON_COLLECTIVES
-    } else {
-        NEIGHBOURHOOD_COLLECTIVES
-    }
-}
+ * reference of ours. */
+void gpu_tuned_fill_staged_slots(gpu_tuned_module* module) { COMMON_COLLECTIVES }

@@ -3,9 +3,11 @@
 #include "mca/component.h"
 #include "mca/signatures.h"
 
-static int check(gpu_tuned_module* module, const gpu_tuned_call* call) {
+static int check(gpu_tuned_module* module, const gpu_tuned_call* given) {
+    gpu_tuned_call call = *given;
+    gpu_tuned_add_neighbourhood(&call, module, true);
     return gpu_tuned_mpi_error(
-        gpu_tuned_refuse_gpu_memory(module->communicator, call, module->competitor->name));
+        gpu_tuned_refuse_gpu_memory(module->communicator, &call, module->competitor->name));
 }
 
 /* coll/han rewrites the table during a blocking call, and expects to find itself there. */

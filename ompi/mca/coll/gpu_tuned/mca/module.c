@@ -8,12 +8,15 @@ static void construct(gpu_tuned_module* module) {
     module->displaced_requests[0] = module->displaced_requests[1] = 0;
     module->own_ids = module->inter_ids = (gpu_tuned_id_agreements){0};
     module->is_local_group = false;
+    module->neighbourhoods[0] = module->neighbourhoods[1] = NULL;
 }
 
 static void destruct(gpu_tuned_module* module) {
     if (module->communicator != NULL) {
         gpu_tuned_communicator_destroy(module->communicator);
         gpu_tuned_release_guarded_slots(module);
+        gpu_tuned_neighbourhood_destroy(module->neighbourhoods[0]);
+        gpu_tuned_neighbourhood_destroy(module->neighbourhoods[1]);
     }
 }
 
@@ -51,8 +54,9 @@ static void mark_local_group(const ompi_communicator_t* inter) {
 static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
     gpu_tuned_module* module = (gpu_tuned_module*)base;
     module->comm = comm;
-    gpu_tuned_fill_staged_slots(module, comm);
+    module->displaced = *comm->c_coll;
     if (OMPI_COMM_IS_INTER(comm)) {
+        gpu_tuned_fill_staged_slots(module);
         mark_local_group(comm);
         return OMPI_SUCCESS;
     }

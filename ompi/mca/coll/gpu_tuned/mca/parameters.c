@@ -66,7 +66,7 @@ int gpu_tuned_register_parameters(void) {
         add_counters(collective);
     }
     add_counter("staged", "calls", MCA_BASE_PVAR_CLASS_COUNTER, &gpu_tuned_staged_calls,
-                "Inter-communicator and neighbourhood calls whose device buffers this rank has %s");
+                "Inter-communicator calls whose device buffers this rank has %s");
     add_counter("in_kernel", "calls", MCA_BASE_PVAR_CLASS_COUNTER, &gpu_tuned_in_kernel_calls,
                 "Calls that this rank has run as in-kernel collectives");
     add_counter("cheap_fence", "calls", MCA_BASE_PVAR_CLASS_COUNTER, &gpu_tuned_cheap_fence_calls,

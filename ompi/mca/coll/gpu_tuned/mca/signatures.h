@@ -97,14 +97,12 @@
     COMMON_COLLECTIVES                                                                             \
     REDUCTION(exscan, GPU_TUNED_EXSCAN)                                                            \
     REDUCTION(scan, GPU_TUNED_SCAN)                                                                \
-    COLLECTIVE(barrier, (), (), .collective = GPU_TUNED_BARRIER)
-
-#define NEIGHBOURHOOD_COLLECTIVES                                                                  \
-    MOVE(neighbor_allgather, GPU_TUNED_ALLGATHER, EQUAL, EQUAL)                                    \
-    MOVE(neighbor_allgatherv, GPU_TUNED_ALLGATHERV, EQUAL, VARYING)                                \
-    MOVE(neighbor_alltoall, GPU_TUNED_ALLTOALL, EQUAL, EQUAL)                                      \
-    MOVE(neighbor_alltoallv, GPU_TUNED_ALLTOALLV, VARYING, VARYING)                                \
-    MOVE(neighbor_alltoallw, GPU_TUNED_ALLTOALLW, WIDE, WIDE)
+    COLLECTIVE(barrier, (), (), .collective = GPU_TUNED_BARRIER)                                   \
+    MOVE(neighbor_allgather, GPU_TUNED_NEIGHBOR_ALLGATHER, EQUAL, EQUAL)                           \
+    MOVE(neighbor_allgatherv, GPU_TUNED_NEIGHBOR_ALLGATHERV, EQUAL, VARYING)                       \
+    MOVE(neighbor_alltoall, GPU_TUNED_NEIGHBOR_ALLTOALL, EQUAL, EQUAL)                             \
+    MOVE(neighbor_alltoallv, GPU_TUNED_NEIGHBOR_ALLTOALLV, VARYING, VARYING)                       \
+    MOVE(neighbor_alltoallw, GPU_TUNED_NEIGHBOR_ALLTOALLW, WIDE, WIDE)
 
 /* clang-format on */
 

@@ -9,7 +9,7 @@
 
 namespace gpu_tuned {
 
-constinit std::array<gpu_tuned_counters, collective_count> counters{};
+constinit std::array<gpu_tuned_counters, served_collective_count> counters{};
 
 namespace {
 

@@ -10,7 +10,7 @@
 
 namespace gpu_tuned {
 
-extern constinit std::array<gpu_tuned_counters, collective_count> counters;
+extern constinit std::array<gpu_tuned_counters, served_collective_count> counters;
 
 inline void count_call(Collective collective, std::uint64_t bytes, bool uses_threads) {
     gpu_tuned_counters& mine = counters[index_of(collective)];

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "common/collective.hpp"
+#include "schedule/neighbourhood.hpp"
 
 namespace gpu_tuned {
 
-// A packed buffer cut into one block for each rank, in rank order and without gaps.
+// A packed buffer cut into one block for each rank, in rank order and without gaps. In a
+// neighbourhood collective there is one for each source or destination instead.
 class Blocks {
 public:
     void assign_equal(std::size_t block_bytes) {
@@ -86,6 +88,8 @@ private:
 //   reduce_scatter(_block)   sent           bytes          (never)
 //   reduce_local             bytes          bytes          (never; output = input op output)
 //   barrier                  1              1              (never)
+//   neighbor_allgather(v)    bytes          received       (never)
+//   neighbor_alltoall(v, w)  sent           received       (never)
 //
 // A barrier is a reduction of one token byte under an idempotent op: it is right if every rank's
 // output draws on every rank's input at least once. In gather and scatter all ranks know the equal
@@ -100,6 +104,13 @@ struct Shape {
     std::size_t bytes = 0;
     Blocks sent;
     Blocks received;
+    const Neighbourhood* neighbourhood = nullptr;
+    std::uint64_t neighbourhood_id = 0;  // a plan may outlive its neighbourhood
+
+    // In a neighbourhood collective, for that destination.
+    [[nodiscard]] std::size_t sent_on_edge(int block) const {
+        return sends_one_block(collective) ? bytes : sent.bytes(block);
+    }
 
     bool operator==(const Shape&) const = default;
 };

@@ -26,6 +26,7 @@ Build hierarchical_blocks;
 Build hierarchical_chain, hierarchical_double_tree, hierarchical_k_nomial;
 Build linear_blocks, linear_exscan, linear_scan;
 Build local;
+Build neighbour_exchange;
 Build one_shot;
 Build pairwise, linear_alltoall;
 Build pat_allgather, pat_reduce_scatter;
