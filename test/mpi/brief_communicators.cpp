@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdio>
-#include <vector>
 
 #include "support/counted_allocations.hpp"
 
@@ -14,9 +13,8 @@ using gpu_tuned::test::allocations;
 
 int world_rank = 0;
 int turn = 0;
-// Allocated once, to stay out of the counts.
-std::vector<int> input(100'000);
-std::vector<int> output(input.size());
+std::array<int, 100'000> input;
+std::array<int, input.size()> output;
 
 void expect(bool holds, const char* what) {
     if (!holds) {

@@ -110,7 +110,9 @@ private:
     struct Connections {
         Connections(const RegionPlace& place, Context& context);
 
-        [[nodiscard]] const NodeRegion* region() const { return region_ref->region(); }
+        [[nodiscard]] const NodeRegion* region() const {
+            return region_ref ? region_ref->region() : nullptr;
+        }
 
         std::shared_ptr<KeyHold> key_hold;    // keeps the FIFOs for a later communicator
         std::optional<RegionRef> region_ref;  // empty while the context is detached
