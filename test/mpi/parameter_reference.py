@@ -12,11 +12,14 @@ Entry = tuple[str, str, str]  # name, default, meaning
 
 
 def documented(page: str) -> set[Entry]:
-    listed = re.search(r"`<coll>` is one of (.*?)\.\n", page, re.S)
-    collectives = re.findall(r"`(\w+)`", listed[1]) if listed else []
+    def listed(verb: str) -> list[str]:
+        sentence = re.search(rf"`<coll>` {verb} (.*?)\.\n", page, re.S)
+        return re.findall(r"`(\w+)`", sentence[1]) if sentence else []
+
     entries = set()
     for row in re.findall(r"^\| (`.*) \|$", page, re.M):
-        for collective in collectives:
+        is_counter = row.count("|") == 1
+        for collective in listed("is one of") + (listed("may also be") if is_counter else []):
             cells = row.replace("`", "").replace("<coll>", collective).split("|")
             name, *default, meaning = (cell.strip() for cell in cells)
             entries.add((name, "".join(default), meaning))

@@ -131,5 +131,21 @@ SCENARIO(neighbours_do_not_come_round_to_other_tags) {
     });
 }
 
+// A non-blocking call on an inter-communicator takes a tag of its own, of which there are few.
+SCENARIO(stock_calls_come_round_to_other_tags) {
+    const int rank = world().rank();
+    MPI_Comm handle = MPI_COMM_NULL;
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, 1 - rank, 0, &handle);
+    const Communicator pair(handle);
+    for (std::size_t round = 0; round < tags_of_the_pml + 2 * tags_of_a_request; ++round) {
+        const Word mine = word(rank, round);
+        Word theirs = 0;
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Iallgather(&mine, 1, MPI_UINT64_T, &theirs, 1, MPI_UINT64_T, handle, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        expect(theirs == word(1 - rank, round), "round {} took another call's message", round);
+    }
+}
+
 }  // namespace
 }  // namespace gpu_tuned::test
