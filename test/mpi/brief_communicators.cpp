@@ -103,6 +103,22 @@ void vary_the_calls(int round) {
     }
 }
 
+// Communicators with the same ranks, and rings that go round with different steps.
+void pass_round_rings() {
+    for (const int step : {1, 3, 2, 1}) {
+        const int source = (world_rank + 4 - step) % 4;
+        const int destination = (world_rank + step) % 4;
+        const int weight = 1;
+        MPI_Comm ring = MPI_COMM_NULL;
+        MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &source, &weight, 1, &destination,
+                                       &weight, MPI_INFO_NULL, 0, &ring);
+        int received = -1;
+        MPI_Neighbor_allgather(&world_rank, 1, MPI_INT, &received, 1, MPI_INT, ring);
+        expect(received == source, "a neighbour's block is wrong");
+        MPI_Comm_free(&ring);
+    }
+}
+
 // This rank then makes new contexts, while its peers use old ones.
 void crowd_out_the_contexts() {
     std::array<MPI_Comm, 20> copies{};
@@ -152,6 +168,7 @@ int main() {
         const Pair takes_the_usual_id(3);
         vary_the_calls(1);
     }
+    pass_round_rings();
     for (const auto misuse : {leave_a_message_unread, fail_a_call}) {
         vary_the_calls(2);
         misuse();

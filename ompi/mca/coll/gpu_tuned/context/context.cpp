@@ -45,7 +45,7 @@ Context::Connections::Connections(const RegionPlace& place, Context& context)
             node_memory(context.comm_, place.group.get(), region()), &context.matching_) {}
 
 Context::Ready::Ready(CommConfig config, Context& context)
-    : links(context.connections_->links),
+    : links(context.connections().links),
       planner(context.comm_.process,
               Topology(context.comm_.rank, std::move(config.nodes), std::move(config.topo_ranks)),
               Policy(config.settings.rules, config.settings.forced, config.job_has_gpus), links,
@@ -56,7 +56,7 @@ Context::Ready::Ready(CommConfig config, Context& context)
     if (config.settings.device_flags) {
         device_executor = std::make_unique<DeviceExecutor>(
             context.comm_, links, context.watchdog_, planner.nodes(),
-            context.connections_->region() != nullptr);
+            context.connections().region() != nullptr);
     }
     if (config.settings.check_arguments && context.comm_.ranks > 1) {
         check = std::make_unique<ArgumentCheck>(context.tracker_, links);
@@ -138,8 +138,8 @@ void Context::attach(int first_tag, const RegionPlace& place) {
 }
 
 void Context::open_log() {
-    const NodeRegion* region = connections_->region();
-    tracker_.join(region, region != nullptr ? connections_->key_hold->ranks() : std::vector<int>());
+    const NodeRegion* region = connections().region();
+    tracker_.join(region, region != nullptr ? connections().key_hold->ranks() : std::vector<int>());
 }
 
 void Context::start(Call& call) {
@@ -522,7 +522,7 @@ void Context::wait() {
 
 std::optional<gpu_tuned_status> Context::drain() {
     if (ready_) {
-        if (const NodeRegion* region = connections_->region()) {
+        if (const NodeRegion* region = connections().region()) {
             region->aborted() = true;
             ready_->links.give_up_on_readers();
         }

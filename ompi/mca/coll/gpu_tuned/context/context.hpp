@@ -137,6 +137,8 @@ private:
     [[nodiscard]] bool needs_standard_float_mode() const;
     void wait();
     [[noreturn]] void end_interrupted_call();
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): unless it is detached or drained
+    [[nodiscard]] Connections& connections() { return *connections_; }
     void open_log();
     void drop_connections();
     void configure(CommConfig config);
