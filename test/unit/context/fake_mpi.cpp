@@ -51,6 +51,7 @@ gpu_tuned_services FakeMpi::services() {
         std::snprintf(name, bytes, "node%d", rank / endpoint(communicator).mpi->ranks_per_node_);
     };
     services.communicator_id = [](void*) { return 0; };
+    services.communicator_epoch = [](void*) { return 0U; };
     services.id_is_in_use = [](int id) { return id == 0; };
     services.first_rank_on_this_node = [](void* communicator) {
         const Endpoint& self = endpoint(communicator);

@@ -13,6 +13,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int first_tag = -1000;
+constexpr int first_request_tag = -1'000'000;
 constexpr int job_tag = -100;
 constexpr bool uses_threads = false;
 constexpr Element untouched = 0xdeadbeef;
@@ -235,7 +236,7 @@ RankCall& LocalJob::call(int rank, const CallSpec& spec) {
         return call;
     }
     call.request->own_queue = std::make_unique<RequestQueue>(
-        self.comm, self.library.resources, first_tag - self.calls * PmlNetwork::tag_count,
+        self.comm, self.library.resources, first_request_tag + self.calls * PmlNetwork::tag_count,
         CallForm::persistent, self.inheritance->for_next_persistent_request());
     call.request->queue = call.request->own_queue.get();
     requests.prepare_persistent(*call.request, self.bootstraps);

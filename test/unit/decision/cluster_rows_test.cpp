@@ -65,12 +65,6 @@ TEST(cluster_rows, serve_commutative_calls_across_nodes_and_none_on_one) {
     }
 }
 
-TEST(cluster_rows, cost_other_communicators_no_channels) {
-    ck_assert_int_eq(Policy().most_channels(1), 1);
-    ck_assert_int_eq(Policy().most_channels(8), 2);
-    ck_assert_int_eq(Policy().most_channels(1000), 1);
-}
-
 TEST(cluster_rows, give_no_parameters_to_an_algorithm_that_a_rule_chose) {
     const Query query = allreduce(2 * MiB, 64, 8);
     const Choice by_table = Policy().decide(query).choice;

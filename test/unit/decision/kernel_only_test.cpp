@@ -56,18 +56,11 @@ TEST(kernel_only, no_details_of_nccls_algorithms_reach_the_host) {
     }
 }
 
-TEST(kernel_only, shared_memory_has_no_tracks_for_a_kernels_channels) {
-    ck_assert_int_eq(policy_of(wide_ring).most_channels(1), 56);
-    ck_assert_int_eq(with_gpus(wide_ring).most_channels(1), 1);
-    ck_assert_int_eq(from_rocm(wide_ring).most_channels(1), 1);
-}
-
 TEST(kernel_only, rules_that_were_written_for_gpu_tuned_keep_their_details) {
     const Policy mixed = with_gpus(fmt::format("{}{}{}", own_header, measured_ring, wide_ring));
     expect_contains(on_host(mixed, allreduce(4096)), "ring protocol=ll channels=4 ");
     expect_contains(on_host(mixed, allreduce(4097)),
                     "ring protocol=simple channels=1 source=file:f:3 segment=524288");
-    ck_assert_int_eq(mixed.most_channels(1), 4);
     expect_contains(on_host(with_gpus("allreduce,0,-1,two_shot,ll,8,-1,-1\n"), allreduce(4096)),
                     "two_shot protocol=ll channels=8 ");
 }
@@ -80,7 +73,6 @@ TEST(kernel_only, forced_details_apply_on_the_host) {
     const Policy policy = with_gpus(wide_ring, forced);
     expect_contains(on_host(policy, allreduce(4096)),
                     "ring protocol=ll128 channels=3 source=file:f:1 segment=1024");
-    ck_assert_int_eq(policy.most_channels(1), 3);
 }
 
 TEST(kernel_only, rocms_rules_decide_only_what_can_run_in_a_kernel) {

@@ -113,7 +113,6 @@ TEST(policy, a_setting_without_effect_says_why) {
 
     const Policy wide = policy_of("allreduce,0,-1,ring,ll,1000,-1,-1\n");
     ck_assert_int_eq(wide.decide(allreduce(8)).choice.params.channels, max_channels);
-    ck_assert_int_eq(wide.most_channels(1), max_channels);
     expect_warnings(wide, allreduce(8),
                     fmt::format("f:1: channels=1000 is above the limit; using {}\n", max_channels));
 

@@ -169,7 +169,7 @@ void Bootstrap::agree_on_settings() {
                         .reproducible = any_has(&ConfigInfo::reproducible)};
     must_abort_ = any_has(&ConfigInfo::strict) &&
                   (!same_rules || !same_parameters_ || any_has(&ConfigInfo::has_faults));
-    if (must_abort_ && comm_.rank == 0) {
+    if (must_abort_ && comm_.rank == 0 && purpose_ != Purpose::job) {
         log_message(
             "aborting, because coll_gpu_tuned_strict is set and the rules or parameters are at "
             "fault");
@@ -206,7 +206,7 @@ void Bootstrap::exchange_attach_status() {
 void Bootstrap::check_attach_statuses() {
     // Only now has every rank reported what it knows. An error code would not do: Open MPI retries
     // for ever when the call that it makes in MPI_Comm_dup fails.
-    if (must_abort_) {
+    if (must_abort_ && purpose_ != Purpose::job) {
         comm_.services().abort_job(comm_.handle);
     }
     if (!arena_setup_ || neighbours_.size() == 1) {
@@ -255,6 +255,7 @@ JobConfig Bootstrap::take_job_config() {
             .own = {nullptr, {}, comm_.device_flags, comm_.check_arguments, comm_.reproducible},
             .arena = arena_,
             .forced_parameters_agree = same_parameters_,
+            .must_abort = must_abort_,
             .may_use_gpus = std::ranges::count(peer_infos_, 1, &PeerInfo::may_use_gpus) > 0};
 }
 

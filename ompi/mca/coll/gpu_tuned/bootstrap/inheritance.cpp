@@ -51,10 +51,15 @@ Inheritance::Inheritance(const CommInfo& comm, const RuleCache& rules,
     : comm_(comm), rules_(rules), has_changed_settings_(has_changed_settings) {
     const gpu_tuned_services& services = comm.services();
     const int id = services.communicator_id(comm.handle);
-    if (!job || id < 0) {
+    has_changed_settings_ |= job && job->must_abort;  // so that a bootstrap finds that again
+    if (!job || job->must_abort || id < 0) {
         return;
     }
-    if (earlier && earlier->key().index == static_cast<std::uint64_t>(id)) {
+    // After a fault, the last one with this id may have been made on only some of its ranks.
+    const std::uint64_t epoch =
+        comm.process.traits.tolerates_faults ? services.communicator_epoch(comm.handle) : 0;
+    const std::uint64_t index = epoch << 32 | static_cast<std::uint64_t>(id);
+    if (earlier && earlier->key().index == index) {
         job_ = std::move(job);
         node_group_ = std::make_shared<NodeGroup>(earlier);
         return;
@@ -77,7 +82,7 @@ Inheritance::Inheritance(const CommInfo& comm, const RuleCache& rules,
     job_ = std::move(job);
     if (job_->arena && neighbours.size() > 1) {
         const RegionDirectory::Key key{members.value() | std::uint64_t{1} << 63,  // is no serial
-                                       static_cast<std::uint64_t>(id)};
+                                       index};
         node_group_ = std::make_shared<NodeGroup>(job_->arena, key, std::move(neighbours));
     }
 }

@@ -21,6 +21,8 @@ struct JobConfig {
     CommonSettings own;                // this rank's three flags at the time
     std::shared_ptr<NodeArena> arena;  // null if the node has none
     bool forced_parameters_agree = false;
+    // By coll_gpu_tuned_strict, at its first collective. Nothing is inherited then.
+    bool must_abort = false;
     // Which GPU a rank takes is not known until later, and decides on rings and on the rule file.
     bool may_use_gpus = false;
 };

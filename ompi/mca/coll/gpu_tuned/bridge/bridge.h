@@ -128,6 +128,8 @@ typedef struct {
     void (*host_of)(void* communicator, int rank, char* name, size_t bytes);
     /* The same on all its ranks, or else negative. An id is used again once it is free. */
     int (*communicator_id)(void* communicator);
+    /* With tolerates_faults: tells apart the communicators that have had one id. */
+    unsigned (*communicator_epoch)(void* communicator);
     bool (*id_is_in_use)(int id);
     int (*first_rank_on_this_node)(void* communicator);
     /* The highest of `count` consecutive tags. All ranks must ask in the same order. */

@@ -81,6 +81,22 @@ Context::Context(const CommInfo& comm, ContextResources& resources, int first_ta
     is_settled_ = bootstraps_ == CommConfig::Bootstraps::never && form != CallForm::persistent;
 }
 
+Context::~Context() {
+    if (comm_.handle != nullptr && is_interrupted()) {
+        mark_aborted();
+    }
+    tracker_.leave();
+}
+
+// Peers then discard what they read, so the slots that they have not read are free. A dead one
+// would never give them back.
+void Context::mark_aborted() {
+    if (const NodeRegion* region = connections_ ? connections_->region() : nullptr) {
+        region->aborted() = true;
+        connections_->links.give_up_on_readers();
+    }
+}
+
 void Context::configure(CommConfig config) {
     bootstraps_ = config.bootstraps;
     has_inherited_config_ = false;
@@ -96,8 +112,8 @@ void Context::configure(CommConfig config) {
 
 // One that may have met GPU memory is not kept, so that it holds on to none.
 bool Context::detach() noexcept {
-    if (call_ != nullptr || is_drained_ || !has_inherited_config_ || ready_->device_executor ||
-        ready_->check || device::has_seen_gpu_memory()) {
+    if (call_ != nullptr || is_drained_ || is_interrupted() || !has_inherited_config_ ||
+        ready_->device_executor || ready_->check || device::has_seen_gpu_memory()) {
         return false;
     }
     if (!connections_ || !connections_->region_ref) {
@@ -522,10 +538,7 @@ void Context::wait() {
 
 std::optional<gpu_tuned_status> Context::drain() {
     if (ready_) {
-        if (const NodeRegion* region = connections().region()) {
-            region->aborted() = true;
-            ready_->links.give_up_on_readers();
-        }
+        mark_aborted();
         ready_->executor.abandon();
         ready_->copier.abandon();
     }

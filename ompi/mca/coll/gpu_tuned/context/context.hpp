@@ -42,7 +42,7 @@ public:
             CommConfig config);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
-    ~Context() { tracker_.leave(); }
+    ~Context();
 
     // Leaves the communicator, which is being freed, and keeps what a later one with the same ranks
     // and parameters can use. If false, it has done nothing, and can only be destroyed.
@@ -140,6 +140,7 @@ private:
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): unless it is detached or drained
     [[nodiscard]] Connections& connections() { return *connections_; }
     void open_log();
+    void mark_aborted();
     void drop_connections();
     void configure(CommConfig config);
     [[nodiscard]] bool bootstraps_now(const Call& call) const;

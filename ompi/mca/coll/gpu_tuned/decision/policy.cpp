@@ -113,15 +113,4 @@ std::uint64_t Policy::fingerprint() const {
     return print.value();
 }
 
-int Policy::most_channels(int nodes) const {
-    int most = rules_ ? rules_->most_channels() : 0;
-    for (const ForcedParams& forced : forced_) {
-        most = std::max(most, forced.channels);
-    }
-    for (const FixedRow& row : fixed_rows()) {
-        most = std::max(most, row.may_serve(nodes) ? row.params.channels : 0);
-    }
-    return std::clamp(most, 1, max_channels);
-}
-
 }  // namespace gpu_tuned

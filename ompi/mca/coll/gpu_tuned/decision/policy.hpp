@@ -104,8 +104,6 @@ public:
 
     // Equal on two ranks if they will decide alike.
     [[nodiscard]] std::uint64_t fingerprint() const;
-    // The most channels that the host is asked for, on a communicator that spans `nodes`.
-    [[nodiscard]] int most_channels(int nodes) const;
 
 private:
     std::shared_ptr<const RuleSet> rules_;

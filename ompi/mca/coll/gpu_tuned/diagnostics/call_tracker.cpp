@@ -26,7 +26,7 @@ std::string name_difference(const CommInfo& comm, const std::string& call, RankS
 
 CallTracker::CallTracker(const CommInfo& comm, StatusQueryServer& server, int first_tag,
                          CallForm form)
-    : comm_(comm), form_(form), status_queries_(comm, server, first_tag) {}
+    : comm_(comm), form_(form), status_queries_(comm, server, first_tag, form) {}
 
 void CallTracker::join(const NodeRegion* region, std::vector<int> ranks) {
     if (region != nullptr) {

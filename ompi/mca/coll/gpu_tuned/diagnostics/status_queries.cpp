@@ -14,6 +14,9 @@ void StatusQueries::answer_from(CallLog* log) {
     if (log_ == nullptr) {
         const int id = comm_.services().communicator_id(comm_.handle);
         entry_ = server_.registry_.emplace(std::pair(id, first_tag_), this);
+        if (form_ == CallForm::persistent) {
+            server_.latest_request_tags_[id] = first_tag_;
+        }
     } else if (log == nullptr) {
         server_.registry_.erase(entry_);
     }
@@ -84,6 +87,11 @@ void StatusQueryServer::close() {
     for (const auto& [key, context] : std::exchange(registry_, {})) {
         context->log_ = nullptr;
     }
+}
+
+void StatusQueryServer::forget(int communicator) {
+    const std::scoped_lock lock(mutex_);
+    latest_request_tags_.erase(communicator);
 }
 
 void StatusQueryServer::show_finalization() {
@@ -245,7 +253,10 @@ StatusQueries::Answer StatusQueryServer::answer_to(const Message& query, int ask
         if (process_.is_finalizing) {
             answer.state.exit_state = CallLog::finalizing;
         } else if (process_.services.id_is_in_use(query.communicator)) {
-            answer.presence = Answer::Presence::none;
+            const auto latest = latest_request_tags_.find(query.communicator);
+            if (latest == latest_request_tags_.end() || latest->second < query.first_tag) {
+                answer.presence = Answer::Presence::none;
+            }
         }
     } else if (is_member(*context, query.asker, asker)) {
         answer.presence = Answer::Presence::present;

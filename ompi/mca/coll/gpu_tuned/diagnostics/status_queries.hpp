@@ -24,7 +24,7 @@ class StatusQueryServer;
 class StatusQueries {
 public:
     struct Answer {
-        // Of the context. `none` if the peer has the communicator all the same.
+        // Of the context. `none` if the peer has the communicator, and has yet to make it.
         enum class Presence : std::uint32_t { present, none, gone };
 
         Presence presence = Presence::gone;
@@ -34,8 +34,8 @@ public:
         CallLog::State state;
     };
 
-    StatusQueries(const CommInfo& comm, StatusQueryServer& server, int first_tag)
-        : comm_(comm), server_(server), first_tag_(first_tag) {}
+    StatusQueries(const CommInfo& comm, StatusQueryServer& server, int first_tag, CallForm form)
+        : comm_(comm), server_(server), first_tag_(first_tag), form_(form) {}
     StatusQueries(const StatusQueries&) = delete;
     StatusQueries& operator=(const StatusQueries&) = delete;
     ~StatusQueries() { answer_from(nullptr); }
@@ -63,6 +63,7 @@ private:
     const CommInfo& comm_;
     StatusQueryServer& server_;
     int first_tag_;
+    CallForm form_;
     std::uint64_t query_ = 0;  // its number in the process
 
     // These are the server's, and under its lock.
@@ -85,6 +86,9 @@ public:
     // While MPI_COMM_WORLD exists.
     void open(void* world);
     void close();
+    // When a communicator that has had persistent requests ends.
+    void forget(int communicator);
+
     void progress();
 
     // Marks every log, so that peers need not wait for calls that this rank will never make.
@@ -141,6 +145,8 @@ private:
 
     std::mutex mutex_;
     StatusQueries::Registry registry_;
+    // By communicator, that of its latest persistent request. Earlier ones have lower tags.
+    std::map<int, int> latest_request_tags_;
     std::array<Slot, 64> outgoing_;  // fixed, so that a long wait allocates nothing
     std::uint64_t queries_ = 0;
 };

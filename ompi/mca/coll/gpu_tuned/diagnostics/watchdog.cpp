@@ -161,12 +161,9 @@ int Watchdog::next_to_ask(const Links& links) const {
 std::optional<std::string_view> Watchdog::check(const StatusQueries::Answer& answer) {
     using Presence = StatusQueries::Answer::Presence;
     if (answer.presence != Presence::present) {
-        // The bootstrap is a persistent context's first call.
-        const bool has_been_there =
-            tracker_.form() == CallForm::persistent && tracker_.call_record().call > 1;
         const bool may_be_left_pending =
             tracker_.form() == CallForm::non_blocking && answer.state.has(CallLog::finalizing);
-        if ((answer.presence == Presence::none && !has_been_there) || may_be_left_pending) {
+        if (answer.presence == Presence::none || may_be_left_pending) {
             return std::nullopt;
         }
         return answer.state.has(CallLog::finalizing) ? "has called MPI_Finalize instead"

@@ -59,6 +59,9 @@ public:
     }
 
     ~gpu_tuned_communicator() {
+        if (has_had_persistent_requests_) {
+            library.resources.query_server.forget(comm_.services().communicator_id(comm_.handle));
+        }
         if (is_world_of_several()) {
             library.resources.query_server.close();
         }
@@ -103,6 +106,7 @@ public:
         if (!request.call.needs_number(false)) {
             request.queue = nullptr;
         } else if (persistent) {
+            has_had_persistent_requests_ = true;
             request.own_queue = std::make_unique<RequestQueue>(
                 comm_, library.resources, request.own_tags.emplace(tags_).first(),
                 CallForm::persistent, inheritance_.for_next_persistent_request());
@@ -186,6 +190,7 @@ private:
     std::unique_ptr<ContextSet> contexts_;
     const CommInfo& comm_ = contexts_->comm;
     std::atomic<int> bootstraps_ = 0;  // of persistent requests, that are under way
+    bool has_had_persistent_requests_ = false;
     TagSpace tags_;
     Inheritance inheritance_;
     NonBlocking non_blocking_{contexts_->non_blocking, tags_.for_non_blocking_calls(),

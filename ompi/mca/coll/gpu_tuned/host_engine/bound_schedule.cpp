@@ -70,7 +70,7 @@ bool BoundSchedule::is_remote(const Endpoint& end, int first_conn) const {
     // A link that has been made answers sooner than a search of the node's ranks.
     const int conn_index = first_conn + end.conn_index;
     return end.is_peer() && links_->node_end<NodeRecvConn>(end.peer, conn_index) == nullptr &&
-           !links_->shares_memory_with(end.peer, conn_index);
+           !links_->shares_memory_with(end.peer);
 }
 
 std::size_t BoundSchedule::most_short_bytes(const Step& step, int first_conn) const {

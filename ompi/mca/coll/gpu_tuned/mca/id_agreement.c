@@ -18,15 +18,19 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 bool gpu_tuned_is_called_by_open_mpi(void* address) {
     static void* _Atomic internal;
     static void* _Atomic other;
-    if (address != internal && address != other) {
-        Dl_info caller;
-        Dl_info library;
-        const bool found = dladdr(address, &caller) != 0 &&
-                           dladdr(ompi_communicator_t_class.cls_name, &library) != 0 &&
-                           caller.dli_fbase == library.dli_fbase && caller.dli_sname == NULL;
-        *(found ? &internal : &other) = address;
+    if (address == internal) {
+        return true;
     }
-    return address == internal;
+    if (address == other) {
+        return false;
+    }
+    Dl_info caller;
+    Dl_info library;
+    const bool found = dladdr(address, &caller) != 0 &&
+                       dladdr(ompi_communicator_t_class.cls_name, &library) != 0 &&
+                       caller.dli_fbase == library.dli_fbase && caller.dli_sname == NULL;
+    *(found ? &internal : &other) = address;
+    return found;
 }
 
 /* MPIX_Comm_shrink finds its id by agreements, which may be allreduces with MPI_IN_PLACE. */

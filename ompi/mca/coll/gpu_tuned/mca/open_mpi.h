@@ -144,6 +144,8 @@ static inline bool gpu_tuned_fault_ends(ompi_request_t* request) {
     return ompi_request_is_failed(request);
 }
 
+static inline unsigned gpu_tuned_epoch_of(const ompi_communicator_t* comm) { return comm->c_epoch; }
+
 #define GPU_TUNED_ERR_REVOKED MPI_ERR_REVOKED
 #define GPU_TUNED_ERR_PROC_FAILED MPI_ERR_PROC_FAILED
 
@@ -152,6 +154,8 @@ static inline bool gpu_tuned_fault_ends(ompi_request_t* request) {
 static inline bool gpu_tuned_tolerates_faults(void) { return false; }
 static inline int gpu_tuned_fault_of(ompi_communicator_t* comm) { return (void)comm, MPI_SUCCESS; }
 static inline bool gpu_tuned_fault_ends(ompi_request_t* request) { return (void)request, false; }
+
+static inline unsigned gpu_tuned_epoch_of(const ompi_communicator_t* comm) { return (void)comm, 0; }
 
 #define GPU_TUNED_ERR_REVOKED MPI_ERR_COMM
 #define GPU_TUNED_ERR_PROC_FAILED MPI_ERR_RANK

@@ -25,6 +25,8 @@ static void host_of(void* comm, int rank, char* name, size_t bytes) {
 
 static int communicator_id(void* communicator) { return gpu_tuned_common_id(communicator); }
 
+static unsigned communicator_epoch(void* communicator) { return gpu_tuned_epoch_of(communicator); }
+
 static bool id_is_in_use(int id) {
     return id >= 0 && opal_pointer_array_get_item(&ompi_mpi_communicators, id) != NULL;
 }
@@ -175,6 +177,7 @@ void gpu_tuned_add_pml_services(gpu_tuned_services* services) {
     services->rank_in_world = rank_in_world;
     services->host_of = host_of;
     services->communicator_id = communicator_id;
+    services->communicator_epoch = communicator_epoch;
     services->id_is_in_use = id_is_in_use;
     services->first_rank_on_this_node = first_rank_on_this_node;
     services->reserve_tags = reserve_tags;

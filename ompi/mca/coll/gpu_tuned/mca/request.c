@@ -10,7 +10,7 @@ typedef struct mpi_request {
     ompi_op_t* op;
     ompi_datatype_t* datatype;
     gpu_tuned_id_agreements* agreements; /* that it is a round of, or null */
-    gpu_tuned_id_round id_round;         /* has no op unless it is one for a child of its own */
+    gpu_tuned_id_round id_round;         /* has no result unless it is one for a child of its own */
     struct mpi_request* next_idle;
 } mpi_request;
 
@@ -119,17 +119,20 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
     if (request == NULL) {
         return MPI_ERR_NO_MEM;
     }
-    /* The last round passes one buffer twice, and such a call would be translated every time. */
-    gpu_tuned_call in_place;
-    const bool is_aliased =
-        kind == GPU_TUNED_ID_ROUND && call->send.address == call->receive.address;
-    if (is_aliased) {
-        in_place = *call;
-        in_place.in_place = true;
-        in_place.send.address = MPI_IN_PLACE;
+    request->id_round.result = NULL;
+    gpu_tuned_call round;
+    if (kind == GPU_TUNED_ID_ROUND) {
+        round = gpu_tuned_cast_vote(&request->id_round, call);
+        /* The last round passes one buffer twice, and such a call would be translated every time.
+         */
+        if (round.send.address == round.receive.address) {
+            round.in_place = true;
+            round.send.address = MPI_IN_PLACE;
+        }
     }
-    const gpu_tuned_status status = gpu_tuned_request_create(
-        module->communicator, is_aliased ? &in_place : call, kind, request, &request->work);
+    const gpu_tuned_status status =
+        gpu_tuned_request_create(module->communicator, kind == GPU_TUNED_ID_ROUND ? &round : call,
+                                 kind, request, &request->work);
     if (status != GPU_TUNED_OK) {
         return_to_pool(request);
         if (!persistent && gpu_tuned_is_called_by_open_mpi(caller)) {
@@ -139,13 +142,7 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
     }
     initialize(request, call, persistent, module->comm);
     request->agreements = agreements_of(module, kind);
-    request->id_round.op = NULL;
     *result = &request->super.super;
-    if (kind == GPU_TUNED_ID_ROUND) {
-        request->id_round =
-            (gpu_tuned_id_round){(int*)call->send.address, (int*)call->receive.address, call->op};
-        gpu_tuned_cast_vote(request->id_round);
-    }
     if (request->agreements != NULL) {
         gpu_tuned_mark_active(*result);
         gpu_tuned_start_id_round(request->agreements, call, request->work);
@@ -160,8 +157,8 @@ void gpu_tuned_complete_request(void* owner, gpu_tuned_status status) {
     const mpi_request* ours = owner;
     if (status != GPU_TUNED_OK && ours->agreements != NULL) {
         gpu_tuned_fail_id_agreements(ours->agreements);
-    } else if (ours->id_round.op != NULL) {
-        gpu_tuned_count_votes(ours->id_round, request->req_mpi_object.comm,
+    } else if (ours->id_round.result != NULL) {
+        gpu_tuned_count_votes(&ours->id_round, request->req_mpi_object.comm,
                               &ours->agreements->proposed_id);
     }
     request->req_status.MPI_ERROR = gpu_tuned_mpi_error(status);

@@ -5,8 +5,6 @@
 
 #include "mca/component.h"
 
-enum { cannot_take_id, has_changed, has_not_changed };
-
 /* The ids of communicators that are being made, and that have such a rank. */
 typedef struct changed_id {
     int id;
@@ -27,24 +25,31 @@ static bool settings_have_changed(void) {
            memcmp(now->forced, at_start.forced, sizeof now->forced) != 0;
 }
 
-static bool confirms_id(gpu_tuned_id_round round) {
-    return round.op == MPI_MIN && round.input != round.output;
-}
-
-void gpu_tuned_cast_vote(gpu_tuned_id_round round) {
-    if (confirms_id(round) && *round.input != cannot_take_id) {
-        *round.input = settings_have_changed() ? has_changed : has_not_changed;
+gpu_tuned_call gpu_tuned_cast_vote(gpu_tuned_id_round* round, const gpu_tuned_call* call) {
+    *round = (gpu_tuned_id_round){
+        .result = (int*)call->receive.address,
+        .confirms_id = call->op == MPI_MIN && call->send.address != call->receive.address,
+    };
+    gpu_tuned_call with_vote = *call;
+    if (round->confirms_id) {
+        round->input[0] = *(const int*)call->send.address;
+        round->input[1] = !settings_have_changed();
+        with_vote.send.address = round->input;
+        with_vote.receive.address = round->output;
+        with_vote.receive.count = 2;
     }
+    return with_vote;
 }
 
-void gpu_tuned_count_votes(gpu_tuned_id_round round, ompi_communicator_t* parent,
+void gpu_tuned_count_votes(const gpu_tuned_id_round* round, ompi_communicator_t* parent,
                            int* proposed_id) {
-    if (!confirms_id(round)) {
-        *proposed_id = *round.output;
+    if (!round->confirms_id) {
+        *proposed_id = *round->result;
         return;
     }
+    *round->result = round->output[0]; /* 0 if some rank cannot take the id */
     /* Only the ranks of the new communicator reserve its id, by entering the parent under it. */
-    if (*round.output == has_changed &&
+    if (round->output[0] != 0 && !round->output[1] &&
         opal_pointer_array_get_item(&ompi_mpi_communicators, *proposed_id) == parent) {
         changed_id* entry = malloc(sizeof *entry);
         if (entry == NULL) {
@@ -57,8 +62,6 @@ void gpu_tuned_count_votes(gpu_tuned_id_round round, ompi_communicator_t* parent
         changed_ids = entry;
         gpu_tuned_unlock(&mutex);
     }
-    *round.input = *round.input != cannot_take_id;
-    *round.output = *round.output != cannot_take_id;
 }
 
 bool gpu_tuned_some_rank_changed_settings(ompi_communicator_t* comm) {

@@ -52,7 +52,7 @@ public:
         return geometry_.largest_packet(protocol);
     }
 
-    [[nodiscard]] bool shares_memory_with(int peer, int /*conn_index*/ = 0) const {
+    [[nodiscard]] bool shares_memory_with(int peer) const {
         return std::ranges::binary_search(node_.ranks, peer);
     }
 

@@ -69,10 +69,6 @@ void RuleSet::index(std::size_t position) {
         entry = group.insert(entry, {rule.algorithm_name(), rule.persistent, {}});
     }
     entry->rule_by_size.add(rule.bytes, position);
-    if (rule.algorithm != nullptr && rule.algorithm->uses_channels &&
-        kernel_only_ != KernelOnly::everything && !omits_kernel_params(rule)) {
-        most_channels_ = std::max(most_channels_, rule.params.channels);
-    }
 }
 
 template <class Visit>

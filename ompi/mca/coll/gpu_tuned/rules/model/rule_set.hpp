@@ -43,8 +43,6 @@ public:
     [[nodiscard]] bool omits_kernel_params(const Rule& rule) const {
         return kernel_only_ == KernelOnly::nccl_params && rule.is_tuned_for_nccl();
     }
-    // Of the calls that the host drives.
-    [[nodiscard]] int most_channels() const { return most_channels_; }
 
 private:
     // The rules of one scope that name one algorithm for one call form.
@@ -74,7 +72,6 @@ private:
     KernelOnly kernel_only_;
     std::map<std::pair<Collective, int>, ScopeIndex> scope_indices_;
     std::uint64_t fingerprint_ = 0;
-    int most_channels_ = 0;
 };
 
 // `rules`, which may be null, as a job with a GPU runtime applies them.
