@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 
+#include "support/sums.hpp"
 #include "support/test_case.hpp"
 
 namespace gpu_tuned::test {
@@ -165,6 +166,37 @@ SCENARIO(later_mismatches_fail) {
 }
 
 SCENARIO(mismatched_first_calls_fail) { for_each_mistake(expect_to_fail); }
+
+// A split tells its ranks of a parameter that one has written. MPI_Comm_create_group cannot, and
+// takes the id that the split had, also on the rank that was left out of that.
+SCENARIO(one_rank_writes_a_parameter) {
+    const auto barrier_on = [](MPI_Comm comm) {
+        int code = MPI_SUCCESS;
+        if (comm != MPI_COMM_NULL) {
+            MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+            expect_served(Collective::barrier, 1, [&] { code = MPI_Barrier(comm); });
+            MPI_Comm_free(&comm);
+        }
+        return total_of_all_ranks(code == MPI_SUCCESS ? 0 : 1) == 0;
+    };
+    const auto create_group = [] {
+        MPI_Group all = MPI_GROUP_NULL;
+        MPI_Comm made = MPI_COMM_NULL;
+        MPI_Comm_group(MPI_COMM_WORLD, &all);
+        MPI_Comm_create_group(MPI_COMM_WORLD, all, 0, &made);
+        MPI_Group_free(&all);
+        return made;
+    };
+    {
+        const Switch reproducible("reproducible", world().rank() == 1);
+        MPI_Comm part = MPI_COMM_NULL;
+        MPI_Comm_split(MPI_COMM_WORLD, world().rank() == 0 ? MPI_UNDEFINED : 0, 0, &part);
+        expect(barrier_on(part), "the ranks of a split disagree");
+    }
+    expect(barrier_on(create_group()), "the split has left a trace");
+    const Switch reproducible("reproducible", world().rank() == 1);
+    expect(!barrier_on(create_group()), "ranks with different parameters went on");
+}
 
 SCENARIO(checked_mismatches_fail_everywhere) {
     const Switch checking("check_arguments", world().rank() == 1);  // one rank is enough

@@ -31,8 +31,8 @@ gpu_tuned_call gpu_tuned_cast_vote(gpu_tuned_id_round* round, const gpu_tuned_ca
         .confirms_id = call->op == MPI_MIN && call->send.address != call->receive.address,
     };
     gpu_tuned_call with_vote = *call;
+    round->input[0] = *(const int*)call->send.address;
     if (round->confirms_id) {
-        round->input[0] = *(const int*)call->send.address;
         round->input[1] = !settings_have_changed();
         with_vote.send.address = round->input;
         with_vote.receive.address = round->output;
@@ -44,13 +44,12 @@ gpu_tuned_call gpu_tuned_cast_vote(gpu_tuned_id_round* round, const gpu_tuned_ca
 void gpu_tuned_count_votes(const gpu_tuned_id_round* round, ompi_communicator_t* parent,
                            int* proposed_id) {
     if (!round->confirms_id) {
-        *proposed_id = *round->result;
+        /* A rank that will not be in the new communicator proposes 0. */
+        *proposed_id = round->input[0] != 0 ? *round->result : -1;
         return;
     }
     *round->result = round->output[0]; /* 0 if some rank cannot take the id */
-    /* Only the ranks of the new communicator reserve its id, by entering the parent under it. */
-    if (round->output[0] != 0 && !round->output[1] &&
-        opal_pointer_array_get_item(&ompi_mpi_communicators, *proposed_id) == parent) {
+    if (round->output[0] != 0 && !round->output[1] && *proposed_id >= 0) {
         changed_id* entry = malloc(sizeof *entry);
         if (entry == NULL) {
             ompi_mpi_abort(parent,
