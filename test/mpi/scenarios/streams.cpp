@@ -112,7 +112,30 @@ SCENARIO(a_ring_in_a_kernel_follows_the_default_stream) {
 }
 
 // Each rank sends to the next.
-SCENARIO(staged_calls_follow_the_default_stream) {
+// Each rank gets the block of `source` alone. `counter` counts such calls.
+void gather_late_block(auto allgather, auto allgather_init, MPI_Comm comm, int source,
+                       const char* counter) {
+    LateBuffers buffers(4096);
+    MPI_Request request = MPI_REQUEST_NULL;
+    allgather_init(buffers.input(), buffers.count(), MPI_UINT64_T, buffers.output(),
+                   buffers.count(), MPI_UINT64_T, comm, MPI_INFO_NULL, &request);
+    const unsigned long long before = read_counter(counter);
+    for (int round = 0; round < rounds; ++round) {
+        buffers.queue_writes();
+        allgather(buffers.input(), buffers.count(), MPI_UINT64_T, buffers.output(), buffers.count(),
+                  MPI_UINT64_T, comm);
+        buffers.expect_words_of(source);
+
+        buffers.queue_writes();
+        MPI_Start(&request);
+        wait(request);
+        buffers.expect_words_of(source);
+    }
+    expect(read_counter(counter) == before + 2ULL * rounds, "they are not among its {}", counter);
+    MPI_Request_free(&request);
+}
+
+SCENARIO(neighbours_follow_the_default_stream) {
     const int next = (world().rank() + 1) % world().size();
     const int previous = (world().rank() + world().size() - 1) % world().size();
     const int weight = 1;
@@ -120,24 +143,18 @@ SCENARIO(staged_calls_follow_the_default_stream) {
     MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &previous, &weight, 1, &next, &weight,
                                    MPI_INFO_NULL, 0, &handle);
     const Communicator ring(handle);
-    LateBuffers buffers(4096);
-    MPI_Request request = MPI_REQUEST_NULL;
-    PERSISTENT(Neighbor_allgather)(buffers.input(), buffers.count(), MPI_UINT64_T, buffers.output(),
-                                   buffers.count(), MPI_UINT64_T, handle, MPI_INFO_NULL, &request);
-    const unsigned long long before = read_counter("staged_calls");
-    for (int round = 0; round < rounds; ++round) {
-        buffers.queue_writes();
-        MPI_Neighbor_allgather(buffers.input(), buffers.count(), MPI_UINT64_T, buffers.output(),
-                               buffers.count(), MPI_UINT64_T, handle);
-        buffers.expect_words_of(previous);
+    gather_late_block(MPI_Neighbor_allgather, PERSISTENT(Neighbor_allgather), handle, previous,
+                      "neighbor_allgather_calls");
+}
 
-        buffers.queue_writes();
-        MPI_Start(&request);
-        wait(request);
-        buffers.expect_words_of(previous);
+// On an inter-communicator between the first two ranks.
+SCENARIO(staged_calls_follow_the_default_stream) {
+    if (const int other = 1 - world().rank(); other >= 0) {
+        MPI_Comm pair = MPI_COMM_NULL;
+        MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, other, 0, &pair);
+        gather_late_block(MPI_Allgather, PERSISTENT(Allgather), pair, other, "staged_calls");
+        MPI_Comm_free(&pair);
     }
-    expect(read_counter("staged_calls") == before + 2ULL * rounds, "gpu_tuned did not stage them");
-    MPI_Request_free(&request);
 }
 
 // Later work may be waiting for the result. The second request has to queue behind the first.
