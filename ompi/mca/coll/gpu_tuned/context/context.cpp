@@ -93,7 +93,7 @@ Context::~Context() {
 void Context::mark_aborted() {
     if (const NodeRegion* region = connections_ ? connections_->region() : nullptr) {
         region->aborted() = true;
-        connections_->links.give_up_on_readers();
+        connections().links.give_up_on_readers();
     }
 }
 
