@@ -63,6 +63,7 @@ SCENARIO(single_copies_are_refused) {
     expect(process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) < 0, "the filter has no effect");
 }
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): that fails the test
 [[maybe_unused]] const bool has_fault_at_start = [] {
     const char* name = std::getenv("GPU_TUNED_TEST_FAULT");
     const char* own_rank = std::getenv("OMPI_COMM_WORLD_RANK");

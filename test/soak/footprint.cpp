@@ -88,7 +88,8 @@ int arena_descriptor() {
 
 std::size_t node_arena_bytes() {
     struct stat status{};
-    expect(fstat(arena_descriptor(), &status) == 0, "this rank has no arena");
+    const int arena = arena_descriptor();
+    expect(arena >= 0 && fstat(arena, &status) == 0, "this rank has no arena");
     return static_cast<std::size_t>(status.st_blocks) * S_BLKSIZE;
 }
 

@@ -146,7 +146,7 @@ SCENARIO(a_communicator_takes_kilobytes) {
 }
 
 SCENARIO(a_persistent_request_takes_kilobytes) {
-    constexpr int count = 64 * 1024 / sizeof(Word);
+    constexpr int count = (64 << 10) / sizeof(Word);
     const std::vector<Word> input(count, word(world().rank(), 0));
     std::vector<Word> output(count);
     std::vector<MPI_Request> requests;

@@ -123,7 +123,7 @@ struct LocalJob::Rank {
 
     void make_communicator(const JobOptions& options) {
         ContextResources& resources = library.resources;
-        inheritance.emplace(comm, resources.rules, resources.job);
+        inheritance = std::make_unique<Inheritance>(comm, resources.rules, resources.job);
         if (options.form == CallForm::blocking && comm.rank == comm.ranks - 1) {
             waiting_context = std::make_unique<Context>(comm, resources, first_tag, options.form,
                                                         inheritance->for_blocking_calls());
@@ -160,7 +160,7 @@ struct LocalJob::Rank {
     gpu_tuned_settings settings;
     Library library;
     CommInfo comm;
-    std::optional<Inheritance> inheritance;
+    std::unique_ptr<Inheritance> inheritance;
     Call waiting_call{library.process};
     std::unique_ptr<Context> waiting_context;
     std::unique_ptr<RequestQueue> queue;

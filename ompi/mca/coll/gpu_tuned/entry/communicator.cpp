@@ -73,6 +73,7 @@ public:
             guarded("closing GPU mappings", device::drop_idle_mappings);
         }
         if (is_reusable_) {
+            idle_local_.clear();  // they refer to its CommInfo
             library.freed_contexts.keep(std::move(contexts_));
         }
     }

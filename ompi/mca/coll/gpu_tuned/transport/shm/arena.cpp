@@ -118,8 +118,9 @@ Arena::Offset Arena::try_allocate(std::size_t bytes) {
 }
 
 Arena::Offset Arena::allocate(std::size_t bytes) {
-    Offset block = reuse(bytes);
-    if (block == none && (block = carve(block_bytes(bytes), file_.size())) == none) {
+    const Offset reused = reuse(bytes);
+    const Offset block = reused != none ? reused : carve(block_bytes(bytes), file_.size());
+    if (block == none) {
         throw std::runtime_error("the node's shared memory is full");
     }
     return block;

@@ -68,7 +68,10 @@ std::span<std::byte> FifoWriter::reserve_slot(std::size_t wanted, std::size_t gr
         reserved_ = Reserved::line;
         return {};
     }
-    if (!slot_ && !(slot_ = pool_.take_from_reserve(bytes))) {
+    if (!slot_) {
+        slot_ = pool_.take_from_reserve(bytes);
+    }
+    if (!slot_) {
         return reserve_unencoded(Protocol::ll128, wanted, granule);
     }
     reserved_ = Reserved::slot;

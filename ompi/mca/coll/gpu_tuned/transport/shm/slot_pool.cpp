@@ -144,7 +144,9 @@ void SlotPool::collect() {
 bool SlotPool::admit_busy_fifo() {
     constexpr int most_busy_fifos = 64;
     const auto lock = lock_if_threaded();
-    return busy_fifos_ < most_busy_fifos && ++busy_fifos_ > 0;
+    const bool has_room = busy_fifos_ < most_busy_fifos;
+    busy_fifos_ += has_room ? 1 : 0;
+    return has_room;
 }
 
 void SlotPool::dismiss_busy_fifo() {
