@@ -1,5 +1,7 @@
 // Whatever a peer writes, a rank stays within its own memory.
 #include <array>
+#include <cstring>
+#include <memory>
 #include <vector>
 
 #include "../../faults/refusals.hpp"
