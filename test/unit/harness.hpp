@@ -7,6 +7,8 @@
 
 #include <check.h>
 
+#undef fail  // Check's old name for ck_abort_msg breaks <istream> and our own members
+
 namespace gpu_tuned::test {
 
 bool register_test(const char* group, const TTest* test, int expected_signal) noexcept;
