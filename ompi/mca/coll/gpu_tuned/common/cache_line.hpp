@@ -17,6 +17,12 @@ inline constexpr std::size_t cache_line_bytes = 64;
 #endif
 }
 
+inline void prefetch_for_write(const std::byte* data, std::size_t bytes) {
+    for (std::size_t offset = 0; offset < bytes; offset += cache_line_bytes) {
+        prefetch_for_write(data + offset);
+    }
+}
+
 // Between two polls of a line. Without it the core runs ahead into further polls, and has to undo
 // them when the line changes.
 inline void relax() {

@@ -55,7 +55,7 @@ void BoundSchedule::bind_group(std::size_t index, int first_conn) {
             .bytes = step.bytes, .index = i, .depends_on_previous = step.depends_on_previous};
         std::size_t most_bytes = most_short_bytes(step, first_conn);
         if (sends_alone(*schedule_, step, steps)) {
-            most_bytes = std::min(most_bytes, pipeline_piece_bytes * 3 / 2);
+            most_bytes = std::min(most_bytes, most_lone_packet_bytes);
         }
         most_short_bytes_ = std::min(most_short_bytes_, most_bytes);
         if (step.bytes <= most_bytes) {

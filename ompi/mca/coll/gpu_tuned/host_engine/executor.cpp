@@ -21,11 +21,11 @@ namespace gpu_tuned {
     batch_.set_channels(options.channels);
 
     const bool is_plain = operands.input.is_plain_host() && operands.output.is_plain_host();
-    const bool is_on_host =
+    task_.is_on_host =
         is_plain || (!operands.input.has_gpu_memory() && !operands.output.has_gpu_memory());
-    may_be_short_ = is_on_host && operands.reducer.element_bytes() <= max_granule;
+    may_be_short_ = task_.is_on_host && operands.reducer.element_bytes() <= max_granule;
     task_.is_plain = is_plain && may_be_short_;
-    if (!is_on_host) [[unlikely]] {
+    if (!task_.is_on_host) [[unlikely]] {
         device::Gpu* gpu = operands.gpu();
         task_.gpu = gpu != nullptr && operands.reducer.runs_on(*gpu) ? gpu : nullptr;
     }
@@ -81,6 +81,18 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     } else {
         host_scratch_ = HostBuffer(bytes);
         task_.scratch.append({host_scratch_.data()}, bytes);
+    }
+}
+
+// The next call is likely to send as much, and its stores then need not wait for their lines. A rank
+// that has only sent does this while its peers are still reading. For any other it is extra time.
+[[gnu::noinline]] void Executor::prefetch_slot() {
+    const std::size_t bytes = std::exchange(task_.slot_bytes, 0);
+    constexpr std::size_t most_in_extra_time = 4096;
+    const bool has_only_sent =
+        bound_->most_steps_in_group() == 1 && !task_.links->matching().has_received;
+    if (bytes <= (has_only_sent ? most_lone_packet_bytes : most_in_extra_time)) {
+        task_.links->prefetch_slot(bytes);
     }
 }
 

@@ -111,7 +111,11 @@ private:
             host_scratch_ = {};
             device_scratch_ = {};
         }
+        if (task_.slot_bytes > 0) {
+            prefetch_slot();
+        }
     }
+    void prefetch_slot();
 
     const BoundSchedule* bound_ = nullptr;
     CollTask task_;

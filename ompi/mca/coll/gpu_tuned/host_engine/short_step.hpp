@@ -85,6 +85,7 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
     std::array<AdaptiveCopy*, std::min(destination_count, most_short_operands)> adaptive_copies;
     std::size_t places = 0;
     const Slot* slot = nullptr;  // the payload is written there once, for all FIFOs
+    AdaptiveCopy* slot_copy = nullptr;
     for (const ShortPort& port : destinations) {
         adaptive_copies[places] = nullptr;
         if (port.link == nullptr) {
@@ -99,7 +100,7 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
                 return StepState::piecewise;
             }
             slot = port.writer().reserved_slot();
-            adaptive_copies[places] = port.writer().adaptive_copy();
+            adaptive_copies[places] = slot_copy = port.writer().adaptive_copy();
             to[places++] = room.data();
         }
     }
@@ -110,6 +111,9 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
     } else {
         combine_long_piece(reducer, {from.data(), sources.size()}, {to.data(), places},
                            {adaptive_copies.data(), places}, bytes);
+    }
+    if (slot != nullptr) {
+        task.slot_bytes = slot_copy->suits_prefetch() ? bytes : 0;
     }
     for (const ShortPort& port : destinations) {
         if (has_remote_ports && port.is_remote) {

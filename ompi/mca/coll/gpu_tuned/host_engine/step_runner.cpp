@@ -16,7 +16,7 @@ Place place_of(const Chunk& chunk) {
     return {.data = chunk.data, .gpu = chunk.gpu, .pinned = chunk.pinned};
 }
 
-// For plain host memory within a node. A long local copy would keep the peers waiting, and read its
+// For host memory within a node. A long local copy would keep the peers waiting, and read its
 // source a second time. Beside buffers that fill the cache, only a part of each slot stays in it.
 std::size_t host_piece_bytes(const Schedule& schedule, const Step& step, Range group) {
     constexpr std::size_t KiB = 1024;
@@ -74,7 +74,7 @@ void StepRunner::start(const CollTask& task, const Step& step, Range group, std:
     }
     // On the network, a smaller piece would be a message of its own.
     const bool sends = std::ranges::any_of(destinations_, [](const auto& to) { return to.link; });
-    if (task.is_plain && !(sends && task.links->uses_network())) {
+    if (task.is_on_host && !(sends && task.links->uses_network())) {
         largest_piece_ =
             fit(largest_piece_, host_piece_bytes(schedule, step, group), reducer_->element_bytes());
     }

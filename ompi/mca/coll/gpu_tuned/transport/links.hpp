@@ -62,6 +62,9 @@ public:
         return node_.pinned == nullptr ? nullptr : node_.pinned->address_on(gpu, piece);
     }
 
+    // As SlotPool::prefetch_next(), once a link has used a slot.
+    void prefetch_slot(std::size_t bytes) const { node_.slots->prefetch_next(bytes); }
+
     // If so, bytes move only while the network is being driven.
     [[nodiscard]] bool uses_network() const { return !transfers_.empty(); }
 

@@ -25,6 +25,8 @@ public:
     // Takes the times of two equal samples. The method changes if it loses twice in a row.
     void record_times(unsigned long long cached, unsigned long long streamed);
     [[nodiscard]] bool streams() const { return streams_; }
+    // Whether the next piece goes through the cache, and is not timed.
+    [[nodiscard]] bool suits_prefetch() const { return !streams_ && bytes_until_timing_ > 0; }
 
 private:
     static constexpr std::size_t bytes_between_timings = std::size_t{1} << 20;

@@ -5,6 +5,17 @@
 
 namespace gpu_tuned {
 
+// The writer has to win back each line that the reader watches. Beyond this, that costs more than
+// the watching saves, as measured on Zen and Ice Lake cores.
+std::size_t FifoReader::most_watched_bytes() {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("intel")) {
+        return 2 * cache_line_bytes;
+    }
+#endif
+    return 8 * cache_line_bytes;
+}
+
 Packet FifoReader::decode(PacketHeader header) {
     using Encoding = PacketHeader::Encoding;
     if (header.is(Encoding::slot, FifoGeometry::most_slot_bytes)) {

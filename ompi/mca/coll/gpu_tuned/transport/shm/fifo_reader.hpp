@@ -42,11 +42,10 @@ public:
     }
 
     // Before each poll() for a short packet. Its payload then crosses from the writer's core beside
-    // the header, and not after it. Watching more lines than these slows the writer down.
+    // the header, and not after it.
     // Not inlined early, GCC would take it for a function without effect, and drop it.
     [[gnu::always_inline]] void prefetch(Protocol protocol, std::size_t bytes) const {
-        constexpr std::size_t most_bytes = 8 * cache_line_bytes;
-        if (bytes <= Line::payload_bytes || bytes > most_bytes || rings_ == nullptr) {
+        if (bytes <= Line::payload_bytes || bytes > most_watched_bytes_ || rings_ == nullptr) {
             return;
         }
         if (protocol == Protocol::simple) {
@@ -90,6 +89,7 @@ private:
         return std::bit_cast<PacketHeader>(line.header.load(std::memory_order_acquire));
     }
 
+    static std::size_t most_watched_bytes();
     Packet decode(PacketHeader header);
     std::byte* decoded();
     std::span<std::byte> read_slot(std::size_t bytes);
@@ -101,6 +101,7 @@ private:
     LineRing lines_;
     FifoRings* rings_ = nullptr;
     FifoPosition read_;
+    std::size_t most_watched_bytes_ = most_watched_bytes();
     std::size_t decoded_units_ = 0;  // lines or words of the packet that is arriving
     std::unique_ptr<Decoded> decoded_;
 };

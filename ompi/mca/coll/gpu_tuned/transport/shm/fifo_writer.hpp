@@ -72,7 +72,9 @@ public:
         } else if (reserved_ == Reserved::cell) {
             ++written_.cells;
             publish(PacketHeader::Encoding::cell, PacketHeader::Kind::data, bytes, is_last);
-            prefetch_next_cell(bytes);
+            // The next packet is likely to be as short. Its stores then need not win their lines
+            // back from the reader.
+            prefetch_for_write(rings_->cell(written_.cells), bytes);
             (void)has_cell();  // fetches the credits now, so that the next packet need not wait
         } else {
             commit_other(bytes, is_last);
@@ -113,17 +115,6 @@ private:
     [[gnu::noinline]] bool find_lines(std::size_t count);
     // False if it has not grown, and cannot.
     bool grow();
-
-    // The next packet is likely to be as short. Its stores then need not win their lines back from
-    // the reader.
-    void prefetch_next_cell(std::size_t bytes) {
-        constexpr std::size_t most_bytes = 16 * cache_line_bytes;
-        const std::byte* cell = rings_->cell(written_.cells);
-        for (std::size_t offset = 0; bytes <= most_bytes && offset < bytes;
-             offset += cache_line_bytes) {
-            prefetch_for_write(cell + offset);
-        }
-    }
 
     [[nodiscard]] bool has_cell() {
         return has_room(written_.cells, 1, FifoRings::cell_count, read_.cells, fifo_.credits.cells);

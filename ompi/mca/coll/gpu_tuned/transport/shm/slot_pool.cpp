@@ -61,25 +61,39 @@ bool SlotPool::add_extent() {
 }
 
 // The lowest that is free, so that short payloads touch few pages.
+std::size_t SlotPool::Extent::first_free(std::size_t units) const {
+    for (std::size_t word = 0; word < taken.size(); ++word) {
+        if (const std::uint64_t runs = free_runs(taken[word], units); runs != 0) {
+            return 64 * word + std::countr_zero(runs);
+        }
+    }
+    return units_per_extent;
+}
+
 Slot SlotPool::find(std::size_t extent_index, std::size_t bytes) {
     if (extent_index == extents_.size() && !add_extent()) {
         return {};
     }
     Extent& extent = extents_[extent_index];
-    const std::size_t units = std::bit_ceil(divide_up(bytes, unit_bytes));
-    for (std::size_t word = 0; word < extent.taken.size(); ++word) {
-        if (const std::uint64_t runs = free_runs(extent.taken[word], units); runs != 0) {
-            const std::size_t unit = 64 * word + std::countr_zero(runs);
-            extent.taken[word] |= low_bits(units) << unit % 64;
-            extent.references[unit] = 1;
-            return {
-                extent.data + unit * unit_bytes,
-                static_cast<Arena::Offset>(extent.offset + unit * unit_bytes / cache_line_bytes),
-                static_cast<std::uint32_t>(units * unit_bytes),
-                static_cast<std::uint32_t>(extent_index * units_per_extent + unit)};
-        }
+    const std::size_t units = units_for(bytes);
+    const std::size_t unit = extent.first_free(units);
+    if (unit == units_per_extent) {
+        return {};
     }
-    return {};
+    extent.taken[unit / 64] |= low_bits(units) << unit % 64;
+    extent.references[unit] = 1;
+    return {extent.data + unit * unit_bytes,
+            static_cast<Arena::Offset>(extent.offset + unit * unit_bytes / cache_line_bytes),
+            static_cast<std::uint32_t>(units * unit_bytes),
+            static_cast<std::uint32_t>(extent_index * units_per_extent + unit)};
+}
+
+void SlotPool::prefetch_next(std::size_t bytes) {
+    const auto lock = lock_if_threaded();
+    const Extent& extent = extents_.front();
+    if (const std::size_t unit = extent.first_free(units_for(bytes)); unit < units_per_extent) {
+        prefetch_for_write(extent.data + unit * unit_bytes, bytes);
+    }
 }
 
 Slot SlotPool::take(std::size_t bytes) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <mutex>
 #include <vector>
@@ -39,6 +40,9 @@ public:
     // readers that are waiting for this very link. The slot may be as small as a page.
     [[nodiscard]] Slot take_from_reserve(std::size_t bytes);
 
+    // Wins back from its last reader the slot that take() would give now.
+    void prefetch_next(std::size_t bytes);
+
     void add_reference(const Slot& slot);
     void drop_reference(const Slot& slot);
     // Drops it once the reader's credit for lines has reached `mark`.
@@ -55,6 +59,9 @@ private:
     static constexpr std::size_t units_per_extent = extent_bytes / unit_bytes;
 
     struct Extent {
+        // Of so many adjacent ones; units_per_extent if there are none.
+        [[nodiscard]] std::size_t first_free(std::size_t units) const;
+
         std::byte* data;
         Arena::Offset offset;
         std::array<std::uint64_t, units_per_extent / 64> taken{};  // a bit for each unit
@@ -67,6 +74,9 @@ private:
         std::uint64_t mark;
     };
 
+    static std::size_t units_for(std::size_t bytes) {
+        return std::bit_ceil(divide_up(bytes, unit_bytes));
+    }
     [[nodiscard]] std::unique_lock<std::mutex> lock_if_threaded();
     bool add_extent();
     Slot find(std::size_t extent, std::size_t bytes);
