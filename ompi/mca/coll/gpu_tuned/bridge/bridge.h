@@ -95,11 +95,19 @@ typedef struct {
 
 typedef struct gpu_tuned_layout gpu_tuned_layout;
 
+/* Equal blocks, evenly spaced. */
+typedef struct {
+    ptrdiff_t displacement, stride;
+    size_t block_bytes, count;
+} gpu_tuned_vector;
+
 typedef struct {
     size_t size;
     ptrdiff_t lower_bound, extent, true_lower_bound, true_extent;
     bool predefined;
     bool dense; /* one element's bytes are adjacent and in order */
+    bool is_vector; /* it is derived, and `vector` tells where they all are */
+    gpu_tuned_vector vector;
 } gpu_tuned_datatype;
 
 /* With no op or no element, the reduction is left to apply_op. */

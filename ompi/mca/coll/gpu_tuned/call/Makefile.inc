@@ -11,6 +11,8 @@ libcore_la_SOURCES += \
 	%D%/default_stream.cpp \
 	%D%/default_stream.hpp \
 	%D%/freed_memory.hpp \
+	%D%/layout_owners.cpp \
+	%D%/layout_owners.hpp \
 	%D%/neighbour_blocks.cpp \
 	%D%/neighbour_blocks.hpp \
 	%D%/overlap.cpp \

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "call/layout_owners.hpp"
 #include "call/neighbour_blocks.hpp"
 #include "call/type_map.hpp"
 
@@ -41,20 +42,22 @@ std::uint64_t id_of_neighbourhood(const gpu_tuned_call& call) {
     return call.neighbourhood != nullptr ? call.neighbourhood->id() : 0;
 }
 
-// The description tells all about a dense datatype. Empty if there is no memory for the layout.
+// The description tells all about a dense datatype or a vector. Empty if there is no memory for the layout.
 std::optional<std::uint64_t> layout_id_of(void* datatype, const gpu_tuned_datatype& description,
                                           const gpu_tuned_services& services) {
-    if (description.dense || description.size == 0) {
+    if (description.dense || description.is_vector || description.size == 0) {
         return 0;
     }
     const gpu_tuned_layout* map = services.layout_of(datatype);
     return map == nullptr ? std::nullopt : std::optional(map->parts().front().layout->id());
 }
 
+[[gnu::noinline]] void grow(std::vector<int>& values, std::size_t size) { values.resize(size); }
+
 bool are_alike(const gpu_tuned_datatype& one, const gpu_tuned_datatype& other) {
     return one.size == other.size && one.lower_bound == other.lower_bound &&
            one.extent == other.extent && one.true_lower_bound == other.true_lower_bound &&
-           one.true_extent == other.true_extent && one.dense == other.dense;
+           one.true_extent == other.true_extent && one.dense == other.dense && one.vector == other.vector;
 }
 
 }  // namespace
@@ -72,7 +75,7 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
     return static_cast<std::uint32_t>(sum * golden_ratio >> 32);
 }
 
-bool ArgumentRecord::take_details(const gpu_tuned_services& services) {
+[[gnu::flatten]] bool ArgumentRecord::take_details(const gpu_tuned_services& services) {
     if (call_.collective == GPU_TUNED_ALLTOALLW ||
         call_.collective == GPU_TUNED_NEIGHBOR_ALLTOALLW || derived_count_ > derived_.size()) {
         return false;
@@ -87,8 +90,8 @@ bool ArgumentRecord::take_details(const gpu_tuned_services& services) {
     }
     std::size_t used = 0;
     return all_arrays(call_, rank_, ranks_, [&](std::span<const int> array) {
-        if (arrays_.size() < used + array.size()) {
-            arrays_.resize(used + array.size());
+        if (arrays_.size() < used + array.size()) [[unlikely]] {
+            grow(arrays_, used + array.size());
         }
         for (const int value : array) {
             arrays_[used++] = value;
@@ -97,7 +100,7 @@ bool ArgumentRecord::take_details(const gpu_tuned_services& services) {
     });
 }
 
-bool ArgumentRecord::details_match(const gpu_tuned_call& now,
+[[gnu::flatten]] bool ArgumentRecord::details_match(const gpu_tuned_call& now,
                                    const gpu_tuned_services& services) const {
     for (const Derived& type : std::span(derived_).first(derived_count_)) {
         gpu_tuned_datatype description;

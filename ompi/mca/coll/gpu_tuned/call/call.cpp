@@ -243,7 +243,7 @@ private:
         return {.apply = call_.process.services.apply_op,
                 .op = op_,
                 .datatype = receive_.datatype,
-                .layout = packed ? nullptr : &keep(type.map().unrolled(), call_.layouts),
+                .layout = packed ? nullptr : &call_.layouts.share(type.map().unrolled()),
                 .extent = type->extent,
                 .lowest = std::min(type->true_lower_bound, near_data(type, type->lower_bound)),
                 .highest = std::max(type->true_lower_bound + type->true_extent,
@@ -334,7 +334,7 @@ void Call::reset(const gpu_tuned_call& given, int ranks) {
     if (sent != space) [[unlikely]] {
         copy_own_block_apart(operands.output, shape.received);
     }
-    if (gpus_in_use && shape.element_bytes > 1 && !layouts.empty()) {
+    if (gpus_in_use && shape.element_bytes > 1 && layouts.shared_count() > 0) {
         join_split_elements(rank);
     }
 
@@ -356,7 +356,7 @@ void Call::prepare_to_repeat(const gpu_tuned_call& given) {
     input_address_ = reinterpret_cast<std::uintptr_t>(given.send.address);
     output_address_ = reinterpret_cast<std::uintptr_t>(given.receive.address);
     overlapping_.first += input_address_ - output_address_;
-    layout_count_ = layouts.size();
+    layout_count_ = layouts.shared_count();
     only_copies = shape.ranks == 1 && shape.collective != Collective::reduce_local &&
                   shape.collective != Collective::barrier &&
                   !is_among_neighbours(shape.collective) && operands.input.is_contiguous() &&

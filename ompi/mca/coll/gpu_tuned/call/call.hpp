@@ -37,7 +37,7 @@ struct Call {
 
     void assign(const gpu_tuned_call& given, int rank, int ranks) {
         // A request lets go of its layouts when it is freed.
-        if (layouts.size() != layout_count_ || !repeat(given, rank, ranks)) {
+        if (layouts.shared_count() != layout_count_ || !repeat(given, rank, ranks)) {
             translate(given, rank, ranks);
         }
     }

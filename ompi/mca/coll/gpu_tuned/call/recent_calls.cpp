@@ -27,7 +27,7 @@ namespace gpu_tuned {
 
 void RecentCalls::release_layouts() {
     for (std::size_t index = 0; index < used_; ++index) {
-        if (Call& call = at(index); !call.layouts.empty()) {
+        if (Call& call = at(index); call.layouts.shared_count() > 0) {
             call.repeatable = false;
             call.layouts.clear();
         }

@@ -1,18 +1,11 @@
 #include "call/typed_buffer.hpp"
 
 #include <new>
+#include <vector>
 
 #include "device/devices.hpp"
 
 namespace gpu_tuned {
-
-const kernels::Layout& keep(const std::shared_ptr<const kernels::Layout>& layout,
-                            LayoutOwners& owners) {
-    if (owners.empty() || owners.back() != layout) {
-        owners.push_back(layout);
-    }
-    return *layout;
-}
 
 const gpu_tuned_layout& Datatype::map() const {
     const gpu_tuned_layout* map = services_.layout_of(handle_);
@@ -34,14 +27,19 @@ device::Gpu* ViewBuilder::owner_of(std::ptrdiff_t displacement) {
 [[gnu::flatten]] void ViewBuilder::add_with_gaps(std::ptrdiff_t displacement, std::size_t count,
                                                  const Datatype& type) {
     const std::size_t bytes = count * type->size;
+    // A GPU keeps a copy of each layout, and so needs one that lasts.
+    if (const kernels::Layout* layout =
+            type->is_vector && !gpus_in_use_ ? owners_.of_vector(type.description()) : nullptr) {
+        return add_part(displacement, *layout, bytes);
+    }
     const gpu_tuned_layout& map = type.map();
     if (map.is_flat() || type.is_reduced()) {
-        add_part(displacement, keep(map.unrolled(), owners_), bytes);
+        add_part(displacement, owners_.share(map.unrolled()), bytes);
         return;
     }
     for (std::size_t element = 0; element < count; ++element, displacement += type->extent) {
         for (const gpu_tuned_layout::Part& part : map.parts()) {
-            add_part(displacement + part.displacement, keep(part.layout, owners_), part.bytes);
+            add_part(displacement + part.displacement, owners_.share(part.layout), part.bytes);
         }
     }
 }

@@ -1,20 +1,11 @@
 // From an application's (address, count, datatype) to the engine's view of its packed bytes.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "bridge/bridge.h"
+#include "call/layout_owners.hpp"
 #include "call/type_map.hpp"
 #include "host_engine/buffer_view.hpp"
 
 namespace gpu_tuned {
-
-// Keeps layouts alive when their datatypes are freed during a call.
-using LayoutOwners = std::vector<std::shared_ptr<const kernels::Layout>>;
-
-const kernels::Layout& keep(const std::shared_ptr<const kernels::Layout>& layout,
-                            LayoutOwners& owners);
 
 class Datatype {
 public:

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "device/discovery.hpp"
 #include "device/interface/gpu.hpp"
 
 namespace gpu_tuned::device {
@@ -25,8 +26,6 @@ void set_limits(const Limits& limits);
 // Whether the process has loaded a runtime that has a GPU. Never loads one, notices one that was
 // loaded since the last call, and is cheap enough to ask in every collective.
 bool runtime_in_use();
-// That, or the process has OpenMP or OpenACC offload on ROCr, which needs no HIP.
-bool may_have_gpu_memory();
 // Whether owner_of() has found a GPU since shut_down().
 bool has_seen_gpu_memory();
 

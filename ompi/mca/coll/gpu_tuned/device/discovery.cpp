@@ -193,6 +193,8 @@ void load_hip_beside_rocr() {
     if (runtime == nullptr) {
         anchor_at(paths.back());
     }
+    const bool has_no_sign = runtime == nullptr && !watching_cuda && !watching_rocr;
+    next_unsearched = has_no_sign && anchor != nullptr ? &anchor.load()->l_next : nullptr;
     return runtime;
 }
 
@@ -203,7 +205,9 @@ bool is_last(link_map* library) {
 
 }  // namespace
 
-[[gnu::noinline]] Runtime* loaded_runtime() {
+constinit std::atomic<link_map**> next_unsearched = nullptr;
+
+Runtime* loaded_runtime() {
     if (watching_cuda && !cuda_driver.is_dormant()) {
         notice_cuda();
     }
@@ -228,6 +232,7 @@ Runtime* runtime_for(const void* address) {
 }
 
 void end_search() {
+    next_unsearched = nullptr;
     anchor = nullptr;
     while (anchor_count > 0) {
         dlclose(anchor_libraries[--anchor_count]);
@@ -237,11 +242,6 @@ void end_search() {
 
 bool runtime_in_use() { return loaded_runtime() != nullptr; }
 
-// The two usual answers come without a call.
-bool may_have_gpu_memory() {
-    // The anchor is read first, since a search sets it last.
-    const bool is_settled = (is_last(anchor) || runtime != nullptr) && !watching_cuda;
-    return (is_settled ? runtime.load() : loaded_runtime()) != nullptr || watching_rocr;
-}
+bool has_runtime_or_offload() { return loaded_runtime() != nullptr || watching_rocr; }
 
 }  // namespace gpu_tuned::device

@@ -211,20 +211,20 @@ void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator) { dele
 
 gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* communicator,
                                              const gpu_tuned_call* call, const char* component) {
-    return guarded(name_of(static_cast<Collective>(call->collective)),
+    return guarded(call,
                    [&] { communicator->refuse_gpu_memory(*call, component); });
 }
 
 [[gnu::flatten]] gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator,
                                                 const gpu_tuned_call* call) {
-    return guarded(name_of(static_cast<Collective>(call->collective)),
+    return guarded(call,
                    [&] { communicator->run(*call); });
 }
 
 gpu_tuned_status gpu_tuned_request_create(gpu_tuned_communicator* communicator,
                                           const gpu_tuned_call* call, gpu_tuned_request_kind kind,
                                           void* owner, gpu_tuned_request** request) {
-    return guarded(name_of(static_cast<Collective>(call->collective)), [&] {
+    return guarded(call, [&] {
         const auto release = [](Request* unused) { library.requests.release(*unused); };
         std::unique_ptr<Request, decltype(release)> fresh(
             kind == GPU_TUNED_ID_ROUND ? &library.requests.acquire_for_id_round(*call)

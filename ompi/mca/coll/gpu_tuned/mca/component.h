@@ -34,9 +34,10 @@ static inline gpu_tuned_communicator* gpu_tuned_communicator_of(mca_coll_base_mo
 }
 
 static inline int gpu_tuned_mpi_error(gpu_tuned_status status) {
+    if (OPAL_LIKELY(status == GPU_TUNED_OK)) {
+        return MPI_SUCCESS;
+    }
     switch (status) {
-        case GPU_TUNED_OK:
-            return MPI_SUCCESS;
         case GPU_TUNED_OUT_OF_MEMORY:
             return MPI_ERR_NO_MEM;
         case GPU_TUNED_MISMATCH:

@@ -24,17 +24,32 @@ static recent_layout* recent_layout_of(const ompi_datatype_t* type) {
     return &recent_layouts[(uintptr_t)type * golden_ratio >> (64 - RECENT_BITS)];
 }
 
+static const dt_type_desc_t* entries_of(const opal_datatype_t* type) {
+    return type->opt_desc.used > 0 ? &type->opt_desc : &type->desc;
+}
+
+static gpu_tuned_vector vector_of(const ddt_elem_desc_t* blocks) {
+    return (gpu_tuned_vector){
+        .displacement = blocks->disp,
+        .stride = blocks->extent,
+        .block_bytes = blocks->blocklen * opal_datatype_basicDatatypes[blocks->common.type]->size,
+        .count = blocks->count,
+    };
+}
+
 void gpu_tuned_describe_datatype(void* datatype, gpu_tuned_datatype* description) {
     const opal_datatype_t* type = &((ompi_datatype_t*)datatype)->super;
-    *description = (gpu_tuned_datatype){
-        .size = type->size,
-        .lower_bound = type->lb,
-        .extent = type->ub - type->lb,
-        .true_lower_bound = type->true_lb,
-        .true_extent = type->true_ub - type->true_lb,
-        .predefined = ompi_datatype_is_predefined(datatype),
-        .dense = (type->flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0,
-    };
+    description->size = type->size;
+    description->lower_bound = type->lb;
+    description->extent = type->ub - type->lb;
+    description->true_lower_bound = type->true_lb;
+    description->true_extent = type->true_ub - type->true_lb;
+    description->predefined = ompi_datatype_is_predefined(datatype);
+    description->dense = (type->flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0;
+    description->is_vector = !description->predefined && entries_of(type)->used == 1 &&
+                             (entries_of(type)->desc->elem.common.flags & OPAL_DATATYPE_FLAG_DATA);
+    description->vector =
+        description->is_vector ? vector_of(&entries_of(type)->desc->elem) : (gpu_tuned_vector){0};
 }
 
 static gpu_tuned_layout* map_entries(const dt_elem_desc_t* entry, const dt_elem_desc_t* end,
@@ -50,9 +65,9 @@ static bool append_loop(gpu_tuned_layout* layout, const dt_elem_desc_t* entry) {
 }
 
 static bool append_blocks(gpu_tuned_layout* layout, const ddt_elem_desc_t* blocks) {
-    const size_t bytes = blocks->blocklen * opal_datatype_basicDatatypes[blocks->common.type]->size;
-    return gpu_tuned_layout_append(layout, blocks->disp, bytes, blocks->count, blocks->extent) ==
-           GPU_TUNED_OK;
+    const gpu_tuned_vector vector = vector_of(blocks);
+    return gpu_tuned_layout_append(layout, vector.displacement, vector.block_bytes, vector.count,
+                                   vector.stride) == GPU_TUNED_OK;
 }
 
 static gpu_tuned_layout* map_entries(const dt_elem_desc_t* entry, const dt_elem_desc_t* end,
@@ -74,7 +89,7 @@ static gpu_tuned_layout* map_entries(const dt_elem_desc_t* entry, const dt_elem_
 }
 
 static gpu_tuned_layout* flatten(const opal_datatype_t* type) {
-    const dt_type_desc_t* entries = type->opt_desc.used > 0 ? &type->opt_desc : &type->desc;
+    const dt_type_desc_t* entries = entries_of(type);
     return map_entries(entries->desc, entries->desc + entries->used, type->ub - type->lb);
 }
 

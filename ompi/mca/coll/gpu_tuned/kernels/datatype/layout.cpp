@@ -146,6 +146,13 @@ void move_range(const Layout& layout, std::span<const std::byte> range, const st
 
 Layout::Layout(std::ptrdiff_t extent) : extent_(extent), id_(next_id++) {}
 
+void Layout::reset(std::ptrdiff_t extent) {
+    std::vector<Run> storage = std::move(runs_);
+    storage.clear();
+    *this = Layout(extent);
+    runs_ = std::move(storage);
+}
+
 void Layout::append(std::ptrdiff_t displacement, std::size_t block_bytes, std::size_t count,
                     std::ptrdiff_t stride) {
     if (block_bytes == 0 || count == 0) {

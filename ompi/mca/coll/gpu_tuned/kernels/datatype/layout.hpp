@@ -14,6 +14,8 @@ namespace gpu_tuned::kernels {
 class Layout {
 public:
     explicit Layout(std::ptrdiff_t extent);
+    // Makes it a new one, with no runs, that keeps its storage.
+    void reset(std::ptrdiff_t extent);
 
     // Adds `count` blocks that come next in packed order, merging them with the last run if it can.
     void append(std::ptrdiff_t displacement, std::size_t block_bytes, std::size_t count,
