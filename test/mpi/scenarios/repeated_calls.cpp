@@ -62,6 +62,38 @@ SCENARIO(a_new_datatype_at_an_old_address) {
     }
 }
 
+// A call keeps the layout of a vector itself. These have one size and one extent.
+SCENARIO(a_new_vector_for_each_call) {
+    struct Vector {
+        int count, length, stride;
+    };
+    constexpr std::array vectors{Vector{6, 2, 4}, Vector{2, 6, 16}, Vector{6, 2, 4}};
+    constexpr int extent = 22;
+    const Served served(Collective::bcast, 2 * vectors.size());
+    for (const bool is_blocking : {true, false}) {
+        for (const auto [count, length, stride] : vectors) {
+            Ints buffer = world().rank() == 0 ? counting_from(0, extent) : Ints(extent, -1);
+            Ints expected = buffer;
+            for (int index = 0; index < count * length; ++index) {
+                const int place = index / length * stride + index % length;
+                expected[place] = place;
+            }
+            MPI_Datatype type = MPI_DATATYPE_NULL;
+            MPI_Type_vector(count, length, stride, MPI_INT, &type);
+            MPI_Type_commit(&type);
+            MPI_Request request = MPI_REQUEST_NULL;
+            if (is_blocking) {
+                MPI_Bcast(buffer.data(), 1, type, 0, world().handle());
+            } else {
+                MPI_Ibcast(buffer.data(), 1, type, 0, world().handle(), &request);
+            }
+            MPI_Type_free(&type);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            expect(buffer == expected, "{} blocks of {} are wrong", count, length);
+        }
+    }
+}
+
 void add_and_spoil(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
     for (int i = 0; i < *count; ++i) {
         static_cast<int*>(inout)[i] += std::exchange(static_cast<int*>(in)[i], -1);

@@ -10,7 +10,8 @@ namespace {
 
 void add_datatype_and_ops(gpu_tuned_services& services) {
     services.describe_datatype = [](void*, gpu_tuned_datatype* description) {
-        *description = {sizeof(Element), 0, sizeof(Element), 0, sizeof(Element), true, true};
+        *description = {sizeof(Element), 0, sizeof(Element), 0, sizeof(Element), true, true,
+                        false,           {}};
     };
     services.describe_reduction = [](void* op, void*, gpu_tuned_reduction* description) {
         const bool is_sum = *static_cast<FakeOp*>(op) == FakeOp::sum;

@@ -37,7 +37,7 @@ struct FullLink {
     Matching of_sender;
     Matching of_receiver;
     NodeSendConn send_conn{fifo, node.slots, geometry, 0, of_sender};
-    NodeRecvConn recv_conn{fifo, node.arena, 0, of_receiver};
+    NodeRecvConn recv_conn{fifo, node.slots, 0, of_receiver};
 };
 
 template <class T>
@@ -98,6 +98,19 @@ TEST(slot, must_lie_within_one_window_of_the_arena) {
     std::memcpy(link.node.rings_of(link.fifo).lines[0].payload.data(), &last_line,
                 sizeof last_line);
     ck_assert(is_refused("does not exist", [&] { return link.recv_conn.peek(); }));
+}
+
+TEST(slot, on_loan_must_have_its_room_within_the_arena) {
+    FullLink link(Protocol::simple);
+    std::byte* packet = link.node.rings_of(link.fifo).lines[0].payload.data();
+    SlotDescriptor slot;
+    std::memcpy(&slot, packet, sizeof slot);
+    slot = {slot.offset, 2 * Arena::least_window_bytes, slot.offset, -1};
+    std::memcpy(packet, &slot, sizeof slot);
+    ck_assert(is_refused("does not exist", [&] {
+        link.recv_conn.consume(link.recv_conn.peek().size);
+        return 0;
+    }));
 }
 
 TEST(credit, for_more_than_was_sent_is_refused) {

@@ -253,7 +253,7 @@ TEST(executor, writes_a_payload_for_many_readers_once) {
             }
             ck_assert(root.executor.finished());
 
-            const Slot any = node.slots.take(1);
+            const Slot any = node.slots.take(1, 2);
             const auto pool = node.arena.window_of(any.data);
             ck_assert_uint_eq(std::ranges::count(pool, payload.front()), bytes);
         }

@@ -26,7 +26,7 @@ struct Ends {
     LocalNode& node;
     Fifo& fifo = node.new_fifo();
     FifoWriter writer{fifo, node.slots, geometry};
-    FifoReader reader{fifo, node.arena};
+    FifoReader reader{fifo, node.slots};
 };
 
 // Makes it a FIFO that has carried so many lines, words, cells and bytes, which would take days.
@@ -267,7 +267,7 @@ TEST(slot_pool, leaves_the_arena_to_later_processes_unless_a_slot_is_unread) {
         ck_assert_uint_eq(send(writer, Protocol::simple, 0, 4 * KiB), 4 * KiB);
     }
     ck_assert_uint_eq(node.arena.try_allocate(Arena::least_window_bytes), Arena::none);
-    FifoReader reader(fifo, node.arena);
+    FifoReader reader(fifo, node.slots);
     ck_assert_uint_eq(receive(reader, 0), 4 * KiB);
 }
 

@@ -25,7 +25,7 @@ struct SharedLink {
     Matching of_sender;
     Matching of_receiver;
     NodeSendConn send_conn{fifo, node.slots, geometry, 0, of_sender};
-    NodeRecvConn recv_conn{fifo, node.arena, 0, of_receiver};
+    NodeRecvConn recv_conn{fifo, node.slots, 0, of_receiver};
 };
 
 Wires wires_with(std::size_t eager_limit) {

@@ -10,7 +10,7 @@
 namespace gpu_tuned::test {
 
 struct LocalNode {
-    explicit LocalNode(std::size_t limit = SIZE_MAX) : arena(limit, 0) {}
+    explicit LocalNode(std::size_t limit = SIZE_MAX) : arena(limit, 0) { slots.begin_lending(); }
 
     Fifo& new_fifo() { return arena.at<Fifo>(Fifo::create(arena, 0)); }
     FifoRings& rings_of(const Fifo& fifo) { return arena.at<FifoRings>(fifo.rings); }

@@ -218,6 +218,7 @@ void Bootstrap::check_attach_statuses() {
         arena_ = arena_setup_->arena();
         if (arena_cache_.keep(arena_) && comm_.spans_the_job) {
             arena_->share_warnings();
+            arena_->slots.begin_lending();
         }
     } else if (*failed != comm_.rank || !arena_setup_->fault().empty()) {
         warn_once_if(*failed == comm_.rank, "shared memory",

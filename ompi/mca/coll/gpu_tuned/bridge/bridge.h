@@ -105,7 +105,7 @@ typedef struct {
     size_t size;
     ptrdiff_t lower_bound, extent, true_lower_bound, true_extent;
     bool predefined;
-    bool dense; /* one element's bytes are adjacent and in order */
+    bool dense;     /* one element's bytes are adjacent and in order */
     bool is_vector; /* it is derived, and `vector` tells where they all are */
     gpu_tuned_vector vector;
 } gpu_tuned_datatype;

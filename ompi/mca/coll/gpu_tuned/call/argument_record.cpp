@@ -42,7 +42,8 @@ std::uint64_t id_of_neighbourhood(const gpu_tuned_call& call) {
     return call.neighbourhood != nullptr ? call.neighbourhood->id() : 0;
 }
 
-// The description tells all about a dense datatype or a vector. Empty if there is no memory for the layout.
+// The description tells all about a dense datatype or a vector. Empty if there is no memory for the
+// layout.
 std::optional<std::uint64_t> layout_id_of(void* datatype, const gpu_tuned_datatype& description,
                                           const gpu_tuned_services& services) {
     if (description.dense || description.is_vector || description.size == 0) {
@@ -57,7 +58,8 @@ std::optional<std::uint64_t> layout_id_of(void* datatype, const gpu_tuned_dataty
 bool are_alike(const gpu_tuned_datatype& one, const gpu_tuned_datatype& other) {
     return one.size == other.size && one.lower_bound == other.lower_bound &&
            one.extent == other.extent && one.true_lower_bound == other.true_lower_bound &&
-           one.true_extent == other.true_extent && one.dense == other.dense && one.vector == other.vector;
+           one.true_extent == other.true_extent && one.dense == other.dense &&
+           one.vector == other.vector;
 }
 
 }  // namespace
@@ -101,7 +103,7 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
 }
 
 [[gnu::flatten]] bool ArgumentRecord::details_match(const gpu_tuned_call& now,
-                                   const gpu_tuned_services& services) const {
+                                                    const gpu_tuned_services& services) const {
     for (const Derived& type : std::span(derived_).first(derived_count_)) {
         gpu_tuned_datatype description;
         services.describe_datatype(type.handle, &description);

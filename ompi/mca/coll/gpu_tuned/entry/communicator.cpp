@@ -211,14 +211,12 @@ void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator) { dele
 
 gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* communicator,
                                              const gpu_tuned_call* call, const char* component) {
-    return guarded(call,
-                   [&] { communicator->refuse_gpu_memory(*call, component); });
+    return guarded(call, [&] { communicator->refuse_gpu_memory(*call, component); });
 }
 
 [[gnu::flatten]] gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator,
                                                 const gpu_tuned_call* call) {
-    return guarded(call,
-                   [&] { communicator->run(*call); });
+    return guarded(call, [&] { communicator->run(*call); });
 }
 
 gpu_tuned_status gpu_tuned_request_create(gpu_tuned_communicator* communicator,

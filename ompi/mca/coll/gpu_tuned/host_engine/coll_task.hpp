@@ -52,7 +52,7 @@ struct CollTask {
     bool exports_operands = true;
     LaunchBatch* batch = nullptr;
     mutable std::uint64_t pieces_moved = 0;  // tells a waiting step whether the others are busy
-    mutable std::size_t slot_bytes = 0;      // that a short step has last written through the cache
+    mutable std::size_t slot_bytes = 0;  // of a short step's slot, if the next is worth prefetching
 
     bool is_on_host = false;
     // Every buffer is one piece of host memory, so that steps may be short ones.

@@ -84,8 +84,9 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     }
 }
 
-// The next call is likely to send as much, and its stores then need not wait for their lines. A rank
-// that has only sent does this while its peers are still reading. For any other it is extra time.
+// The next call is likely to send as much, and its stores then need not wait for their lines. A
+// rank that has only sent does this while its peers are still reading. For any other it is extra
+// time.
 [[gnu::noinline]] void Executor::prefetch_slot() {
     const std::size_t bytes = std::exchange(task_.slot_bytes, 0);
     constexpr std::size_t most_in_extra_time = 4096;

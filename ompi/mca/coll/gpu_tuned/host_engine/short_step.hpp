@@ -93,7 +93,10 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
         } else if (has_remote_ports && port.is_remote) {
             to[places++] = port.reserve_remote(bytes);
         } else if (slot == nullptr || !port.writer().share(*slot, bytes)) {
-            const std::size_t readers = std::max<std::size_t>(destinations.size() - 1, 1);
+            const std::size_t readers =
+                destination_count == 1
+                    ? 1
+                    : std::ranges::count_if(destinations, [](const auto& to) { return to.link; });
             const std::span<std::byte> room =
                 port.writer().reserve(task.protocol, bytes, 1, readers);
             if (room.size() != bytes) {
@@ -113,7 +116,7 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
                            {adaptive_copies.data(), places}, bytes);
     }
     if (slot != nullptr) {
-        task.slot_bytes = slot_copy->suits_prefetch() ? bytes : 0;
+        task.slot_bytes = !slot->is_borrowed && slot_copy->suits_prefetch() ? bytes : 0;
     }
     for (const ShortPort& port : destinations) {
         if (has_remote_ports && port.is_remote) {

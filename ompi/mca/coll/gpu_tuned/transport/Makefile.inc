@@ -41,5 +41,8 @@ libtransport_la_SOURCES = \
 	%D%/shm/fifo_writer.cpp \
 	%D%/shm/fifo_writer.hpp \
 	%D%/shm/pinned_windows.hpp \
+	%D%/shm/slot.hpp \
+	%D%/shm/slot_loans.cpp \
+	%D%/shm/slot_loans.hpp \
 	%D%/shm/slot_pool.cpp \
 	%D%/shm/slot_pool.hpp

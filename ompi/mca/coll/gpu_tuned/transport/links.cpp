@@ -46,9 +46,8 @@ RecvConn& Links::recv_conn(int peer, int conn_index) {
         return *link.recv_conn;
     }
     if (shares_memory_with(peer)) {
-        link.recv_conn.reset(std::get<NodeRecvConn*>(link.on_node) =
-                                 new NodeRecvConn(fifo(peer, rank_, conn_index),
-                                                  node_.slots->arena(), peer, matching_));
+        link.recv_conn.reset(std::get<NodeRecvConn*>(link.on_node) = new NodeRecvConn(
+                                 fifo(peer, rank_, conn_index), *node_.slots, peer, matching_));
     } else {
         auto recv_conn = std::make_unique<NetworkRecvConn>(network_, peer, conn_index, matching_);
         transfers_.push_back(&recv_conn->transfers());
@@ -95,7 +94,7 @@ void Links::restart() noexcept {
         const auto [receiver, sender] = ends_[index].on_node;
         const auto peer = static_cast<int>(index % ranks_);
         if (receiver != nullptr) {
-            renew(*receiver, receiver->fifo(), node_.slots->arena(), peer, matching_);
+            renew(*receiver, receiver->fifo(), *node_.slots, peer, matching_);
         }
         if (sender != nullptr) {
             renew(*sender, sender->writer().fifo(), *node_.slots, geometry_, node_.ipc_min_bytes,

@@ -52,8 +52,8 @@ private:
 
 class NodeRecvConn final : public RecvConn {
 public:
-    NodeRecvConn(Fifo& fifo, Arena& arena, int peer, Matching& matching)
-        : matching_(matching), peer_(peer), reader_(fifo, arena) {}
+    NodeRecvConn(Fifo& fifo, SlotPool& slots, int peer, Matching& matching)
+        : matching_(matching), peer_(peer), reader_(fifo, slots) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk peek() override;

@@ -66,7 +66,7 @@ void CmaReceiver::invite() {
 
 // Fewer system calls are quicker, but leave less to a sender that helps.
 bool CmaReceiver::read_piece() {
-    constexpr std::size_t most_bytes_in_a_turn = std::size_t{512} << 10;
+    constexpr std::size_t most_bytes_in_a_turn = std::size_t{2} << 20;
     Claims seen = offer_->claims.load(std::memory_order_relaxed);
     Claims claimed;
     do {

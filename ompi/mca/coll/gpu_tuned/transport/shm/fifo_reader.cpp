@@ -30,7 +30,7 @@ Packet FifoReader::decode(PacketHeader header) {
     if (header.bytes != 0 || rings_ != nullptr || fifo_.rings == Arena::none) {
         throw std::runtime_error("a packet in shared memory has a damaged header");
     }
-    rings_ = &arena_.at<FifoRings>(fifo_.rings);
+    rings_ = &pool_.arena().at<FifoRings>(fifo_.rings);
     lines_ = LineRing(rings_->lines);
     read_.lines = FifoRings::origin_after(read_.lines);
     release();
@@ -46,13 +46,14 @@ std::byte* FifoReader::decoded() {
 }
 
 std::span<std::byte> FifoReader::read_slot(std::size_t bytes) {
-    Arena::Offset offset = Arena::none;
-    std::memcpy(&offset, lines_[read_.lines].payload.data(), sizeof offset);
-    std::byte* slot = arena_.at(offset, bytes);
+    std::memcpy(&slot_, lines_[read_.lines].payload.data(), sizeof slot_);
+    std::byte* slot = pool_.arena().at(slot_.offset, bytes);
     ++read_.lines;
     read_.slot_bytes += bytes;
     return {slot, bytes};
 }
+
+void FifoReader::release_slot() { pool_.note_read(std::exchange(slot_, {})); }
 
 std::span<std::byte> FifoReader::read_lines(std::size_t bytes) {
     std::byte* const to = decoded();

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "transport/shm/fifo.hpp"
+#include "transport/shm/slot_pool.hpp"
 
 namespace gpu_tuned {
 
@@ -18,7 +19,8 @@ struct Packet {
 // The reading end of a FIFO. What a small message needs is inline.
 class FifoReader {
 public:
-    FifoReader(Fifo& fifo, Arena& arena) : fifo_(fifo), arena_(arena), lines_(fifo.lines) {}
+    // `pool` is the reading process's.
+    FifoReader(Fifo& fifo, SlotPool& pool) : fifo_(fifo), pool_(pool), lines_(fifo.lines) {}
 
     [[nodiscard]] Fifo& fifo() const { return fifo_; }
 
@@ -62,6 +64,9 @@ public:
 
     // Lets the writer reuse the packet's memory.
     void release() {
+        if (slot_.offset != Arena::none) {
+            release_slot();
+        }
         fifo_.credits.words.store(read_.words, std::memory_order_release);
         fifo_.credits.cells.store(read_.cells, std::memory_order_release);
         fifo_.credits.slot_bytes.store(read_.slot_bytes, std::memory_order_release);
@@ -70,6 +75,7 @@ public:
 
     // In place of release(): the next poll() finds the packet again.
     void unread() {
+        slot_ = {};
         const Fifo::Credits& released = fifo_.credits;
         read_ = {released.lines.load(std::memory_order_relaxed),
                  released.words.load(std::memory_order_relaxed),
@@ -91,17 +97,19 @@ private:
 
     static std::size_t most_watched_bytes();
     Packet decode(PacketHeader header);
+    void release_slot();
     std::byte* decoded();
     std::span<std::byte> read_slot(std::size_t bytes);
     std::span<std::byte> read_lines(std::size_t bytes);
     std::span<std::byte> read_words(std::size_t bytes);
 
     Fifo& fifo_;
-    Arena& arena_;
+    SlotPool& pool_;
     LineRing lines_;
     FifoRings* rings_ = nullptr;
     FifoPosition read_;
     std::size_t most_watched_bytes_ = most_watched_bytes();
+    SlotDescriptor slot_;            // of the packet that is being read, if it has one
     std::size_t decoded_units_ = 0;  // lines or words of the packet that is arriving
     std::unique_ptr<Decoded> decoded_;
 };

@@ -53,16 +53,17 @@ bool FifoWriter::grow() {
 }
 
 // With no slot to be had, lines still get the bytes across.
-std::span<std::byte> FifoWriter::reserve_slot(std::size_t wanted, std::size_t granule) {
+std::span<std::byte> FifoWriter::reserve_slot(std::size_t wanted, std::size_t granule,
+                                              std::size_t readers) {
     const std::size_t bytes = fit(wanted, geometry_.slot_bytes, granule);
     if (!has_slot_bytes(bytes) || !has_lines(1)) {
         reserved_ = Reserved::line;
         return {};
     }
-    if (slot_.bytes < bytes || slot_is_shared_) {
+    if (slot_.bytes < bytes || slot_is_shared_ || (readers > 1 && slot_.is_on_loan())) {
         cancel_reservation();
         slot_is_shared_ = false;
-        slot_ = pool_.take(bytes);
+        slot_ = pool_.take(bytes, readers);
     }
     if (!slot_ && !has_slot_bytes(0, 0)) {
         reserved_ = Reserved::line;
@@ -79,7 +80,7 @@ std::span<std::byte> FifoWriter::reserve_slot(std::size_t wanted, std::size_t gr
 }
 
 bool FifoWriter::share(const Slot& slot, std::size_t bytes) {
-    if (!has_slot_bytes(bytes) || !has_lines(1)) {
+    if (slot.is_on_loan() || !has_slot_bytes(bytes) || !has_lines(1)) {
         return false;
     }
     pool_.add_reference(slot);
@@ -120,7 +121,9 @@ void FifoWriter::commit_other(std::size_t bytes, bool is_last) {
 }
 
 void FifoWriter::post_slot(std::size_t bytes, bool is_last) {
-    std::memcpy(lines_[written_.lines].payload.data(), &slot_.offset, sizeof slot_.offset);
+    const SlotDescriptor& descriptor = slot_;
+    static_assert(sizeof descriptor <= Line::payload_bytes);
+    std::memcpy(lines_[written_.lines].payload.data(), &descriptor, sizeof descriptor);
     publish(PacketHeader::Encoding::slot, PacketHeader::Kind::data, bytes, is_last);
     written_.slot_bytes += bytes;
     pool_.drop_when_read(std::exchange(slot_, {}), fifo_, written_.lines);

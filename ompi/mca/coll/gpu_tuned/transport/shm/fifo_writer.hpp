@@ -46,7 +46,7 @@ public:
             reserved_ = Reserved::cell;
             return {rings_->cell(written_.cells), wanted};
         }
-        return reserve_slot(wanted, granule);
+        return reserve_slot(wanted, granule, readers);
     }
 
     // Null unless the latest reservation is a slot.
@@ -57,7 +57,7 @@ public:
         return reserved_ == Reserved::slot ? &adaptive_copy_ : nullptr;
     }
     // In place of reserve(): the packet will refer to up to `bytes` of a slot that another writer
-    // of this process has reserved. False if the FIFO is full.
+    // of this process has reserved for several readers. False if the FIFO is full.
     [[nodiscard]] bool share(const Slot& slot, std::size_t bytes);
     // Gives back a slot that has been reserved and not committed.
     void cancel_reservation() {
@@ -154,7 +154,7 @@ private:
                                               std::memory_order_release);
     }
 
-    std::span<std::byte> reserve_slot(std::size_t wanted, std::size_t granule);
+    std::span<std::byte> reserve_slot(std::size_t wanted, std::size_t granule, std::size_t readers);
     std::span<std::byte> reserve_unencoded(Protocol protocol, std::size_t wanted,
                                            std::size_t granule);
     void commit_other(std::size_t bytes, bool is_last);

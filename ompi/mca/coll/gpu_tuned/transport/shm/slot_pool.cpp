@@ -4,6 +4,8 @@
 #include <bit>
 #include <stdexcept>
 
+#include "device/devices.hpp"
+
 namespace gpu_tuned {
 namespace {
 
@@ -82,9 +84,9 @@ Slot SlotPool::find(std::size_t extent_index, std::size_t bytes) {
     }
     extent.taken[unit / 64] |= low_bits(units) << unit % 64;
     extent.references[unit] = 1;
-    return {extent.data + unit * unit_bytes,
-            static_cast<Arena::Offset>(extent.offset + unit * unit_bytes / cache_line_bytes),
-            static_cast<std::uint32_t>(units * unit_bytes),
+    return {{static_cast<Arena::Offset>(extent.offset + unit * unit_bytes / cache_line_bytes),
+             static_cast<std::uint32_t>(units * unit_bytes)},
+            extent.data + unit * unit_bytes,
             static_cast<std::uint32_t>(extent_index * units_per_extent + unit)};
 }
 
@@ -96,13 +98,29 @@ void SlotPool::prefetch_next(std::size_t bytes) {
     }
 }
 
-Slot SlotPool::take(std::size_t bytes) {
+void SlotPool::begin_lending() {
     const auto lock = lock_if_threaded();
-    if (const Slot slot = find(0, bytes)) {
-        return slot;
+    loans_.begin_lending();
+}
+
+void SlotPool::note_read(const SlotDescriptor& slot) {
+    const auto lock = lock_if_threaded();
+    loans_.note_read(slot);
+}
+
+// With loans, a warm call on a GPU could meet memory that it has yet to pin.
+Slot SlotPool::take(std::size_t bytes, std::size_t readers) {
+    const auto lock = lock_if_threaded();
+    const bool suits_loan = readers == 1 && !device::has_seen_gpu_memory();
+    if (const Slot borrowed = suits_loan ? loans_.borrow(bytes) : Slot{}) {
+        return borrowed;
     }
-    collect();
-    return find(0, bytes);
+    Slot slot = find(0, bytes);
+    if (!slot) {
+        collect();
+        slot = find(0, bytes);
+    }
+    return slot && suits_loan ? loans_.lend(slot) : slot;
 }
 
 Slot SlotPool::take_from_reserve(std::size_t bytes) {
@@ -125,6 +143,9 @@ void SlotPool::drop_reference(const Slot& slot) {
 }
 
 void SlotPool::drop(const Slot& slot) {
+    if (slot.is_on_loan()) {
+        return loans_.give_back(slot);
+    }
     Extent& extent = extents_[slot.first_unit / units_per_extent];
     const std::size_t unit = slot.first_unit % units_per_extent;
     if (--extent.references[unit] == 0) {
@@ -152,6 +173,7 @@ void SlotPool::collect() {
         }
         return is_over;
     });
+    loans_.collect([this](const Slot& slot) { drop(slot); });
     unread_to_collect_ = 2 * unread_.size() + 6;
 }
 

@@ -1,8 +1,8 @@
 // The shared memory in which one process writes its longer payloads, for all its links. So a
 // node's memory for payloads grows with its ranks, and not with their pairs or communicators.
 //
-// A slot is free once every reader has passed the packet that refers to it. Readers know nothing of
-// the pool: the writer looks at the credits of their FIFOs.
+// A slot is free once every reader has passed the packet that refers to it. The writer sees that
+// from the credits of their FIFOs.
 #pragma once
 
 #include <array>
@@ -12,17 +12,9 @@
 #include <vector>
 
 #include "transport/shm/fifo.hpp"
+#include "transport/shm/slot_loans.hpp"
 
 namespace gpu_tuned {
-
-struct Slot {
-    explicit operator bool() const { return data != nullptr; }
-
-    std::byte* data = nullptr;
-    Arena::Offset offset = Arena::none;
-    std::uint32_t bytes = 0;
-    std::uint32_t first_unit = 0;  // in the pool
-};
 
 class SlotPool {
 public:
@@ -34,9 +26,14 @@ public:
 
     [[nodiscard]] Arena& arena() const { return arena_; }
 
-    // These two give the caller a reference to a slot, or nothing.
-    [[nodiscard]] Slot take(std::size_t bytes);
-    // For a link that has no unread slot, and so cannot wait for one: the others may be lent to
+    // As SlotLoans's.
+    void begin_lending();
+    void note_read(const SlotDescriptor& slot);
+
+    // These two give the caller a reference to a slot, or nothing. One that is for a single reader
+    // may be on loan, and then cannot have a second reference.
+    [[nodiscard]] Slot take(std::size_t bytes, std::size_t readers);
+    // For a link that has no unread slot, and so cannot wait for one: the others may be with
     // readers that are waiting for this very link. The slot may be as small as a page.
     [[nodiscard]] Slot take_from_reserve(std::size_t bytes);
 
@@ -88,6 +85,7 @@ private:
     int numa_node_;
     std::mutex mutex_;
     std::vector<Extent> extents_;
+    SlotLoans loans_{arena_, numa_node_};
     std::vector<Unread> unread_;
     std::size_t unread_to_collect_ = 0;
     int busy_fifos_ = 0;
