@@ -1,7 +1,9 @@
 // A call that looks like an earlier one skips translating and planning. These only look like it.
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <numeric>
+#include <thread>
 #include <utility>
 
 #include "mpi_job/tool_interface.hpp"
@@ -90,6 +92,30 @@ SCENARIO(a_new_vector_for_each_call) {
             MPI_Type_free(&type);
             MPI_Wait(&request, MPI_STATUS_IGNORE);
             expect(buffer == expected, "{} blocks of {} are wrong", count, length);
+        }
+    }
+}
+
+// A short call stops running in order when a peer is late. The next may share its plan, or not.
+SCENARIO(calls_after_one_with_a_late_rank) {
+    constexpr std::array counts{1, 100, 1000, 10'000, 100'000};
+    const int ranks = world().size();
+    const Served served(Collective::allreduce, 2 * counts.size() * counts.size());
+    int round = 0;
+    const auto allreduce = [&](int count) {
+        const Ints input = counting_from(++round, count);
+        Ints output(count);
+        MPI_Allreduce(input.data(), output.data(), count, MPI_INT, MPI_SUM, world().handle());
+        expect(std::ranges::equal(input, output, {}, [&](int own) { return ranks * own; }),
+               "call {} is wrong", round);
+    };
+    for (const int first : counts) {
+        for (const int second : counts) {
+            if (world().rank() == round / 2 % ranks) {
+                std::this_thread::sleep_for(std::chrono::milliseconds(2));
+            }
+            allreduce(first);
+            allreduce(second);
         }
     }
 }

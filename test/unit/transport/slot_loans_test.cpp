@@ -29,11 +29,13 @@ struct Lender : SlotPool {
     }
 };
 
+PeerId id_of(const SlotPool& process) { return reinterpret_cast<std::uintptr_t>(&process); }
+
 // Each packet is filled with its number on the link, which the reader checks.
 struct OneWay {
     OneWay(LocalNode& node, SlotPool& from, SlotPool& to)
-        : writer(node.new_fifo(), from, {16 * page}),
-          reader(writer.fifo(), to),
+        : writer(node.new_fifo(), from, {16 * page}, no_match_bits, id_of(to)),
+          reader(writer.fifo(), to, id_of(from)),
           sent(40 * links_made++),
           received(sent) {}
 
@@ -129,6 +131,15 @@ TEST(slot_loans, none_is_too_small_for_several_readers_or_on_another_numa_node) 
     TwoProcesses apart(0);
     std::byte* const far = apart.there.pass();
     ck_assert_ptr_ne(apart.back.pass(), far);
+}
+
+TEST(slot_loans, a_third_process_gets_no_borrowed_slot) {
+    TwoProcesses two;
+    Lender third(two.node);
+    OneWay onwards(two.node, two.second, third);
+    std::byte* const slot = two.there.pass();
+    ck_assert_ptr_ne(onwards.pass(), slot);
+    ck_assert_ptr_eq(two.back.pass(), slot);
 }
 
 TEST(slot_loans, a_process_that_only_sends_lends_nothing) {

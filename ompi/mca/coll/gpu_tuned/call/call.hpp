@@ -36,7 +36,7 @@ struct Call {
     Call& operator=(const Call&) = delete;
 
     void assign(const gpu_tuned_call& given, int rank, int ranks) {
-        // A request lets go of its layouts when it is freed.
+        // A request lets go of its datatypes' layouts when it is freed, but keeps those of vectors.
         if (layouts.shared_count() != layout_count_ || !repeat(given, rank, ranks)) {
             translate(given, rank, ranks);
         }

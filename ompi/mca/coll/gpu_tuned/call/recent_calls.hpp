@@ -18,7 +18,12 @@ public:
 
     // The call stays in place, and is valid until the next one.
     [[nodiscard]] Call& assign(const gpu_tuned_call& given, int rank, int ranks) {
-        return latest_->repeat(given, rank, ranks) ? *latest_ : assign_other(given, rank, ranks);
+        Entry* const expected = latest_->successor;
+        if (!expected->call.repeat(given, rank, ranks)) {
+            return assign_other(given, rank, ranks);
+        }
+        latest_ = expected;
+        return expected->call;
     }
 
     // Forgets the calls that hold the layout of a derived datatype.
@@ -27,16 +32,23 @@ public:
 private:
     static constexpr std::size_t capacity = 8;
 
-    Call& assign_other(const gpu_tuned_call& given, int rank, int ranks);
-    [[nodiscard]] Call& at(std::size_t index) { return index == 0 ? first_ : *others_[index - 1]; }
+    struct Entry {
+        explicit Entry(const Process& process) : call(process) {}
 
-    Call* latest_ = &first_;
-    std::size_t latest_index_ = 0;
+        Entry* successor = this;  // that came after it last time
+        Call call;
+    };
+
+    Call& assign_other(const gpu_tuned_call& given, int rank, int ranks);
+    Call& go_on_to(std::size_t index);
+    [[nodiscard]] Entry& at(std::size_t index) { return index == 0 ? first_ : *others_[index - 1]; }
+
+    Entry* latest_ = &first_;
     std::size_t used_ = 1;
-    std::size_t newest_ = 0;  // the last to be translated in the place of another
+    std::size_t newest_ = 0;  // the last to be translated
     std::array<std::uint32_t, capacity> hashes_{};
-    std::array<std::unique_ptr<Call>, capacity - 1> others_;
-    Call first_;
+    std::array<std::unique_ptr<Entry>, capacity - 1> others_;
+    Entry first_;
 };
 
 }  // namespace gpu_tuned

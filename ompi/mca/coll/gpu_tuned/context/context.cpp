@@ -13,6 +13,9 @@
 namespace gpu_tuned {
 namespace {
 
+// A peer on another core usually answers sooner than a round of Open MPI's progress would return.
+constexpr unsigned idle_turns_per_progress = 64;
+
 NodeMemory node_memory(const CommInfo& comm, const NodeGroup* group, const NodeRegion* region) {
     if (region != nullptr) {
         NodeArena& arena = *group->arena();
@@ -52,7 +55,9 @@ Context::Ready::Ready(CommConfig config, Context& context)
               context.form_ == CallForm::persistent, config.settings.reproducible,
               config.settings.device_flags && context.form_ == CallForm::blocking),
       bootstrapped_without_gpus(!config.job_has_gpus &&
-                                config.bootstraps == CommConfig::Bootstraps::never) {
+                                config.bootstraps == CommConfig::Bootstraps::never),
+      only_executes(!config.settings.device_flags && !config.settings.check_arguments &&
+                    !config.settings.reproducible && !context.tolerates_faults_) {
     if (config.settings.device_flags) {
         device_executor = std::make_unique<DeviceExecutor>(
             context.comm_, links, context.watchdog_, planner.nodes(),
@@ -158,7 +163,7 @@ void Context::open_log() {
     tracker_.join(region, region != nullptr ? connections().key_hold->ranks() : std::vector<int>());
 }
 
-void Context::start(Call& call) {
+[[gnu::noinline]] void Context::start(Call& call) {
     if (call_ != nullptr) {
         throw std::runtime_error("an earlier call on this communicator failed midway");
     }
@@ -237,7 +242,7 @@ bool Context::execute_after_default_stream() {
     return true;
 }
 
-void Context::execute() {
+[[gnu::noinline]] void Context::execute() {
     phase_ = Phase::executing;
     const StandardFloatMode mode(needs_standard_float_mode());
     matching_.begin_call(*call_, ready_->planner);
@@ -259,6 +264,7 @@ void Context::execute() {
         resources_.rules.report_found_too_late();
     }
     Plan& plan = ready_->planner.plan(*call_);
+    ready_->planner.note_run(*call_);
     note_algorithm(*plan.choice.algorithm);
     report_row_ = plan.report_row;
     if (report_row_ != nullptr || ready_->device_executor) {
@@ -442,7 +448,11 @@ void Context::end_call() {
 
 [[gnu::flatten]] void Context::run(Call& call) {
     try {
-        start(call);
+        if (!is_ordinary(call)) [[unlikely]] {
+            start(call);
+        } else if (run_in_order(call)) [[likely]] {
+            return;
+        }
         wait();
     } catch (...) {
         // Whatever goes wrong on an interrupted communicator, the interruption is its cause.
@@ -455,10 +465,67 @@ void Context::end_call() {
     }
 }
 
-void Context::wait() {
-    // A peer on another core usually answers sooner than a round of Open MPI's progress would
-    // return.
-    constexpr unsigned idle_turns_per_progress = 64;
+// Whether it would pass through no phase but `executing`, and once, on host memory.
+bool Context::is_ordinary(const Call& call) const {
+    const auto is_on_host = [&] {
+        return !call.operands.input.has_gpu_memory() && !call.operands.output.has_gpu_memory() &&
+               !ready_->bootstrapped_without_gpus;
+    };
+    return is_settled_ && ready_->only_executes && call_ == nullptr && !call.bounce.is_used() &&
+           !call.passes.are_used() && !call.moves_nothing() &&
+           call.shape.element_bytes <= max_granule && (!call.gpus_in_use || is_on_host());
+}
+
+// As start(), but a short call whose peers are not late ends here. False if it is still under way.
+bool Context::run_in_order(Call& call) {
+    call_ = &call;
+    tracker_.enter(call);
+    const Plan& plan = ready_->planner.plan(call);
+    if (!plan.is_bound || !plan.bound.suits_running_in_order() || plan.report_row != nullptr) {
+        watchdog_.note_new_call();
+        execute();
+        return false;
+    }
+    ready_->planner.note_run(call);
+    matching_.begin_call(call, ready_->planner);
+    note_algorithm(*plan.choice.algorithm);
+    unsigned idle_turns = 0;
+    const auto keeps_waiting = [&] {
+        if (oversubscribed_ || ++idle_turns == idle_turns_per_progress) {
+            return false;
+        }
+        if (ready_->links.uses_network() || (idle_turns == 1 && progress_timer_.has_expired())) {
+            progress_or_throw(comm_);
+        } else if (idle_turns > 1) {
+            relax();
+        }
+        return true;
+    };
+    try {
+        if (ready_->executor.run_in_order(plan.bound, call.operands, keeps_waiting)) [[likely]] {
+            matching_.end_call();
+            tracker_.end();
+            call_ = nullptr;
+            progress_unless_it_has_waited(idle_turns);
+            return true;
+        }
+        phase_ = Phase::executing;
+    } catch (const Resize& wanted) {
+        resize(wanted);
+    }
+    report_row_ = nullptr;
+    watchdog_.note_new_call();
+    return false;
+}
+
+// A lone rank may be in MPI_Reduce_local, and so inside an op.
+void Context::progress_unless_it_has_waited(unsigned idle_turns) {
+    if (idle_turns == 0 && comm_.ranks > 1 && progress_timer_.has_expired()) {
+        comm_.services().progress();
+    }
+}
+
+[[gnu::noinline, gnu::flatten]] void Context::wait() {
     unsigned idle_turns = 0;
     WaitingThread thread;
     while (!finished()) {
@@ -481,10 +548,7 @@ void Context::wait() {
             relax();
         }
     }
-    // A lone rank may be in MPI_Reduce_local, and so inside an op.
-    if (idle_turns == 0 && comm_.ranks > 1 && progress_timer_.has_expired()) {
-        comm_.services().progress();
-    }
+    progress_unless_it_has_waited(idle_turns);
 }
 
 // A rank on the node may have heard of it before this rank's Open MPI has.

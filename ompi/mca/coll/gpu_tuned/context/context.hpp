@@ -131,11 +131,15 @@ private:
         Executor executor;
         Copier copier;
         bool bootstrapped_without_gpus;
+        bool only_executes;  // it does nothing for a call beyond running its schedule
     };
 
     [[nodiscard]] bool has_heard_of_interruption() const;
     [[nodiscard]] bool needs_standard_float_mode() const;
+    [[nodiscard]] bool is_ordinary(const Call& call) const;
+    bool run_in_order(Call& call);
     void wait();
+    void progress_unless_it_has_waited(unsigned idle_turns);
     [[noreturn]] void end_interrupted_call();
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): unless it is detached or drained
     [[nodiscard]] Connections& connections() { return *connections_; }

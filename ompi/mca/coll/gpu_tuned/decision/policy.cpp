@@ -11,9 +11,9 @@
 namespace gpu_tuned {
 namespace {
 
-// Blocks of up to two lines, among neighbours. Each rank goes by its own longest block, which it
+// Blocks of up to a line, among neighbours. Each rank goes by its own longest block, which it
 // may, since a packet's header gives its encoding.
-constexpr Bounds short_edges{0, 112};
+constexpr Bounds short_edges{0, 56};
 
 template <class Number>
 std::string field_if_set(std::string_view key, Number value) {

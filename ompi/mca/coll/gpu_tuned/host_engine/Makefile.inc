@@ -16,5 +16,6 @@ libhost_engine_la_SOURCES = \
 	%D%/reducer.hpp \
 	%D%/remote_step.cpp \
 	%D%/short_step.hpp \
+	%D%/simple_step.hpp \
 	%D%/step_runner.cpp \
 	%D%/step_runner.hpp

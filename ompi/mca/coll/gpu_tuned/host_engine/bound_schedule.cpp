@@ -3,6 +3,49 @@
 #include <algorithm>
 
 namespace gpu_tuned {
+namespace {
+
+bool has_link(std::span<const ShortPort> ports) {
+    return std::ranges::any_of(ports, [](const ShortPort& port) { return port.link != nullptr; });
+}
+
+BoundStep::Kind kind_of(std::span<const ShortPort> sources,
+                        std::span<const ShortPort> destinations) {
+    using enum BoundStep::Kind;
+    if (std::ranges::any_of(sources, &ShortPort::is_remote) ||
+        std::ranges::any_of(destinations, &ShortPort::is_remote)) {
+        return remote;
+    }
+    const bool receives = has_link(sources);
+    const bool sends = has_link(destinations);
+    if (destinations.size() != 1 || (receives && sends)) {
+        return other_short;
+    }
+    if (sources.size() == 1) {
+        const BoundStep::Kind without_sending = receives ? receive : local_copy;
+        return sends ? send : without_sending;
+    }
+    const bool has_one_link =
+        sources.size() == 2 && (sources[0].link == nullptr) != (sources[1].link == nullptr);
+    return has_one_link ? receive_and_reduce : other_short;
+}
+
+// In order, a step that waits for a peer holds up the later ones. That costs nothing only if they
+// too wait for a FIFO, and send nothing.
+bool no_step_holds_up_another(BoundSteps group) {
+    bool has_waited = false;
+    for (const BoundStep& step : group) {
+        const bool receives = has_link(step.all_ports().first(step.source_count));
+        if (has_waited && (!receives || step.kind == BoundStep::Kind::remote ||
+                           has_link(step.all_ports().subspan(step.source_count)))) {
+            return false;
+        }
+        has_waited = has_waited || receives;
+    }
+    return true;
+}
+
+}  // namespace
 
 void BoundSchedule::bind(const Schedule& schedule, Protocol protocol, Links& links) {
     schedule_ = &schedule;
@@ -27,6 +70,11 @@ void BoundSchedule::bind(const Schedule& schedule, Protocol protocol, Links& lin
         step.ports = next;
         next += step.source_count + step.destination_count;
     }
+    suits_running_in_order_ =
+        is_short_ && schedule.scratch_bytes == 0 &&
+        std::ranges::all_of(schedule.loops,
+                            [](const Loop& loop) { return loop.iterations == 1; }) &&
+        std::ranges::all_of(groups_, no_step_holds_up_another);
 }
 
 // If all steps are short, their ports are the schedule's endpoints in order.
@@ -88,25 +136,19 @@ std::size_t BoundSchedule::most_short_bytes(const Step& step, int first_conn) co
 }
 
 void BoundSchedule::bind_ports(const Step& step, int first_conn, BoundStep& bound) {
-    using enum BoundStep::Kind;
     bound.source_count = static_cast<std::uint8_t>(step.sources.count);
     bound.destination_count = static_cast<std::uint8_t>(step.destinations.count);
-    bound.kind = other_short;
-    if (step.destinations.count == 1 && step.sources.count <= 2) {
-        bound.kind = step.sources.count == 1 ? one_to_one : two_to_one;
-    }
     const auto bind = [&](const auto& endpoints, auto conn_of) {
         for (const Endpoint& end : endpoints) {
             const int conn_index = first_conn + end.conn_index;
             ports_.push_back({end.is_peer() ? &(links_->*conn_of)(end.peer, conn_index) : nullptr,
                               end.offset, end.stride, end.kind, is_remote(end, first_conn)});
-            if (ports_.back().is_remote) {
-                bound.kind = remote;
-            }
         }
     };
     bind(schedule_->sources(step), &Links::recv_conn);
     bind(schedule_->destinations(step), &Links::send_conn);
+    const auto ports = std::span(ports_).last(step.sources.count + step.destinations.count);
+    bound.kind = kind_of(ports.first(step.sources.count), ports.last(step.destinations.count));
 }
 
 }  // namespace gpu_tuned

@@ -10,11 +10,14 @@
 namespace gpu_tuned {
 
 struct BoundStep {
-    // The commonest short steps get code without loops. A `remote` one has a link to another node,
-    // and becomes `sent` if the network does not take its packets at once.
+    // The first four are the commonest short steps, with one destination and at most one link:
+    // see simple_step.hpp. A `remote` one has a link to another node, and becomes `sent` if the
+    // network does not take its packets at once.
     enum class Kind : std::uint8_t {
-        one_to_one,
-        two_to_one,
+        send,
+        receive,
+        local_copy,
+        receive_and_reduce,
         other_short,
         remote,
         sent,
@@ -51,6 +54,10 @@ public:
     // One channel of short steps alone.
     [[nodiscard]] bool is_short() const { return is_short_; }
 
+    // And nothing is lost by running them one after the other, each once.
+    [[nodiscard]] bool suits_running_in_order() const { return suits_running_in_order_; }
+
+    [[nodiscard]] std::span<const BoundStep> steps() const { return steps_; }
     [[nodiscard]] BoundSteps steps_at(const Cursor& cursor) const {
         return groups_[cursor.group()];
     }
@@ -66,6 +73,7 @@ private:
     Links* links_ = nullptr;
     Protocol protocol_ = Protocol::simple;
     bool is_short_ = false;
+    bool suits_running_in_order_ = false;
     std::uint32_t most_steps_in_group_ = 0;
     std::size_t most_short_bytes_ = 0;  // up to which every step is short
     // One for each of the schedule's.

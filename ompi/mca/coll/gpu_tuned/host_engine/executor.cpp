@@ -91,9 +91,9 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     const std::size_t bytes = std::exchange(task_.slot_bytes, 0);
     constexpr std::size_t most_in_extra_time = 4096;
     const bool has_only_sent =
-        bound_->most_steps_in_group() == 1 && !task_.links->matching().has_received;
+        bound_->most_steps_in_group() == 1 && !bound_->links().matching().has_received;
     if (bytes <= (has_only_sent ? most_lone_packet_bytes : most_in_extra_time)) {
-        task_.links->prefetch_slot(bytes);
+        bound_->links().prefetch_slot(bytes);
     }
 }
 
@@ -121,12 +121,43 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     return changed;
 }
 
-[[gnu::flatten, gnu::noinline]] StepState Executor::try_other_short(const BoundStep& step,
-                                                                    std::size_t iteration,
-                                                                    bool may_write) const {
-    return try_short_step(task_, iteration, std::span(step.ports, step.source_count),
-                          std::span(step.ports + step.source_count, step.destination_count),
-                          step.bytes, may_write);
+[[gnu::flatten, gnu::noinline]] StepState Executor::try_short(const BoundStep& step,
+                                                              std::size_t iteration,
+                                                              bool may_write) const {
+    using enum BoundStep::Kind;
+    const auto sources = step.all_ports().first(step.source_count);
+    const auto destinations = step.all_ports().subspan(step.source_count);
+    if (step.kind == remote) {
+        return try_remote_step(task_, iteration, step.ports, step.source_count,
+                               step.destination_count, step.bytes, may_write);
+    }
+    if (step.kind == sent) {
+        return packets_have_left(destinations) ? StepState::finished : StepState::untouched;
+    }
+    if (step.kind > other_short) {
+        return StepState::piecewise;
+    }
+    if (sources.size() == 1 && destinations.size() == 1) {
+        return try_short_step(task_, iteration, sources.first<1>(), destinations.first<1>(),
+                              step.bytes, may_write);
+    }
+    return try_short_step(task_, iteration, sources, destinations, step.bytes, may_write);
+}
+
+// `state` is that in which run_in_order() has left the step.
+[[gnu::noinline]] void Executor::start_at(const BoundStep& step, StepState state) {
+    start(*bound_, *task_.operands);
+    ChannelState& channel = channels_.front();
+    while (channel.pending.end() <= &step) {
+        channel.cursor.next();
+        channel.pending = bound_->steps_at(channel.cursor);
+    }
+    channel.pending = {&step, channel.pending.end()};
+    if (state == StepState::sent) {
+        channel.pending = {channel.kept.data(),
+                           std::ranges::copy(channel.pending, channel.kept.data()).out};
+        channel.kept.front().kind = BoundStep::Kind::sent;
+    }
 }
 
 [[gnu::flatten]] bool Executor::advance_scattered() {
@@ -134,7 +165,8 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
 }
 
 // Makes the buffers look plain to this one step, if its bytes lie in one place in each.
-StepState Executor::try_scattered(const BoundStep& step, std::size_t iteration, bool may_write) {
+[[gnu::noinline]] StepState Executor::try_scattered(const BoundStep& step, std::size_t iteration,
+                                                    bool may_write) {
     if (step.kind < BoundStep::Kind::sent) {
         std::array<const ShortPort*, 2> seen{};
         bool has_gaps = false;

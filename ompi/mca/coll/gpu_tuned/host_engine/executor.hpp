@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host_engine/bound_schedule.hpp"
+#include "host_engine/simple_step.hpp"
 #include "host_engine/step_runner.hpp"
 
 namespace gpu_tuned {
@@ -18,6 +19,14 @@ public:
     // The same for a schedule that is not bound yet.
     void start(const Schedule& schedule, Protocol protocol, const Operands& operands, Links& links,
                GpuOptions options = {});
+
+    // In place of start(), for a caller that may wait, host memory, and a schedule that suits it.
+    // Runs each step to its end before the next, which needs none of the state of a run. While one
+    // waits, it calls `keeps_waiting`. If that says no, or a step is not short after all, it starts
+    // a run of the remaining steps and returns false.
+    template <class KeepsWaiting>
+    [[nodiscard]] bool run_in_order(const BoundSchedule& bound, const Operands& operands,
+                                    KeepsWaiting keeps_waiting);
 
     // Whether the last run was one channel of short steps from start to end.
     [[nodiscard]] bool can_repeat() const { return pace_ != Pace::general; }
@@ -82,12 +91,16 @@ private:
     };
 
     void start_channels();
+    template <bool is_plain, class KeepsWaiting>
+    bool run_steps_in_order(KeepsWaiting keeps_waiting);
+    void start_at(const BoundStep& step, StepState state);
+    template <bool is_plain>
+    StepState try_step(const BoundStep& step, std::size_t iteration, bool may_write);
     template <Pace pace>
     bool advance_channel(ChannelState& channel);
     bool advance_scattered();
     bool advance_channels();
     StepState try_short(const BoundStep& step, std::size_t iteration, bool may_write) const;
-    StepState try_other_short(const BoundStep& step, std::size_t iteration, bool may_write) const;
     StepState try_scattered(const BoundStep& step, std::size_t iteration, bool may_write);
     StepState try_with_gaps(const BoundStep& step, std::size_t iteration, bool may_write);
     bool advance_runner(ChannelState& channel, BoundStep& step);
@@ -140,8 +153,8 @@ bool Executor::advance_channel(ChannelState& channel) {
         const bool may_write = channel.predecessor_of(step, end) == nullptr;
         const bool is_plain = pace == Pace::general ? task_.is_plain : pace == Pace::plain;
         const StepState state = is_plain
-                                    ? try_short(step, channel.cursor.iteration(), may_write)
-                                    : try_scattered(step, channel.cursor.iteration(), may_write);
+                                    ? try_step<true>(step, channel.cursor.iteration(), may_write)
+                                    : try_step<false>(step, channel.cursor.iteration(), may_write);
         if (state == StepState::finished) {
             changed = true;
             continue;
@@ -171,29 +184,58 @@ bool Executor::advance_channel(ChannelState& channel) {
     return true;
 }
 
-inline StepState Executor::try_short(const BoundStep& step, std::size_t iteration,
-                                     bool may_write) const {
-    using enum BoundStep::Kind;
-    using One = std::span<const ShortPort, 1>;
-    if (step.kind == one_to_one) {
-        return try_short_step(task_, iteration, One(step.ports, 1), One(step.ports + 1, 1),
-                              step.bytes, may_write);
+template <class KeepsWaiting>
+bool Executor::run_in_order(const BoundSchedule& bound, const Operands& operands,
+                            KeepsWaiting keeps_waiting) {
+    bound_ = &bound;
+    pace_ = Pace::general;
+    task_.protocol = bound.protocol();
+    task_.operands = &operands;
+    if (!operands.input.is_contiguous() || !operands.output.is_contiguous()) {
+        return run_steps_in_order<false>(keeps_waiting);
     }
-    if (step.kind == two_to_one) {
-        return try_short_step(task_, iteration, std::span<const ShortPort, 2>(step.ports, 2),
-                              One(step.ports + 2, 1), step.bytes, may_write);
+    task_.plain_buffers[0] = operands.input.front().data;
+    task_.plain_buffers[1] = operands.output.front().data;
+    return run_steps_in_order<true>(keeps_waiting);
+}
+
+template <bool is_plain, class KeepsWaiting>
+bool Executor::run_steps_in_order(KeepsWaiting keeps_waiting) {
+    for (const BoundStep& step : bound_->steps()) {
+        for (StepState state; (state = try_step<is_plain>(step, 0, true)) != StepState::finished;) {
+            if (state != StepState::untouched || !keeps_waiting()) [[unlikely]] {
+                start_at(step, state);
+                return false;
+            }
+        }
     }
-    if (step.kind == remote) {
-        return try_remote_step(task_, iteration, step.ports, step.source_count,
-                               step.destination_count, step.bytes, may_write);
+    if (task_.slot_bytes > 0) {
+        prefetch_slot();
     }
-    if (step.kind == sent) {
-        return packets_have_left({step.ports + step.source_count, step.destination_count})
-                   ? StepState::finished
-                   : StepState::untouched;
+    return true;
+}
+
+template <bool is_plain>
+StepState Executor::try_step(const BoundStep& step, std::size_t iteration, bool may_write) {
+    if (step.kind < BoundStep::Kind::other_short && may_write) [[likely]] {
+        const StepState state = try_simple_step(task_, step, [&](const ShortPort& port) {
+            if constexpr (is_plain) {
+                std::byte* address = port.address(task_, iteration);
+                if (address == nullptr) {
+                    __builtin_unreachable();
+                }
+                return address;
+            } else {
+                const auto [place, bytes] = task_.buffer(port.buffer).at(port.offset_in(iteration));
+                return place.layout == nullptr && bytes >= step.bytes ? place.data : nullptr;
+            }
+        });
+        if (state != StepState::piecewise) [[likely]] {
+            return state;
+        }
     }
-    return step.kind == other_short ? try_other_short(step, iteration, may_write)
-                                    : StepState::piecewise;
+    return is_plain ? try_short(step, iteration, may_write)
+                    : try_scattered(step, iteration, may_write);
 }
 
 }  // namespace gpu_tuned

@@ -75,8 +75,9 @@ void StepRunner::start(const CollTask& task, const Step& step, Range group, std:
     // On the network, a smaller piece would be a message of its own.
     const bool sends = std::ranges::any_of(destinations_, [](const auto& to) { return to.link; });
     if (task.is_on_host && !(sends && task.links->uses_network())) {
-        largest_piece_ =
-            fit(largest_piece_, host_piece_bytes(schedule, step, group), reducer_->element_bytes());
+        const std::size_t element = reducer_->element_bytes();
+        largest_piece_ = fit(largest_piece_,
+                             std::max(host_piece_bytes(schedule, step, group), element), element);
     }
     open_links(task, group, step.depends_on_previous, has_dependent);
 }

@@ -33,15 +33,18 @@ public:
         if (call.plan->awaits_links) [[unlikely]] {
             bind_again(*call.plan);
         }
+        return *call.plan;
+    }
+    // The executor is about to run the plan that the call has just got.
+    void note_run(const Call& call) {
         latest_call_ = &call;
         latest_plan_ = call.plan;
-        return *call.plan;
     }
     // Whether the call has a plan of this planner's that still fits it.
     [[nodiscard]] bool has_plan_for(const Call& call) const {
         return has_planned(call) && call.plan_stamp.version == call.plan->version;
     }
-    // Whether this very call was the last to get a plan, and still has that one.
+    // Whether this very call was the last to run, and still has that plan.
     [[nodiscard]] bool is_latest(const Call& call) const {
         return latest_call_ == &call && call.plan == latest_plan_;
     }

@@ -46,8 +46,9 @@ RecvConn& Links::recv_conn(int peer, int conn_index) {
         return *link.recv_conn;
     }
     if (shares_memory_with(peer)) {
-        link.recv_conn.reset(std::get<NodeRecvConn*>(link.on_node) = new NodeRecvConn(
-                                 fifo(peer, rank_, conn_index), *node_.slots, peer, matching_));
+        link.recv_conn.reset(std::get<NodeRecvConn*>(link.on_node) =
+                                 new NodeRecvConn(fifo(peer, rank_, conn_index), *node_.slots, peer,
+                                                  matching_, id_of(peer)));
     } else {
         auto recv_conn = std::make_unique<NetworkRecvConn>(network_, peer, conn_index, matching_);
         transfers_.push_back(&recv_conn->transfers());
@@ -63,9 +64,9 @@ SendConn& Links::send_conn(int peer, int conn_index) {
         return *link.send_conn;
     }
     if (shares_memory_with(peer)) {
-        link.send_conn.reset(std::get<NodeSendConn*>(link.on_node) =
-                                 new NodeSendConn(fifo(rank_, peer, conn_index), *node_.slots,
-                                                  geometry_, node_.ipc_min_bytes, matching_));
+        link.send_conn.reset(std::get<NodeSendConn*>(link.on_node) = new NodeSendConn(
+                                 fifo(rank_, peer, conn_index), *node_.slots, geometry_,
+                                 node_.ipc_min_bytes, matching_, id_of(peer)));
     } else {
         auto send_conn = std::make_unique<NetworkSendConn>(network_, peer, conn_index, matching_);
         transfers_.push_back(&send_conn->transfers());
@@ -94,11 +95,11 @@ void Links::restart() noexcept {
         const auto [receiver, sender] = ends_[index].on_node;
         const auto peer = static_cast<int>(index % ranks_);
         if (receiver != nullptr) {
-            renew(*receiver, receiver->fifo(), *node_.slots, peer, matching_);
+            renew(*receiver, receiver->fifo(), *node_.slots, peer, matching_, id_of(peer));
         }
         if (sender != nullptr) {
             renew(*sender, sender->writer().fifo(), *node_.slots, geometry_, node_.ipc_min_bytes,
-                  matching_);
+                  matching_, id_of(peer));
         }
     }
 }

@@ -13,10 +13,10 @@ class NodeSendConn final : public SendConn {
 public:
     // A device message shorter than `ipc_min_bytes` is not worth the RTS and its answer.
     NodeSendConn(Fifo& fifo, SlotPool& slots, FifoGeometry geometry, std::size_t ipc_min_bytes,
-                 const Matching& matching)
+                 const Matching& matching, PeerId peer_id = 0)
         : matching_(matching),
           ipc_min_bytes_(ipc_min_bytes),
-          writer_(fifo, slots, geometry, matching.match_bits),
+          writer_(fifo, slots, geometry, matching.match_bits, peer_id),
           ipc_sender_(writer_) {}
 
     void open(const Message& message) override;
@@ -52,8 +52,8 @@ private:
 
 class NodeRecvConn final : public RecvConn {
 public:
-    NodeRecvConn(Fifo& fifo, SlotPool& slots, int peer, Matching& matching)
-        : matching_(matching), peer_(peer), reader_(fifo, slots) {}
+    NodeRecvConn(Fifo& fifo, SlotPool& slots, int peer, Matching& matching, PeerId peer_id = 0)
+        : matching_(matching), peer_(peer), reader_(fifo, slots, peer_id) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk peek() override;
@@ -75,6 +75,23 @@ public:
     void release_packet() {
         packet_.payload = {};
         reader_.release();
+    }
+
+    // The same, and quicker, if it is in a line or a cell and of this very call.
+    [[nodiscard]] ShortMessage find_short(Protocol protocol, std::size_t bytes) {
+        if (!packet_.payload.empty()) [[unlikely]] {
+            return {.has_packet = true};
+        }
+        reader_.prefetch(protocol, bytes);
+        const ShortMessage message = reader_.find_short(bytes, matching_.match_bits);
+        if (!message.has_packet) {
+            has_waited = true;
+        }
+        return message;
+    }
+    void release_short(std::size_t bytes) {
+        matching_.has_received = true;
+        reader_.release_short(bytes);
     }
 
 private:

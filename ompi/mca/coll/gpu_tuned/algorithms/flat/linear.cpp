@@ -14,15 +14,22 @@ void linear_blocks(const AlgorithmArgs& args, Builder& builder) {
     }
     const FusionGroup fusion_group =
         rooted.gathers() ? FusionGroup::incoming : FusionGroup::outgoing;
+    // The root copies its own block while the others are on their way.
+    if (rooted.gathers()) {
+        rooted.move_block_of_root(fusion_group);
+    }
     int served = 0;
     for_each_peer(args, [&](int peer) {
-        if (served++ % max_requests(args) == 0) {
+        if (served > 0 && served % max_requests(args) == 0) {
             builder.group();
         }
+        ++served;
         rooted.move(rooted.blocks().bytes(peer), Endpoint::rank(peer), rooted.at_root(peer))
             .in(fusion_group);
     });
-    rooted.move_block_of_root(fusion_group);
+    if (!rooted.gathers()) {
+        rooted.move_block_of_root(fusion_group);
+    }
 }
 
 void linear_scan(const AlgorithmArgs& args, Builder& builder) {

@@ -1,5 +1,6 @@
 // Alltoall in which pairs of ranks swap blocks. The order of the pairs depends on no count, since
 // a rank knows only its own, and a swap works in place without scratch.
+#include <algorithm>
 #include <bit>
 
 #include "algorithms/base/declarations.hpp"
@@ -15,22 +16,38 @@ void swap_blocks(const AlgorithmArgs& args, Builder& builder, int rounds_at_once
     const Endpoint output = Endpoint::output();
     // With exclusive or, all ranks meet themselves in the same round, so none idles in the others.
     const bool by_xor = std::has_single_bit(static_cast<unsigned>(shape.ranks));
-    for (int round = 0; round < shape.ranks; ++round) {
-        const int peer =
-            by_xor ? args.rank ^ (shape.ranks - 1 - round) : wrap(round - args.rank, shape.ranks);
-        if (round % rounds_at_once == 0) {
-            builder.group();
+    const auto for_each_peer_from = [&](int first_round, auto visit) {
+        const int rounds = std::min(rounds_at_once, shape.ranks - first_round);
+        for (int round = first_round; round < first_round + rounds; ++round) {
+            visit(by_xor ? args.rank ^ (shape.ranks - 1 - round)
+                         : wrap(round - args.rank, shape.ranks));
         }
-        if (peer != args.rank) {
+    };
+    const auto receive_from = [&](int peer) {
+        receive(builder, block_of(shape.received, peer), output, peer)
+            .after_previous()
+            .in(FusionGroup::incoming);
+    };
+    // What needs no peer comes first, unless a block has to follow the one that it replaces.
+    for (int first = 0; first < shape.ranks; first += std::min(rounds_at_once, shape.ranks)) {
+        builder.group();
+        for_each_peer_from(first, [&](int peer) {
+            if (peer == args.rank) {
+                const ByteRange own = block_of(shape.received, peer);
+                copy(builder, own.bytes, block_of(sent, peer).of(input), own.of(output))
+                    .in(FusionGroup::incoming);
+                return;
+            }
             send(builder, block_of(sent, peer), input, peer).in(FusionGroup::outgoing);
-            receive(builder, block_of(shape.received, peer), output, peer)
-                .after_previous()
-                .in(FusionGroup::incoming);
-        } else {
-            const ByteRange own = block_of(shape.received, peer);
-            copy(builder, own.bytes, block_of(sent, peer).of(input), own.of(output))
-                .in(FusionGroup::incoming);
-        }
+            if (shape.in_place) {
+                receive_from(peer);
+            }
+        });
+        for_each_peer_from(first, [&](int peer) {
+            if (peer != args.rank && !shape.in_place) {
+                receive_from(peer);
+            }
+        });
     }
 }
 

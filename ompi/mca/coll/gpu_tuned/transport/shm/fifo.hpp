@@ -6,7 +6,7 @@
 //   lines (ll128)   in this line and as many more as it takes, each with 56 bytes and a flag
 //   words (ll)      in a second ring, as 8-byte words that each hold 4 bytes and a flag
 //   cell (simple)   in the next cell of a third ring
-//   slot (simple)   in a slot of the writer's pool, whose offset is in this line
+//   slot (simple)   in a slot, whose SlotDescriptor is in this line
 //
 // A flag counts how often its ring has wrapped. Each wrap rewrites every flag, so the only stale
 // value is the previous count, and the count may overflow.

@@ -53,7 +53,7 @@ std::span<std::byte> FifoReader::read_slot(std::size_t bytes) {
     return {slot, bytes};
 }
 
-void FifoReader::release_slot() { pool_.note_read(std::exchange(slot_, {})); }
+void FifoReader::release_slot() { pool_.note_read(std::exchange(slot_, {}), peer_); }
 
 std::span<std::byte> FifoReader::read_lines(std::size_t bytes) {
     std::byte* const to = decoded();

@@ -16,11 +16,18 @@ struct Packet {
     std::span<std::byte> payload;
 };
 
+// What a FIFO has for a reader that expects a certain short message.
+struct ShortMessage {
+    const std::byte* payload = nullptr;  // null unless it is that message
+    bool has_packet = false;
+};
+
 // The reading end of a FIFO. What a small message needs is inline.
 class FifoReader {
 public:
     // `pool` is the reading process's.
-    FifoReader(Fifo& fifo, SlotPool& pool) : fifo_(fifo), pool_(pool), lines_(fifo.lines) {}
+    FifoReader(Fifo& fifo, SlotPool& pool, PeerId peer = 0)
+        : fifo_(fifo), pool_(pool), lines_(fifo.lines), peer_(peer) {}
 
     [[nodiscard]] Fifo& fifo() const { return fifo_; }
 
@@ -41,6 +48,37 @@ public:
             return {header, {rings_->cell(read_.cells++), header.bytes}};
         }
         return decode(header);
+    }
+
+    // In place of poll(), for what FifoWriter::try_send() sends. It changes nothing.
+    [[nodiscard]] ShortMessage find_short(std::size_t bytes, MatchBits match_bits) const {
+        using enum PacketHeader::Encoding;
+        const Line& line = lines_[read_.lines];
+        const PacketHeader header = header_of(line);
+        const auto is_in = [&](PacketHeader::Encoding encoding) {
+            const PacketHeader wanted{header.wrap_count,
+                                      encoding,
+                                      PacketHeader::Kind::data,
+                                      true,
+                                      static_cast<std::uint32_t>(bytes),
+                                      match_bits};
+            return std::bit_cast<std::uint64_t>(header) == std::bit_cast<std::uint64_t>(wanted);
+        };
+        if (header.wrap_count != lines_.flag(read_.lines)) {
+            return {};
+        }
+        if (bytes <= Line::payload_bytes) {
+            return {is_in(lines) ? line.payload.data() : nullptr, true};
+        }
+        const bool is_in_cell = bytes <= FifoRings::cell_bytes && is_in(cell) && rings_ != nullptr;
+        return {is_in_cell ? rings_->cell(read_.cells) : nullptr, true};
+    }
+    // In place of release(), once that has found its payload.
+    void release_short(std::size_t bytes) {
+        if (bytes > Line::payload_bytes) {
+            fifo_.credits.cells.store(++read_.cells, std::memory_order_release);
+        }
+        fifo_.credits.lines.store(++read_.lines, std::memory_order_release);
     }
 
     // Before each poll() for a short packet. Its payload then crosses from the writer's core beside
@@ -109,6 +147,7 @@ private:
     FifoRings* rings_ = nullptr;
     FifoPosition read_;
     std::size_t most_watched_bytes_ = most_watched_bytes();
+    PeerId peer_;
     SlotDescriptor slot_;            // of the packet that is being read, if it has one
     std::size_t decoded_units_ = 0;  // lines or words of the packet that is arriving
     std::unique_ptr<Decoded> decoded_;

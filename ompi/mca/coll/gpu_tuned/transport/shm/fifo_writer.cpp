@@ -63,7 +63,7 @@ std::span<std::byte> FifoWriter::reserve_slot(std::size_t wanted, std::size_t gr
     if (slot_.bytes < bytes || slot_is_shared_ || (readers > 1 && slot_.is_on_loan())) {
         cancel_reservation();
         slot_is_shared_ = false;
-        slot_ = pool_.take(bytes, readers);
+        slot_ = pool_.take(bytes, readers, peer_);
     }
     if (!slot_ && !has_slot_bytes(0, 0)) {
         reserved_ = Reserved::line;

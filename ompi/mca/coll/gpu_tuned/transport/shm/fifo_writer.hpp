@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "common/host_copy.hpp"
 #include "common/rounding.hpp"
 #include "transport/shm/adaptive_copy.hpp"
 #include "transport/shm/fifo.hpp"
@@ -17,12 +18,13 @@ class FifoWriter {
 public:
     // Packets carry the value that `match_bits` has when they are sent.
     FifoWriter(Fifo& fifo, SlotPool& pool, FifoGeometry geometry,
-               const MatchBits& match_bits = no_match_bits)
+               const MatchBits& match_bits = no_match_bits, PeerId peer = 0)
         : fifo_(fifo),
           match_bits_(match_bits),
           lines_(fifo.lines),
           pool_(pool),
-          geometry_(geometry) {}
+          geometry_(geometry),
+          peer_(peer) {}
     FifoWriter(const FifoWriter&) = delete;
     FifoWriter& operator=(const FifoWriter&) = delete;
     ~FifoWriter();
@@ -33,7 +35,7 @@ public:
     // The same payload is going to `readers` FIFOs in all.
     [[nodiscard]] std::span<std::byte> reserve(Protocol protocol, std::size_t wanted,
                                                std::size_t granule, std::size_t readers = 1) {
-        if (wanted <= Line::payload_bytes && protocol != Protocol::ll) {
+        if (fits_line(protocol, wanted)) {
             reserved_ = Reserved::line;
             const bool room = has_lines(1);
             return {lines_[written_.lines].payload.data(), room ? wanted : 0};
@@ -41,8 +43,7 @@ public:
         if (protocol != Protocol::simple) {
             return reserve_unencoded(protocol, wanted, granule);
         }
-        if (wanted * readers <= FifoRings::cell_bytes && has_lines(1) && rings_ != nullptr &&
-            has_cell()) {
+        if (has_cell_for(wanted * readers)) {
             reserved_ = Reserved::cell;
             return {rings_->cell(written_.cells), wanted};
         }
@@ -70,16 +71,27 @@ public:
         if (reserved_ == Reserved::line) {
             publish(PacketHeader::Encoding::lines, PacketHeader::Kind::data, bytes, is_last);
         } else if (reserved_ == Reserved::cell) {
-            ++written_.cells;
-            publish(PacketHeader::Encoding::cell, PacketHeader::Kind::data, bytes, is_last);
-            // The next packet is likely to be as short. Its stores then need not win their lines
-            // back from the reader.
-            prefetch_for_write(rings_->cell(written_.cells), bytes);
-            (void)has_cell();  // fetches the credits now, so that the next packet need not wait
+            publish_cell(bytes, is_last);
         } else {
             commit_other(bytes, is_last);
         }
         prefetch_for_write(&lines_[written_.lines]);
+    }
+
+    // All of that for a whole message in a line or a cell. False if it gets neither.
+    [[nodiscard]] bool try_send(Protocol protocol, const std::byte* from, std::size_t bytes) {
+        if (fits_line(protocol, bytes) && has_lines(1)) {
+            copy_host_bytes(lines_[written_.lines].payload.data(), from, bytes);
+            publish(PacketHeader::Encoding::lines, PacketHeader::Kind::data, bytes, true);
+        } else if (bytes > Line::payload_bytes && protocol == Protocol::simple &&
+                   has_cell_for(bytes)) {
+            copy_host_bytes(rings_->cell(written_.cells), from, bytes);
+            publish_cell(bytes, true);
+        } else {
+            return false;
+        }
+        prefetch_for_write(&lines_[written_.lines]);
+        return true;
     }
 
     [[nodiscard]] bool can_post(std::size_t bytes) {
@@ -116,6 +128,12 @@ private:
     // False if it has not grown, and cannot.
     bool grow();
 
+    static bool fits_line(Protocol protocol, std::size_t bytes) {
+        return bytes <= Line::payload_bytes && protocol != Protocol::ll;
+    }
+    [[nodiscard]] bool has_cell_for(std::size_t bytes) {
+        return bytes <= FifoRings::cell_bytes && has_lines(1) && rings_ != nullptr && has_cell();
+    }
     [[nodiscard]] bool has_cell() {
         return has_room(written_.cells, 1, FifoRings::cell_count, read_.cells, fifo_.credits.cells);
     }
@@ -154,6 +172,15 @@ private:
                                               std::memory_order_release);
     }
 
+    void publish_cell(std::size_t bytes, bool is_last) {
+        ++written_.cells;
+        publish(PacketHeader::Encoding::cell, PacketHeader::Kind::data, bytes, is_last);
+        // The next packet is likely to be as short. Its stores then need not win their lines back
+        // from the reader.
+        prefetch_for_write(rings_->cell(written_.cells), bytes);
+        (void)has_cell();  // fetches the credits now, so that the next packet need not wait
+    }
+
     std::span<std::byte> reserve_slot(std::size_t wanted, std::size_t granule, std::size_t readers);
     std::span<std::byte> reserve_unencoded(Protocol protocol, std::size_t wanted,
                                            std::size_t granule);
@@ -174,6 +201,7 @@ private:
     std::uint64_t origin_ = 0;  // the position of the first line in the rings
     SlotPool& pool_;
     FifoGeometry geometry_;
+    PeerId peer_;
     Slot slot_;
     AdaptiveCopy adaptive_copy_;
     std::unique_ptr<Unencoded> unencoded_;  // a payload that is yet to be interleaved with flags

@@ -7,6 +7,9 @@
 
 namespace gpu_tuned {
 
+// Equal for the ends of links that lead to the same peer.
+using PeerId = std::uint64_t;
+
 // What a packet says of the slot that holds its payload.
 struct SlotDescriptor {
     [[nodiscard]] bool is_on_loan() const { return ticket != Arena::none; }

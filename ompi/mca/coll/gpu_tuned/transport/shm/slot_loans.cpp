@@ -1,12 +1,16 @@
 #include "transport/shm/slot_loans.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <span>
+
+#include "transport/shm/fifo.hpp"
 
 namespace gpu_tuned {
 
 void SlotLoans::begin_lending() {
-    constexpr std::size_t bytes = ticket_count * sizeof(Ticket);
+    constexpr std::size_t bytes = 2 * std::bit_ceil(sizeof(Fifo));  // see Fifo::generation
+    static_assert(ticket_count * sizeof(Ticket) <= bytes);
     if (tickets_ != nullptr || (first_ticket_ = arena_.try_allocate(bytes)) == Arena::none) {
         return;
     }
@@ -16,19 +20,20 @@ void SlotLoans::begin_lending() {
     }
 }
 
-void SlotLoans::note_read(const SlotDescriptor& slot) {
+void SlotLoans::note_read(const SlotDescriptor& slot, PeerId peer) {
     loans_earned_ = std::min(loans_earned_ + 1, most_remembered);
-    if (!slot.is_on_loan() || slot.numa_node != numa_node_) {
+    if (tickets_ == nullptr || !slot.is_on_loan() || slot.numa_node != numa_node_) {
         return;
     }
     prefetch_for_write(arena_.at(slot.ticket, sizeof(Ticket)));
-    read_[++reads_ % read_.size()] = {slot, arena_.at(slot.offset, slot.bytes), 0, true};
+    read_[++reads_ % read_.size()] = {{slot, arena_.at(slot.offset, slot.bytes), 0, true}, peer};
 }
 
-Slot SlotLoans::borrow(std::size_t bytes) {
+Slot SlotLoans::borrow(std::size_t bytes, PeerId peer) {
     for (std::size_t age = 0; age < read_.size(); ++age) {
-        if (Slot& known = read_[(reads_ - age) % read_.size()]; known.bytes >= bytes) {
-            if (Slot slot = std::exchange(known, {}); move_ticket(slot, 2)) {
+        Read& known = read_[(reads_ - age) % read_.size()];
+        if (known.peer == peer && known.slot.bytes >= bytes) {
+            if (Slot slot = std::exchange(known.slot, {}); move_ticket(slot, 2)) {
                 slot.turn += 2;
                 return slot;
             }

@@ -1,14 +1,15 @@
-// Lets the only reader of a slot write its own next payload there. Reading has brought the lines
-// into its cache, whereas those of its own slots are in their last readers' caches.
+// Lets the only reader of a slot write its next payload for the same peer there. Reading has
+// brought the lines into its cache, whereas those of its own slots are in their last readers'
+// caches. A third process gets no such slot, since it may have yet to map that memory.
 //
 // A slot on loan has a ticket, which is a counter in shared memory. The packet names the ticket's
 // value, its turn. Once the packet has been read, two processes may move the ticket on from that
 // turn, and the first to do so decides what becomes of the slot:
 //
-//   the reader, to turn + 2   borrows it, and sends it on with that turn
+//   the reader, to turn + 2   borrows it, and sends it back with that turn
 //   the writer, to turn + 1   gives it back to its pool, which sees the odd value
 //
-// So nobody waits, and an idle reader holds nothing.
+// So nobody waits. A process that goes idle holds only slots that it has written.
 #pragma once
 
 #include <array>
@@ -25,14 +26,15 @@ public:
     // A process borrows only slots of its own NUMA node.
     SlotLoans(Arena& arena, int numa_node) : arena_(arena), numa_node_(numa_node) {}
 
-    // Only for an arena that ends with this process's job: nobody frees the tickets, or a pool that
-    // has a slot on loan.
+    // Until then it neither lends nor borrows. Not for the arena of another job, where processes
+    // come and go: nobody frees the tickets, or a pool that has a slot on loan.
     void begin_lending();
 
     // After a packet has been read, whether or not its slot is on loan. Throws if that is damaged.
-    void note_read(const SlotDescriptor& slot);
-    // Of the slots that it has read, the latest that is large enough and still to be had.
-    [[nodiscard]] Slot borrow(std::size_t bytes);
+    void note_read(const SlotDescriptor& slot, PeerId peer);
+    // Of the slots that it has read from `peer`, the latest that is large enough and still to be
+    // had.
+    [[nodiscard]] Slot borrow(std::size_t bytes, PeerId peer);
 
     // Takes over the only reference to one of the pool's slots, and puts it on loan. If that is of
     // no use or too many are, it returns the slot as it is.
@@ -55,6 +57,10 @@ private:
     struct alignas(2 * cache_line_bytes) Ticket {
         std::atomic<std::uint64_t> turn;
     };
+    struct Read {
+        Slot slot;
+        PeerId peer = 0;
+    };
     static constexpr std::size_t ticket_count = 8;
     static constexpr std::size_t most_remembered = 4;
 
@@ -67,7 +73,7 @@ private:
     std::array<Slot, ticket_count> lent_;  // by ticket
     std::size_t lent_bytes_ = 0;
     std::size_t loans_earned_ = 0;            // one for each slot that it has read lately
-    std::array<Slot, most_remembered> read_;  // a ring, in which some may be empty
+    std::array<Read, most_remembered> read_;  // a ring, in which some may be empty
     std::size_t reads_ = 0;
 };
 

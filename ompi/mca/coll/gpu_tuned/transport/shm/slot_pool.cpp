@@ -103,16 +103,16 @@ void SlotPool::begin_lending() {
     loans_.begin_lending();
 }
 
-void SlotPool::note_read(const SlotDescriptor& slot) {
+void SlotPool::note_read(const SlotDescriptor& slot, PeerId peer) {
     const auto lock = lock_if_threaded();
-    loans_.note_read(slot);
+    loans_.note_read(slot, peer);
 }
 
 // With loans, a warm call on a GPU could meet memory that it has yet to pin.
-Slot SlotPool::take(std::size_t bytes, std::size_t readers) {
+Slot SlotPool::take(std::size_t bytes, std::size_t readers, PeerId peer) {
     const auto lock = lock_if_threaded();
     const bool suits_loan = readers == 1 && !device::has_seen_gpu_memory();
-    if (const Slot borrowed = suits_loan ? loans_.borrow(bytes) : Slot{}) {
+    if (const Slot borrowed = suits_loan ? loans_.borrow(bytes, peer) : Slot{}) {
         return borrowed;
     }
     Slot slot = find(0, bytes);

@@ -1,8 +1,8 @@
 // The shared memory in which one process writes its longer payloads, for all its links. So a
 // node's memory for payloads grows with its ranks, and not with their pairs or communicators.
 //
-// A slot is free once every reader has passed the packet that refers to it. The writer sees that
-// from the credits of their FIFOs.
+// A slot is free once every reader has passed the packet that refers to it, unless one has borrowed
+// it (slot_loans.hpp). The writer sees that from the credits of their FIFOs.
 #pragma once
 
 #include <array>
@@ -28,11 +28,11 @@ public:
 
     // As SlotLoans's.
     void begin_lending();
-    void note_read(const SlotDescriptor& slot);
+    void note_read(const SlotDescriptor& slot, PeerId peer);
 
     // These two give the caller a reference to a slot, or nothing. One that is for a single reader
     // may be on loan, and then cannot have a second reference.
-    [[nodiscard]] Slot take(std::size_t bytes, std::size_t readers);
+    [[nodiscard]] Slot take(std::size_t bytes, std::size_t readers, PeerId peer = 0);
     // For a link that has no unread slot, and so cannot wait for one: the others may be with
     // readers that are waiting for this very link. The slot may be as small as a page.
     [[nodiscard]] Slot take_from_reserve(std::size_t bytes);
