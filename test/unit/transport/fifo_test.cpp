@@ -26,7 +26,7 @@ struct Ends {
     LocalNode& node;
     Fifo& fifo = node.new_fifo();
     FifoWriter writer{fifo, node.slots, geometry};
-    FifoReader reader{fifo, node.slots};
+    FifoReader reader{fifo, node.slots, 1};  // not the writer's peer, so nothing is borrowed
 };
 
 // Makes it a FIFO that has carried so many lines, words, cells and bytes, which would take days.

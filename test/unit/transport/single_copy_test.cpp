@@ -166,7 +166,7 @@ TEST(single_copy, the_end_that_is_idle_copies_each_piece_once) {
 TEST(single_copy, the_message_of_a_busy_sender_is_read_in_few_but_bounded_turns) {
     Transfer link;
     link.sender_has_time = false;
-    link.open(5 * piece);
+    link.open(17 * piece);
     link.finish(true, true);
     ck_assert_uint_eq(link.pieces_written, 0);
     ck_assert_uint_eq(link.pieces_read, 2);

@@ -277,7 +277,7 @@ private:
 
 Query Call::query(int nodes, bool persistent) const {
     return {.collective = shape.collective,
-            .bytes = shape.neighbourhood != nullptr ? longest_block(shape) : common_bytes(),
+            .bytes = common_bytes(),
             .element_bytes = shape.element_bytes,
             .attributes = {shape.ranks, nodes, shape.root, commutative},
             .persistent = persistent};

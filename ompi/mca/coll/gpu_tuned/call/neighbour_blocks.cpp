@@ -88,17 +88,6 @@ void translate_neighbour_blocks(const gpu_tuned_call& given, ViewBuilder input, 
     }
 }
 
-std::size_t longest_block(const Shape& shape) {
-    std::size_t longest = 0;
-    for (const Neighbourhood::Edge& edge : shape.neighbourhood->outgoing()) {
-        longest = std::max(longest, shape.sent_on_edge(edge.block));
-    }
-    for (const Neighbourhood::Edge& edge : shape.neighbourhood->incoming()) {
-        longest = std::max(longest, shape.received.bytes(edge.block));
-    }
-    return longest;
-}
-
 }  // namespace gpu_tuned
 
 gpu_tuned_neighbourhood* gpu_tuned_neighbourhood_create(const gpu_tuned_topology* topology) {

@@ -20,7 +20,4 @@ namespace gpu_tuned {
 void translate_neighbour_blocks(const gpu_tuned_call& given, ViewBuilder input, ViewBuilder output,
                                 FunctionRef<Datatype(void*)> datatype, Shape& shape);
 
-// Of those that cross between this rank and another.
-[[nodiscard]] std::size_t longest_block(const Shape& shape);
-
 }  // namespace gpu_tuned

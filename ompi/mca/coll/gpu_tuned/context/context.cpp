@@ -476,7 +476,7 @@ bool Context::is_ordinary(const Call& call) const {
            call.shape.element_bytes <= max_granule && (!call.gpus_in_use || is_on_host());
 }
 
-// As start(), but a short call whose peers are not late ends here. False if it is still under way.
+// As start(), but a short call whose peers are not late ends here. False if wait() is due.
 bool Context::run_in_order(Call& call) {
     call_ = &call;
     tracker_.enter(call);

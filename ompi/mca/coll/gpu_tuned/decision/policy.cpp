@@ -11,10 +11,6 @@
 namespace gpu_tuned {
 namespace {
 
-// Blocks of up to a line, among neighbours. Each rank goes by its own longest block, which it
-// may, since a packet's header gives its encoding.
-constexpr Bounds short_edges{0, 56};
-
 template <class Number>
 std::string field_if_set(std::string_view key, Number value) {
     return value == 0 ? "" : fmt::format(" {}={}", key, value);
@@ -27,9 +23,7 @@ Policy::Policy(std::shared_ptr<const RuleSet> rules, const ForcedTable& forced, 
 
 Decision Policy::decide(const Query& query) const {
     if (is_among_neighbours(query.collective)) {
-        const Protocol protocol =
-            short_edges.contains(query.bytes) ? Protocol::ll128 : Protocol::simple;
-        return {{&algorithms_of(query.collective).front(), protocol, {}}, {}};
+        return {{&algorithms_of(query.collective).front(), Protocol::simple, {}}, {}};
     }
     return resolve(rules_.get(), forced_[index_of(query.collective)], query, job_has_gpus_,
                    nullptr);
@@ -37,7 +31,7 @@ Decision Policy::decide(const Query& query) const {
 
 Bounds Policy::sizes_decided_alike(const Query& query) const {
     if (is_among_neighbours(query.collective)) {
-        return short_edges.contains(query.bytes) ? short_edges : Bounds{short_edges.max + 1};
+        return {};
     }
     return fixed_sizes_alike(query).within(rules_ ? rules_->sizes_matched_alike(query) : Bounds{});
 }

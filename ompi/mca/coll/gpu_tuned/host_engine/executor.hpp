@@ -11,7 +11,8 @@
 namespace gpu_tuned {
 
 // Runs schedules, one at a time, in short turns that never wait. Blocking, non-blocking and
-// persistent calls differ only in who gives it those turns.
+// persistent calls differ only in who gives it those turns. A short blocking call may need none:
+// see run_in_order().
 class Executor {
 public:
     // The arguments must outlive the run.
@@ -20,7 +21,8 @@ public:
     void start(const Schedule& schedule, Protocol protocol, const Operands& operands, Links& links,
                GpuOptions options = {});
 
-    // In place of start(), for a caller that may wait, host memory, and a schedule that suits it.
+    // In place of start(), for a caller that may wait, a schedule that suits it, and elements of up
+    // to max_granule in host memory.
     // Runs each step to its end before the next, which needs none of the state of a run. While one
     // waits, it calls `keeps_waiting`. If that says no, or a step is not short after all, it starts
     // a run of the remaining steps and returns false.
@@ -28,7 +30,7 @@ public:
     [[nodiscard]] bool run_in_order(const BoundSchedule& bound, const Operands& operands,
                                     KeepsWaiting keeps_waiting);
 
-    // Whether the last run was one channel of short steps from start to end.
+    // Whether the last run began with start(), and was one channel of short steps to its end.
     [[nodiscard]] bool can_repeat() const { return pace_ != Pace::general; }
     // Starts it again. Only the addresses in its operands may have changed.
     void repeat() {
@@ -188,7 +190,7 @@ template <class KeepsWaiting>
 bool Executor::run_in_order(const BoundSchedule& bound, const Operands& operands,
                             KeepsWaiting keeps_waiting) {
     bound_ = &bound;
-    pace_ = Pace::general;
+    pace_ = Pace::general;  // so that repeat() is not taken for this schedule
     task_.protocol = bound.protocol();
     task_.operands = &operands;
     if (!operands.input.is_contiguous() || !operands.output.is_contiguous()) {

@@ -68,6 +68,10 @@ void StepRunner::start(const CollTask& task, const Step& step, Range group, std:
     };
     bind(sources_, schedule.sources(step), &Links::recv_conn);
     bind(destinations_, schedule.destinations(step), &Links::send_conn);
+    // Timing decides how many destinations share a slot, which must not make a warm call allocate.
+    to_.reserve(destinations_.size());
+    plain_to_.reserve(destinations_.size());
+    adaptive_copies_.reserve(destinations_.size());
     if (reducer_->element_bytes() > max_granule && sources_.size() > 1) {
         wrap_links<WholeElementRecvConn>(sources_);
         wrap_links<WholeElementSendConn>(destinations_);

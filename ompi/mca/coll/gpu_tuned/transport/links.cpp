@@ -1,16 +1,26 @@
 #include "transport/links.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 #include "common/renew.hpp"
 #include "transport/net/network_link.hpp"
 
 namespace gpu_tuned {
+namespace {
+
+PeerId reserve_peer_ids(int count) {
+    static constinit std::atomic<PeerId> next = 0;
+    return next.fetch_add(count, std::memory_order_relaxed);
+}
+
+}  // namespace
 
 Links::Links(int rank, int ranks, Network& network, NodeMemory node, Matching* matching)
     : rank_(rank),
       ranks_(ranks),
+      first_peer_id_(reserve_peer_ids(ranks)),
       matching_(matching != nullptr ? *matching : own_matching_),
       network_(network),
       node_(std::move(node)),

@@ -112,10 +112,7 @@ private:
     [[nodiscard]] std::size_t index_of(int peer, int conn_index) const {
         return static_cast<std::size_t>(conn_index) * ranks_ + peer;
     }
-    // Those of other contexts differ, as their ranks may be other processes.
-    [[nodiscard]] PeerId id_of(int peer) const {
-        return reinterpret_cast<std::uintptr_t>(this) << 16 ^ static_cast<PeerId>(peer);
-    }
+    [[nodiscard]] PeerId id_of(int peer) const { return first_peer_id_ + peer; }
     [[nodiscard]] bool recall_buffers() noexcept;
     Ends& ends(int peer, int conn_index);
     [[nodiscard, gnu::cold, gnu::pure]] const Ends& sparse_ends(std::size_t index) const noexcept;
@@ -123,6 +120,7 @@ private:
 
     int rank_;
     int ranks_;
+    PeerId first_peer_id_;  // no other context has the same, as its ranks may be other processes
     Matching own_matching_;
     Matching& matching_;
     Network& network_;

@@ -77,7 +77,7 @@ public:
         reader_.release();
     }
 
-    // The same, and quicker, if it is in a line or a cell and of this very call.
+    // As expect_packet(), but quicker, for one that is in a line or a cell and of this very call.
     [[nodiscard]] ShortMessage find_short(Protocol protocol, std::size_t bytes) {
         if (!packet_.payload.empty()) [[unlikely]] {
             return {.has_packet = true};

@@ -73,7 +73,7 @@ public:
         const bool is_in_cell = bytes <= FifoRings::cell_bytes && is_in(cell) && rings_ != nullptr;
         return {is_in_cell ? rings_->cell(read_.cells) : nullptr, true};
     }
-    // In place of release(), once that has found its payload.
+    // In place of release(), once find_short() has found its payload.
     void release_short(std::size_t bytes) {
         if (bytes > Line::payload_bytes) {
             fifo_.credits.cells.store(++read_.cells, std::memory_order_release);
