@@ -70,21 +70,32 @@ void BoundSchedule::bind(const Schedule& schedule, Protocol protocol, Links& lin
         step.ports = next;
         next += step.source_count + step.destination_count;
     }
-    suits_running_in_order_ =
-        is_short_ && schedule.scratch_bytes == 0 &&
-        std::ranges::all_of(schedule.loops,
-                            [](const Loop& loop) { return loop.iterations == 1; }) &&
-        std::ranges::all_of(groups_, no_step_holds_up_another);
+    longest_step_ =
+        steps_.empty() ? SIZE_MAX : std::ranges::max(steps_, {}, &BoundStep::bytes).bytes;
+    most_bytes_in_order_ = most_bytes_in_order();
+}
+
+std::size_t BoundSchedule::most_bytes_in_order() const {
+    const auto runs_once = [](const Loop& loop) { return loop.iterations == 1; };
+    if (!is_short_ || schedule_->scratch_bytes > 0 ||
+        !std::ranges::all_of(schedule_->loops, runs_once) ||
+        !std::ranges::all_of(groups_, no_step_holds_up_another)) {
+        return 0;
+    }
+    // pml/ob1 does not complete a longer send at once, so the step would not end in order.
+    constexpr std::size_t most_inline_bytes = 256;
+    return std::ranges::any_of(ports_, &ShortPort::is_remote) ? most_inline_bytes
+                                                              : most_short_bytes_;
 }
 
 // If all steps are short, their ports are the schedule's endpoints in order.
 void BoundSchedule::resize() {
-    bool stays_short = is_short_;
+    longest_step_ = 0;
     for (const Step* step = schedule_->steps.data(); BoundStep& bound : steps_) {
         bound.bytes = step++->bytes;
-        stays_short = stays_short && bound.bytes <= most_short_bytes_;
+        longest_step_ = std::max(longest_step_, bound.bytes);
     }
-    if (!stays_short) {
+    if (!is_short_ || longest_step_ > most_short_bytes_) {
         return bind(*schedule_, protocol_, *links_);
     }
     for (const Endpoint* end = schedule_->endpoints.data(); ShortPort& port : ports_) {

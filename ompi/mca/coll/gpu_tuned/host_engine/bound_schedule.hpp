@@ -55,7 +55,9 @@ public:
     [[nodiscard]] bool is_short() const { return is_short_; }
 
     // And nothing is lost by running them one after the other, each once.
-    [[nodiscard]] bool suits_running_in_order() const { return suits_running_in_order_; }
+    [[nodiscard]] bool suits_running_in_order() const {
+        return longest_step_ <= most_bytes_in_order_;
+    }
 
     [[nodiscard]] std::span<const BoundStep> steps() const { return steps_; }
     [[nodiscard]] BoundSteps steps_at(const Cursor& cursor) const {
@@ -66,6 +68,8 @@ private:
     void bind_group(std::size_t index, int first_conn);
     void bind_ports(const Step& step, int first_conn, BoundStep& bound);
     [[nodiscard]] bool is_remote(const Endpoint& end, int first_conn) const;
+    // 0 if its steps never run in order.
+    [[nodiscard]] std::size_t most_bytes_in_order() const;
     // 0 if it is never short.
     [[nodiscard]] std::size_t most_short_bytes(const Step& step, int first_conn) const;
 
@@ -73,9 +77,10 @@ private:
     Links* links_ = nullptr;
     Protocol protocol_ = Protocol::simple;
     bool is_short_ = false;
-    bool suits_running_in_order_ = false;
     std::uint32_t most_steps_in_group_ = 0;
     std::size_t most_short_bytes_ = 0;  // up to which every step is short
+    std::size_t longest_step_ = SIZE_MAX;
+    std::size_t most_bytes_in_order_ = 0;
     // One for each of the schedule's.
     std::vector<BoundSteps> groups_;
     std::vector<BoundStep> steps_;
