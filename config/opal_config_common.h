@@ -63,7 +63,9 @@
 
 /* That it is defined at all puts a member in the communicator. */
 #define OMPI_WANT_PERUSE 0
-/* Sizes the end of ompi_proc_t, which the component neither reads nor allocates. */
+/* The endpoints at the end of ompi_proc_t are numbered in the order in which the frameworks are
+ * configured, and the BML comes first. The component reads no other, and allocates none. */
+#define OMPI_PROC_ENDPOINT_TAG_BML 0
 #define OMPI_PROC_ENDPOINT_TAG_MAX 1
 
 /* The compiler's atomics work together with each kind that the library may have. */

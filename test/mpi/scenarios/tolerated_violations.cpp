@@ -130,6 +130,16 @@ SCENARIO(spare_room_leads_to_another_algorithm) {
     expect_usable(comm);
 }
 
+// By then that peer may have freed the communicator, and with it the log that has the size.
+SCENARIO(spare_room_outlasts_the_other_ranks) {
+    for (const int root : {0, 1}) {
+        for (int roomy = 2; roomy < world().size(); ++roomy) {
+            roomy_bcast(world().duplicate(), 3, world().rank() == roomy ? 40'000 : 3, root);
+            values_of_all_ranks(0);
+        }
+    }
+}
+
 // More calls than a log holds, so a rank that lags must still find the size.
 SCENARIO(many_roomy_bcasts) {
     for (int round = 0; round < 400; ++round) {

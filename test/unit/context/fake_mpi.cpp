@@ -95,9 +95,11 @@ void FakeMpi::add_pml(gpu_tuned_services& services) {
         request.mpi->open_requests_ -= request.is_complete ? 1 : 0;
         return request.error;
     };
-    services.probe = [](void* communicator, int tag, std::size_t* bytes) {
+    services.probe = [](void* communicator, int peer, int tag, std::size_t* bytes) {
         const auto& sends = endpoint(communicator).sends;
-        const auto found = std::ranges::find(sends, tag, &Request::tag);
+        const auto found = std::ranges::find_if(sends, [&](const auto& send) {
+            return send->tag == tag && (peer == GPU_TUNED_ANY_SOURCE || send->source == peer);
+        });
         if (found == sends.end()) {
             return -1;
         }

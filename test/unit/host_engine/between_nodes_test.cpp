@@ -52,6 +52,7 @@ public:
     Request receive(std::span<std::byte> room, int peer, int tag) override {
         return note(room.data(), [&] { return network_.receive(room, peer, tag); });
     }
+    bool probe(int peer, int tag) override { return network_.probe(peer, tag); }
     std::size_t test(Request request, int peer) override {
         const auto length = completed < most_completed ? network_.test(request, peer) : pending;
         completed += length != pending ? 1 : 0;

@@ -59,8 +59,10 @@ public:
     }
 
     std::size_t eager_limit = SIZE_MAX;  // as the links are told
-    void (*copy)(void*, const void*, std::size_t) =
-        [](void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); };
+    void (*copy)(void*, const void*, std::size_t) = [](void* to, const void* from,
+                                                       std::size_t bytes) {
+        std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+    };
 
 private:
     std::map<std::tuple<int, int, int>, Wire> wires_;
@@ -79,6 +81,10 @@ public:
     }
     Request receive(std::span<std::byte> room, int peer, int tag) override {
         return post(wires_.between(peer, rank_, tag).receives, room);
+    }
+    bool probe(int peer, int tag) override {
+        const Wires::Wire& wire = wires_.between(peer, rank_, tag);
+        return wire.sends.size() > wire.receives.size();
     }
     std::size_t test(Request request, int /*peer*/) override {
         const auto length = static_cast<Wires::Transfer*>(request)->length;

@@ -23,6 +23,8 @@ typedef enum {
     GPU_TUNED_RANK_FAILED
 } gpu_tuned_status;
 
+enum { GPU_TUNED_ANY_SOURCE = -1 };
+
 /* ---- Calls ---- */
 
 /* clang-format off */
@@ -157,8 +159,9 @@ typedef struct {
      * which mtl/ofi crashes. */
     void (*cancel)(void* request);
     void (*abandon)(void* request);
-    /* A rank from which a message with that tag has arrived, or a negative number. */
-    int (*probe)(void* communicator, int tag, size_t* bytes);
+    /* The sender of a message that has arrived with that tag, or a negative number. `peer` may be
+     * GPU_TUNED_ANY_SOURCE. */
+    int (*probe)(void* communicator, int peer, int tag, size_t* bytes);
     /* The longest message that goes without a rendezvous. Null if the PML does not tell. */
     size_t (*eager_limit)(void* communicator, int peer);
     /* If so, a send completes only once it has been matched. */

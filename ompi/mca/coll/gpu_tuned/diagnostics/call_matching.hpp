@@ -22,7 +22,8 @@ struct Resize : std::exception {
 //
 // In a bcast or scatter no rank sends before it has received, so every message bears the root's
 // size, and a rank with spare room can still plan anew when it sees the first. If its own size has
-// led it to wait for the wrong peer, it learns of a smaller one from that peer's log.
+// led it to wait for the wrong peer, it learns of a smaller one from that peer's log, or if that is
+// gone, from the message that waits on another link.
 class CallMatching final : public Matching {
 public:
     explicit CallMatching(CallTracker& tracker) : tracker_(tracker) {}
@@ -49,6 +50,9 @@ public:
         end_call();
     }
 
+    // Whether the call can still begin again with another size.
+    [[nodiscard]] bool may_resize() const;
+
     // These three may throw Resize.
     [[nodiscard]] bool check_call(int peer, MatchBits its_bits,
                                   const Envelope* its_envelope) override;
@@ -58,7 +62,6 @@ public:
 
 private:
     [[nodiscard]] bool receives_first(const Call& call) const;
-    [[nodiscard]] bool may_resize() const;
     [[nodiscard]] std::optional<CallTracker::CallRecord> record_of_message(
         int peer, MatchBits its_bits, const Envelope* its_envelope) const;
     [[nodiscard]] bool may_be_wrong_peer(int peer) const;

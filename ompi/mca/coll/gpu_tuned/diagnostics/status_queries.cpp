@@ -185,7 +185,8 @@ void StatusQueryServer::send(Slot& slot) {
 bool StatusQueryServer::receive() {
     if (incoming_.peer < 0) {
         std::size_t bytes = 0;
-        incoming_ = {.message = {}, .peer = process_.services.probe(world_, tag, &bytes)};
+        incoming_ = {.message = {},
+                     .peer = process_.services.probe(world_, GPU_TUNED_ANY_SOURCE, tag, &bytes)};
         if (incoming_.peer < 0) {
             return false;
         }

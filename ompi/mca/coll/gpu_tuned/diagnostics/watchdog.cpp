@@ -105,10 +105,13 @@ void Watchdog::inspect(const Links& links) {
     }
 }
 
-void Watchdog::query_status(const Links& links, Time waited) {
+void Watchdog::query_status(Links& links, Time waited) {
     StatusQueries& status_queries = tracker_.status_queries();
     if (const auto answer = status_queries.take_answer()) {
         const auto observation = awaits(links, asked_) ? check(*answer) : std::nullopt;
+        if (observation) {
+            look_for_true_size(links);
+        }
         if (!observation) {
             unconfirmed_.answers = 0;
         } else if (unconfirmed_.answers++ == 0) {
@@ -130,6 +133,15 @@ void Watchdog::query_status(const Links& links, Time waited) {
     }
     if (asked_ != no_rank) {
         status_queries.ask(asked_, tracker_.call_record().call);
+    }
+}
+
+// Spare room may have led this rank to wait for a peer that no longer has the call on record.
+void Watchdog::look_for_true_size(Links& links) const {
+    if (matching_.call() != nullptr && matching_.may_resize()) {
+        for (int conn_index = 0; conn_index < max_channels * conns_per_channel; ++conn_index) {
+            links.check_waiting_messages(conn_index);
+        }
     }
 }
 

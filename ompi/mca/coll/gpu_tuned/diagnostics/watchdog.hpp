@@ -33,7 +33,8 @@ private:
     };
 
     void inspect(const Links& links);
-    void query_status(const Links& links, Time waited);
+    void query_status(Links& links, Time waited);
+    void look_for_true_size(Links& links) const;
     [[nodiscard]] const Shape* uneven_exchange() const;
     [[nodiscard]] int next_to_ask(const Links& links) const;
     // The message about the peer, if its answer suggests that the wait cannot end.

@@ -11,7 +11,7 @@ static atomic_bool has_communicators;
 
 static void progress(void) { opal_progress(); }
 
-static bool more_ranks_than_cpus;
+static atomic_bool more_ranks_than_cpus;
 
 static void yield_when_idle(void) {
     more_ranks_than_cpus = true; /* MPI_Init undoes the next line when it ends */

@@ -147,10 +147,11 @@ static void pml_abandon(void* request) {
     ompi_request_free(&pending);
 }
 
-static int pml_probe(void* communicator, int tag, size_t* bytes) {
+static int pml_probe(void* communicator, int peer, int tag, size_t* bytes) {
+    const int source = peer == GPU_TUNED_ANY_SOURCE ? MPI_ANY_SOURCE : peer;
     int found = 0;
     ompi_status_public_t status;
-    const int code = MCA_PML_CALL(iprobe(MPI_ANY_SOURCE, tag, communicator, &found, &status));
+    const int code = MCA_PML_CALL(iprobe(source, tag, communicator, &found, &status));
     if (code != OMPI_SUCCESS || !found) {
         return -1;
     }

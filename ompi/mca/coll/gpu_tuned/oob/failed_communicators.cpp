@@ -9,7 +9,7 @@ namespace gpu_tuned {
 
 bool FailedCommunicators::discard_one(void* communicator, int tag) {
     std::size_t length = 0;
-    const int sender = services_.probe(communicator, tag, &length);
+    const int sender = services_.probe(communicator, GPU_TUNED_ANY_SOURCE, tag, &length);
     if (sender < 0) {
         return false;
     }

@@ -44,6 +44,11 @@ Network::Request PmlNetwork::receive(std::span<std::byte> room, int peer, int ta
     return request;
 }
 
+bool PmlNetwork::probe(int peer, int tag) {
+    std::size_t bytes = 0;
+    return comm_.services().probe(comm_.handle, peer, first_tag_ - tag, &bytes) >= 0;
+}
+
 std::size_t PmlNetwork::test(Request request, int peer) {
     bool complete = false;
     std::size_t bytes = 0;

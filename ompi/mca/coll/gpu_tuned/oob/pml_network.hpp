@@ -23,6 +23,7 @@ public:
     [[nodiscard]] std::size_t eager_limit(int peer) const override;
     Request send(std::span<const std::byte> bytes, int peer, int tag) override;
     Request receive(std::span<std::byte> room, int peer, int tag) override;
+    [[nodiscard]] bool probe(int peer, int tag) override;
     std::size_t test(Request request, int peer) override;
     void cancel(Request receive) noexcept override;
     void abandon(Request request) noexcept override;

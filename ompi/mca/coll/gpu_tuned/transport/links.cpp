@@ -122,6 +122,22 @@ bool Links::rewind() {
     return all;
 }
 
+// No receive is posted unless it has its message, since nothing might cancel it.
+void Links::check_waiting_messages(int conn_index) {
+    for (int peer = 0; peer < ranks_; ++peer) {
+        if (peer == rank_ || shares_memory_with(peer)) {
+            continue;
+        }
+        const std::size_t index = index_of(peer, conn_index);
+        const auto* made = dynamic_cast<const NetworkRecvConn*>(
+            (index < ends_.size() ? ends_[index] : sparse_ends(index)).recv_conn.get());
+        if ((made != nullptr && made->holds_packet()) ||
+            network_.probe(peer, conn_index * Network::tags_per_conn)) {
+            dynamic_cast<NetworkRecvConn&>(recv_conn(peer, conn_index)).check_waiting_message();
+        }
+    }
+}
+
 std::set<int> Links::pending_receivers() const {
     std::set<int> peers;
     for (const NetworkTransfers* end : transfers_) {

@@ -89,6 +89,10 @@ public:
     // As LinkEnd's, for all of them.
     [[nodiscard]] bool rewind();
 
+    // Shows the matching the first message from each peer on the network, also from those that the
+    // call does not expect one of. The links keep them. Only before the call has received anything.
+    void check_waiting_messages(int conn_index);
+
     // The peers to which a send over the network is under way.
     [[nodiscard]] std::set<int> pending_receivers() const;
 

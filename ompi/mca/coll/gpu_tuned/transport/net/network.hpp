@@ -28,6 +28,8 @@ public:
     virtual Request send(std::span<const std::byte> bytes, int peer, int tag) = 0;
     // The message may be shorter than `room`.
     virtual Request receive(std::span<std::byte> room, int peer, int tag) = 0;
+    // Whether a message has arrived that no receive has matched.
+    [[nodiscard]] virtual bool probe(int peer, int tag) = 0;
     // If the request is complete, frees it and returns the length of what it received. Else
     // `pending`: GCC returns a std::optional through memory, where it stalls behind a send's
     // stores.

@@ -221,6 +221,10 @@ public:
         transfers_.release_packet();
     }
 
+    // As Links::check_waiting_messages().
+    void check_waiting_message();
+    [[nodiscard]] bool holds_packet() const { return packet_ != Packet::none; }
+
     [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
 
 private:
