@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 
+#include "support/gpu.hpp"
 #include "support/sums.hpp"
 #include "support/test_case.hpp"
 
@@ -241,6 +242,19 @@ SCENARIO(a_block_never_comes) {
     Caller caller(Form::blocking, Memory::host);
     expect_class(caller.barrier(), MPI_SUCCESS);
     expect_class(caller.gatherv(0, 2), caller.rank() == 0 ? MPI_ERR_NOT_SAME : MPI_SUCCESS);
+    values_of_all_ranks(0);
+}
+
+// With ipc_cache_limit=0. A failed context may last until after the peer has freed that memory.
+SCENARIO(a_failed_call_unmaps_the_memory_of_its_peer) {
+    Caller caller(Form::blocking, Memory::device);
+    expect_class(caller.barrier(), MPI_SUCCESS);
+    const int error = caller.gatherv(most_ints, most_ints / 2);
+    if (caller.rank() == 0) {
+        expect_class(error, MPI_ERR_NOT_SAME);
+        expect(gpu::count("handles_opened") > 0, "it has mapped nothing");
+        expect(gpu::count("live_mappings") == 0, "a mapping is left");
+    }
     values_of_all_ranks(0);
 }
 

@@ -590,6 +590,7 @@ void Context::progress_unless_it_has_waited(unsigned idle_turns) {
         if (context->ready_) {
             context->ready_->executor.abandon();
             context->ready_->copier.abandon();
+            context->ready_->links.unmap();
         }
     };
     const std::unique_ptr<Context, decltype(leave)> leaving(this);

@@ -175,4 +175,10 @@ bool Links::withdraw_transfers() noexcept {
     return all;
 }
 
+void Links::unmap() noexcept {
+    for (const auto& [peer, end] : all_ends_) {
+        end->unmap();
+    }
+}
+
 }  // namespace gpu_tuned

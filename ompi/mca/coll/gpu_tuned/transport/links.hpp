@@ -105,6 +105,8 @@ public:
     // As Network::withdraw(). Until it has returned true, these links and the direct buffers of
     // their messages must stay in place.
     [[nodiscard]] bool withdraw_transfers() noexcept;
+    // As LinkEnd's, for all of them. A failed context may last until its peers have finalized.
+    void unmap() noexcept;
 
 private:
     struct Ends {

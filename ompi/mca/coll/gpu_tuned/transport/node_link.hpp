@@ -63,6 +63,7 @@ public:
     void consume(std::size_t bytes) override;
     bool use_idle_turn() override { return cma_receiver_.active() && cma_receiver_.read_piece(); }
     [[nodiscard]] bool recall_buffer() noexcept override { return cma_receiver_.recall(); }
+    void unmap() noexcept override { ipc_receiver_.close(); }
 
     [[nodiscard]] Fifo& fifo() const { return reader_.fifo(); }
 

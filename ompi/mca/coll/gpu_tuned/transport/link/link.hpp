@@ -69,6 +69,8 @@ public:
     // For a call that has failed: keeps the peer on the node away from the direct buffer. To be
     // called until it is true, which takes no longer than the peer's copy of one piece.
     [[nodiscard]] virtual bool recall_buffer() noexcept { return true; }
+    // For a call that has failed, once its work on the GPU has ended: lets go of the peer's memory.
+    virtual void unmap() noexcept {}
 
     // Set whenever it cannot proceed because of the peer. Links clears it.
     bool has_waited = false;
