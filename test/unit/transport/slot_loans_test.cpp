@@ -153,19 +153,19 @@ TEST(slot_loans, a_process_that_only_sends_lends_nothing) {
 
 // Under ThreadSanitizer, this also checks that each write follows the slot's last read.
 TEST(slot_loans, random_traffic_arrives_whole_and_leaves_every_slot_with_its_pool) {
-    constexpr int processes = 3;
+    constexpr std::size_t processes = 3;
     constexpr unsigned packets = 1500;
     LocalNode node;
     std::deque<Lender> pools;
     std::deque<OneWay> links;  // by sender, then by distance to the receiver
-    for (int process = 0; process < processes; ++process) {
+    for (std::size_t process = 0; process < processes; ++process) {
         pools.emplace_back(node);
     }
-    for (int link = 0; link < 2 * processes; ++link) {
+    for (std::size_t link = 0; link < 2 * processes; ++link) {
         links.emplace_back(node, pools[link / 2], pools[(link / 2 + 1 + link % 2) % processes]);
     }
     std::atomic<unsigned> borrowed = 0;
-    const auto run = [&](int process) {
+    const auto run = [&](std::size_t process) {
         std::mt19937 random(process);
         const std::array out{&links[2 * process], &links[2 * process + 1]};
         const std::array in{&links[2 * ((process + 2) % processes)],

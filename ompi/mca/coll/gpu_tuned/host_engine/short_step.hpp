@@ -43,6 +43,26 @@ struct ShortPort {
     bool is_remote;  // the link crosses the network
 };
 
+template <bool has_remote_ports, std::size_t source_count, std::size_t destination_count>
+[[gnu::always_inline]] inline void commit_and_release(
+    std::span<const ShortPort, source_count> sources,
+    std::span<const ShortPort, destination_count> destinations, std::size_t bytes) {
+    for (const ShortPort& port : destinations) {
+        if (has_remote_ports && port.is_remote) {
+            port.commit_remote(bytes);
+        } else if (port.link != nullptr) {
+            port.writer().commit(bytes, true);
+        }
+    }
+    for (const ShortPort& port : sources) {
+        if (has_remote_ports && port.is_remote) {
+            port.release_remote();
+        } else if (port.link != nullptr) {
+            port.recv_conn().release_packet();
+        }
+    }
+}
+
 // Returns `piecewise`, having changed nothing, if the step is not of that kind after all: a peer
 // may turn out to send in several pieces, or from a GPU.
 template <bool has_remote_ports = false, std::size_t source_count, std::size_t destination_count>
@@ -118,20 +138,7 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
     if (slot != nullptr) {
         task.slot_bytes = !slot->is_borrowed && slot_copy->suits_prefetch() ? bytes : 0;
     }
-    for (const ShortPort& port : destinations) {
-        if (has_remote_ports && port.is_remote) {
-            port.commit_remote(bytes);
-        } else if (port.link != nullptr) {
-            port.writer().commit(bytes, true);
-        }
-    }
-    for (const ShortPort& port : sources) {
-        if (has_remote_ports && port.is_remote) {
-            port.release_remote();
-        } else if (port.link != nullptr) {
-            port.recv_conn().release_packet();
-        }
-    }
+    commit_and_release<has_remote_ports>(sources, destinations, bytes);
     return StepState::finished;
 }
 

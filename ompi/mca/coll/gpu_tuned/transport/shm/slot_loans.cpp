@@ -11,7 +11,11 @@ namespace gpu_tuned {
 void SlotLoans::begin_lending() {
     constexpr std::size_t bytes = 2 * std::bit_ceil(sizeof(Fifo));  // see Fifo::generation
     static_assert(ticket_count * sizeof(Ticket) <= bytes);
-    if (tickets_ != nullptr || (first_ticket_ = arena_.try_allocate(bytes)) == Arena::none) {
+    if (tickets_ != nullptr) {
+        return;
+    }
+    first_ticket_ = arena_.try_allocate(bytes);
+    if (first_ticket_ == Arena::none) {
         return;
     }
     tickets_ = reinterpret_cast<Ticket*>(arena_.at(first_ticket_, bytes));
