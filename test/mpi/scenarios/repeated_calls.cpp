@@ -120,6 +120,25 @@ SCENARIO(calls_after_one_with_a_late_rank) {
     }
 }
 
+// The root is done but for its packets, which the network holds until their receivers come. The
+// next call must not write over them.
+SCENARIO(a_root_runs_ahead_of_late_ranks) {
+    constexpr int calls = 4;
+    for (const int count : {1, 100, 1000, 2000}) {
+        const Served served(Collective::bcast, calls);
+        if (world().rank() != 0) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        }
+        for (int call = 0; call < calls; ++call) {
+            const Ints wanted = counting_from(count + call, count);
+            Ints data = world().rank() == 0 ? wanted : Ints(count);
+            MPI_Bcast(data.data(), count, MPI_INT, 0, world().handle());
+            expect(data == wanted, "call {} of {} ints is wrong", call, count);
+        }
+        values_of_all_ranks(0);
+    }
+}
+
 void add_and_spoil(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
     for (int i = 0; i < *count; ++i) {
         static_cast<int*>(inout)[i] += std::exchange(static_cast<int*>(in)[i], -1);

@@ -12,22 +12,25 @@ bool has_link(std::span<const ShortPort> ports) {
 BoundStep::Kind kind_of(std::span<const ShortPort> sources,
                         std::span<const ShortPort> destinations) {
     using enum BoundStep::Kind;
-    if (std::ranges::any_of(sources, &ShortPort::is_remote) ||
-        std::ranges::any_of(destinations, &ShortPort::is_remote)) {
-        return remote;
-    }
+    const bool is_remote = std::ranges::any_of(sources, &ShortPort::is_remote) ||
+                           std::ranges::any_of(destinations, &ShortPort::is_remote);
     const bool receives = has_link(sources);
     const bool sends = has_link(destinations);
+    const BoundStep::Kind other = is_remote ? other_remote : other_short;
     if (destinations.size() != 1 || (receives && sends)) {
-        return other_short;
+        return other;
+    }
+    if (sources.size() == 1 && is_remote) {
+        return sends ? remote_send : remote_receive;
     }
     if (sources.size() == 1) {
         const BoundStep::Kind without_sending = receives ? receive : local_copy;
         return sends ? send : without_sending;
     }
-    const bool has_one_link =
-        sources.size() == 2 && (sources[0].link == nullptr) != (sources[1].link == nullptr);
-    return has_one_link ? receive_and_reduce : other_short;
+    if (sources.size() != 2 || (sources[0].link == nullptr) == (sources[1].link == nullptr)) {
+        return other;
+    }
+    return is_remote ? remote_receive_and_reduce : receive_and_reduce;
 }
 
 // In order, a step that waits for a peer holds up the later ones. That costs nothing only if they
@@ -35,9 +38,8 @@ BoundStep::Kind kind_of(std::span<const ShortPort> sources,
 bool no_step_holds_up_another(BoundSteps group) {
     bool has_waited = false;
     for (const BoundStep& step : group) {
-        const bool receives = has_link(step.all_ports().first(step.source_count));
-        if (has_waited && (!receives || step.kind == BoundStep::Kind::remote ||
-                           has_link(step.all_ports().subspan(step.source_count)))) {
+        const bool receives = has_link(step.sources());
+        if (has_waited && (!receives || step.is_remote() || has_link(step.destinations()))) {
             return false;
         }
         has_waited = has_waited || receives;
@@ -82,10 +84,12 @@ std::size_t BoundSchedule::most_bytes_in_order() const {
         !std::ranges::all_of(groups_, no_step_holds_up_another)) {
         return 0;
     }
-    // pml/ob1 does not complete a longer send at once, so the step would not end in order.
+    // pml/ob1 does not complete a longer send at once, and the next group would have to wait for
+    // it.
     constexpr std::size_t most_inline_bytes = 256;
-    return std::ranges::any_of(ports_, &ShortPort::is_remote) ? most_inline_bytes
-                                                              : most_short_bytes_;
+    return groups_.size() > 1 && std::ranges::any_of(ports_, &ShortPort::is_remote)
+               ? most_inline_bytes
+               : most_short_bytes_;
 }
 
 // If all steps are short, their ports are the schedule's endpoints in order.

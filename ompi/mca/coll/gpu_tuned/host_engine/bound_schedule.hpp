@@ -10,21 +10,32 @@
 namespace gpu_tuned {
 
 struct BoundStep {
-    // The first four are the commonest short steps, with one destination and at most one link:
-    // see simple_step.hpp. A `remote` one has a link to another node, and becomes `sent` if the
-    // network does not take its packets at once.
+    // Those before `other_remote` are the commonest short steps, with one destination and at most
+    // one link: see simple_step.hpp. A remote one has a link to another node, and becomes `sent` if
+    // the network does not take its packets at once.
     enum class Kind : std::uint8_t {
         send,
         receive,
         local_copy,
         receive_and_reduce,
+        remote_send,
+        remote_receive,
+        remote_receive_and_reduce,
+        other_remote,
         other_short,
-        remote,
         sent,
         to_start,
         piecewise
     };
 
+    [[nodiscard]] bool is_simple() const { return kind < Kind::other_remote; }
+    [[nodiscard]] bool is_remote() const {
+        return kind >= Kind::remote_send && kind <= Kind::other_remote;
+    }
+    [[nodiscard]] std::span<const ShortPort> sources() const { return {ports, source_count}; }
+    [[nodiscard]] std::span<const ShortPort> destinations() const {
+        return {ports + source_count, destination_count};
+    }
     [[nodiscard]] std::span<const ShortPort> all_ports() const {
         return {ports, std::size_t{source_count} + destination_count};
     }
@@ -60,6 +71,7 @@ public:
     }
 
     [[nodiscard]] std::span<const BoundStep> steps() const { return steps_; }
+    [[nodiscard]] BoundSteps last_group() const { return groups_.back(); }
     [[nodiscard]] BoundSteps steps_at(const Cursor& cursor) const {
         return groups_[cursor.group()];
     }

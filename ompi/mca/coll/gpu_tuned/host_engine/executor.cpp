@@ -125,11 +125,10 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
                                                               std::size_t iteration,
                                                               bool may_write) const {
     using enum BoundStep::Kind;
-    const auto sources = step.all_ports().first(step.source_count);
-    const auto destinations = step.all_ports().subspan(step.source_count);
-    if (step.kind == remote) {
-        return try_remote_step(task_, iteration, step.ports, step.source_count,
-                               step.destination_count, step.bytes, may_write);
+    const auto sources = step.sources();
+    const auto destinations = step.destinations();
+    if (step.is_remote()) {
+        return try_remote_step(task_, iteration, sources, destinations, step.bytes, may_write);
     }
     if (step.kind == sent) {
         return packets_have_left(destinations) ? StepState::finished : StepState::untouched;
@@ -144,7 +143,8 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     return try_short_step(task_, iteration, sources, destinations, step.bytes, may_write);
 }
 
-// `state` is that in which run_in_order() has left the step.
+// `state` is that in which run_in_order() has left the step. The network may still hold packets of
+// the steps before it.
 [[gnu::noinline]] void Executor::start_at(const BoundStep& step, StepState state) {
     start(*bound_, *task_.operands);
     ChannelState& channel = channels_.front();
@@ -152,12 +152,22 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
         channel.cursor.next();
         channel.pending = bound_->steps_at(channel.cursor);
     }
-    channel.pending = {&step, channel.pending.end()};
-    if (state == StepState::sent) {
-        channel.pending = {channel.kept.data(),
-                           std::ranges::copy(channel.pending, channel.kept.data()).out};
-        channel.kept.front().kind = BoundStep::Kind::sent;
+    const BoundStep* first_to_do = state == StepState::sent ? &step + 1 : &step;
+    BoundStep* end = channel.kept.data();
+    for (const BoundStep& next : channel.pending) {
+        if (&next >= first_to_do) {
+            *end++ = next;
+        } else if (next.is_remote()) {
+            (*end++ = next).kind = BoundStep::Kind::sent;
+        }
     }
+    channel.pending = {channel.kept.data(), end};
+}
+
+[[gnu::flatten, gnu::noinline]] bool Executor::all_packets_have_left() const {
+    return std::ranges::all_of(bound_->last_group(), [](const BoundStep& step) {
+        return !step.is_remote() || packets_have_left(step.destinations());
+    });
 }
 
 [[gnu::flatten]] bool Executor::advance_scattered() {
@@ -222,12 +232,11 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
         return std::span(copies[buffer]).first(step.bytes);
     };
 
-    const auto destinations = step.all_ports().subspan(step.source_count);
+    const auto destinations = step.destinations();
     for_each_with_gaps(destinations, [&](const ShortPort& port, const Place&) { stand_in(port); });
-    for_each_with_gaps(step.all_ports().first(step.source_count),
-                       [&](const ShortPort& port, const Place& place) {
-                           place.layout->pack(stand_in(port), place.data, place.offset);
-                       });
+    for_each_with_gaps(step.sources(), [&](const ShortPort& port, const Place& place) {
+        place.layout->pack(stand_in(port), place.data, place.offset);
+    });
     const StepState state = try_short(step, iteration, may_write);
     if (state == StepState::finished || state == StepState::sent) {
         for_each_with_gaps(destinations, [&](const ShortPort& port, const Place& place) {

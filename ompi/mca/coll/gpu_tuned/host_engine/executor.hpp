@@ -96,6 +96,7 @@ private:
     template <bool is_plain, class KeepsWaiting>
     bool run_steps_in_order(KeepsWaiting keeps_waiting);
     void start_at(const BoundStep& step, StepState state);
+    [[nodiscard]] bool all_packets_have_left() const;
     template <bool is_plain>
     StepState try_step(const BoundStep& step, std::size_t iteration, bool may_write);
     template <Pace pace>
@@ -203,12 +204,24 @@ bool Executor::run_in_order(const BoundSchedule& bound, const Operands& operands
 
 template <bool is_plain, class KeepsWaiting>
 bool Executor::run_steps_in_order(KeepsWaiting keeps_waiting) {
+    bool has_sent = false;
     for (const BoundStep& step : bound_->steps()) {
         for (StepState state; (state = try_step<is_plain>(step, 0, true)) != StepState::finished;) {
+            // No other step of its group uses the link.
+            if (state == StepState::sent && &step >= bound_->last_group().begin()) [[unlikely]] {
+                has_sent = true;
+                break;
+            }
             if (state != StepState::untouched || !keeps_waiting()) [[unlikely]] {
                 start_at(step, state);
                 return false;
             }
+        }
+    }
+    while (has_sent && !all_packets_have_left()) [[unlikely]] {
+        if (!keeps_waiting()) {
+            start_at(bound_->steps().back(), StepState::sent);
+            return false;
         }
     }
     if (task_.slot_bytes > 0) {
@@ -219,7 +232,7 @@ bool Executor::run_steps_in_order(KeepsWaiting keeps_waiting) {
 
 template <bool is_plain>
 StepState Executor::try_step(const BoundStep& step, std::size_t iteration, bool may_write) {
-    if (step.kind < BoundStep::Kind::other_short && may_write) [[likely]] {
+    if (step.is_simple() && may_write) [[likely]] {
         const StepState state = try_simple_step(task_, step, [&](const ShortPort& port) {
             if constexpr (is_plain) {
                 std::byte* address = port.address(task_, iteration);

@@ -1,5 +1,5 @@
 // Short steps that have a link to another node.
-#include "host_engine/short_step.hpp"
+#include "host_engine/simple_step.hpp"
 #include "transport/net/network_link.hpp"
 
 namespace gpu_tuned {
@@ -27,30 +27,47 @@ bool packets_have_left(std::span<const ShortPort> destinations) {
     return all;
 }
 
-template <std::size_t source_count, std::size_t destination_count>
-[[gnu::flatten, gnu::noinline]] static StepState try_with(
-    const CollTask& task, std::size_t iteration, std::span<const ShortPort, source_count> sources,
-    std::span<const ShortPort, destination_count> destinations, std::size_t bytes, bool may_write) {
+[[gnu::flatten]] StepState send_remote(const ShortPort& port, const std::byte* from,
+                                       std::size_t bytes) {
+    auto& conn = static_cast<NetworkSendConn&>(*port.link);
+    copy_host_bytes(conn.reserve_packet(bytes), from, bytes);
+    conn.commit_packet(bytes);
+    return conn.packet_has_left() ? StepState::finished : StepState::sent;
+}
+
+template <class Use>
+static StepState receive_packet(const ShortPort& port, std::size_t bytes, Use use) {
+    const auto payload = port.expect_remote(bytes);
+    if (!payload || payload->size() != bytes) {
+        return payload ? StepState::piecewise : StepState::untouched;
+    }
+    use(payload->data());
+    port.release_remote();
+    return StepState::finished;
+}
+
+[[gnu::flatten]] StepState receive_remote(const ShortPort& port, std::byte* to, std::size_t bytes) {
+    return receive_packet(port, bytes,
+                          [&](const std::byte* payload) { copy_host_bytes(to, payload, bytes); });
+}
+
+[[gnu::flatten]] StepState reduce_remote(const Reducer& reducer, const ShortPort* sources,
+                                         const std::byte* own, std::byte* to, std::size_t bytes) {
+    const bool link_is_first = sources[0].link != nullptr;
+    return receive_packet(sources[link_is_first ? 0 : 1], bytes, [&](const std::byte* payload) {
+        reducer.combine(link_is_first ? std::array{payload, own} : std::array{own, payload},
+                        std::array{to}, bytes);
+    });
+}
+
+[[gnu::flatten]] StepState try_remote_step(const CollTask& task, std::size_t iteration,
+                                           std::span<const ShortPort> sources,
+                                           std::span<const ShortPort> destinations,
+                                           std::size_t bytes, bool may_write) {
     const StepState state =
         try_short_step<true>(task, iteration, sources, destinations, bytes, may_write);
     return state == StepState::finished && !packets_have_left(destinations) ? StepState::sent
                                                                             : state;
-}
-
-StepState try_remote_step(const CollTask& task, std::size_t iteration, const ShortPort* ports,
-                          std::size_t source_count, std::size_t destination_count,
-                          std::size_t bytes, bool may_write) {
-    const std::span sources(ports, source_count);
-    const std::span destinations(ports + source_count, destination_count);
-    if (destination_count == 1 && source_count == 1) {
-        return try_with(task, iteration, sources.first<1>(), destinations.first<1>(), bytes,
-                        may_write);
-    }
-    if (destination_count == 1 && source_count == 2) {
-        return try_with(task, iteration, sources.first<2>(), destinations.first<1>(), bytes,
-                        may_write);
-    }
-    return try_with(task, iteration, sources, destinations, bytes, may_write);
 }
 
 }  // namespace gpu_tuned

@@ -142,10 +142,11 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
     return StepState::finished;
 }
 
-// The same for a step with remote ports. The destinations follow the sources in `ports`.
-StepState try_remote_step(const CollTask& task, std::size_t iteration, const ShortPort* ports,
-                          std::size_t source_count, std::size_t destination_count,
-                          std::size_t bytes, bool may_write);
+// The same for a step with remote ports.
+StepState try_remote_step(const CollTask& task, std::size_t iteration,
+                          std::span<const ShortPort> sources,
+                          std::span<const ShortPort> destinations, std::size_t bytes,
+                          bool may_write);
 // Whether a step that has `sent` is finished now.
 bool packets_have_left(std::span<const ShortPort> destinations);
 

@@ -1,5 +1,6 @@
-// The commonest short steps, while their messages fit into a line or a cell and all goes as
-// expected. They take half the instructions of try_short_step(), to which they leave all else.
+// The commonest short steps, while their messages fit into a line, a cell or a packet of the
+// network, and all goes as expected. They take half the instructions of try_short_step(), to which
+// they leave all else.
 #pragma once
 
 #include <array>
@@ -7,6 +8,13 @@
 #include "host_engine/bound_schedule.hpp"
 
 namespace gpu_tuned {
+
+// The parts of try_simple_step() for a link to another node.
+StepState send_remote(const ShortPort& port, const std::byte* from, std::size_t bytes);
+StepState receive_remote(const ShortPort& port, std::byte* to, std::size_t bytes);
+// One of the two `sources` is the link, and the other lies at `own`.
+StepState reduce_remote(const Reducer& reducer, const ShortPort* sources, const std::byte* own,
+                        std::byte* to, std::size_t bytes);
 
 // `locate` gives the address of the step's bytes at a local port, or null if they have none.
 // Returns `piecewise`, having changed nothing, if the step is not so simple after all.
@@ -32,12 +40,21 @@ StepState try_simple_step(const CollTask& task, const BoundStep& step, Locate lo
         return finished;
     }
 
-    const bool reduces = step.kind == Kind::receive_and_reduce;
+    if (step.kind == Kind::remote_send) {
+        const std::byte* from = locate(ports[0]);
+        return from != nullptr ? send_remote(ports[1], from, bytes) : piecewise;
+    }
+
+    const bool reduces = step.source_count == 2;
     const std::size_t incoming = ports[0].link != nullptr ? 0 : 1;
     const std::array to{locate(ports[step.source_count])};
     const std::byte* own = reduces ? locate(ports[1 - incoming]) : to[0];
     if (to[0] == nullptr || own == nullptr) {
         return piecewise;
+    }
+    if (step.kind >= Kind::remote_receive) {
+        return reduces ? reduce_remote(task.operands->reducer, ports, own, to[0], bytes)
+                       : receive_remote(ports[0], to[0], bytes);
     }
     NodeRecvConn& conn = ports[incoming].recv_conn();
     const auto [payload, has_packet] = conn.find_short(task.protocol, bytes);
