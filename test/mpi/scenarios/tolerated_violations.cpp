@@ -130,13 +130,38 @@ SCENARIO(spare_room_leads_to_another_algorithm) {
     expect_usable(comm);
 }
 
-// By then that peer may have freed the communicator, and with it the log that has the size.
+// By then that peer may have freed the communicator, and with it the log that has the size. It may
+// even be making the next, which gets the same id.
 SCENARIO(spare_room_outlasts_the_other_ranks) {
-    for (const int root : {0, 1}) {
-        for (int roomy = 2; roomy < world().size(); ++roomy) {
-            roomy_bcast(world().duplicate(), 3, world().rank() == roomy ? 40'000 : 3, root);
-            values_of_all_ranks(0);
+    for (const bool goes_straight_on : {false, true}) {
+        for (const int root : {0, 1}) {
+            for (int roomy = 2; roomy < world().size(); ++roomy) {
+                roomy_bcast(world().duplicate(), 3, world().rank() == roomy ? 40'000 : 3, root);
+                if (!goes_straight_on) {
+                    values_of_all_ranks(0);
+                }
+            }
         }
+    }
+    expect_usable(world().duplicate());
+}
+
+// A correct program, for a pipeline of three nodes. Rank 2 waits for rank 1, which has no call on
+// record, and so looks at what rank 0 has sent for the gathers.
+SCENARIO(later_messages_outlast_a_late_rank) {
+    const Communicator comm = world().duplicate();
+    for (const double end = MPI_Wtime() + 0.6; comm.rank() == 1 && MPI_Wtime() < end;) {
+        int found = 0;
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    roomy_bcast(comm, 3, 3);
+    for (const int first : {10, 20}) {
+        const int own = first + comm.rank();
+        Ints all(comm.size(), spare);
+        expect_served(Collective::gather, 1, [&] {
+            MPI_Gather(&own, 1, MPI_INT, all.data(), 1, MPI_INT, 2, comm.handle());
+        });
+        expect(comm.rank() != 2 || all == ramp(comm.size(), first), "the blocks are wrong");
     }
 }
 

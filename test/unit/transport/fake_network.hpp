@@ -51,6 +51,15 @@ public:
         }
     }
 
+    [[nodiscard]] bool has_unmatched(int sender, int receiver, int tag) const {
+        return std::ranges::any_of(wires_, [&](const auto& entry) {
+            const auto& [ends, wire] = entry;
+            const int from = sender == Network::any_source ? std::get<0>(ends) : sender;
+            return ends == std::tuple(from, receiver, tag) &&
+                   wire.sends.size() > wire.receives.size();
+        });
+    }
+
     // Whether every send and every receive has been matched.
     [[nodiscard]] bool quiet() const {
         return std::ranges::all_of(wires_, [](const auto& entry) {
@@ -82,10 +91,7 @@ public:
     Request receive(std::span<std::byte> room, int peer, int tag) override {
         return post(wires_.between(peer, rank_, tag).receives, room);
     }
-    bool probe(int peer, int tag) override {
-        const Wires::Wire& wire = wires_.between(peer, rank_, tag);
-        return wire.sends.size() > wire.receives.size();
-    }
+    bool probe(int peer, int tag) override { return wires_.has_unmatched(peer, rank_, tag); }
     std::size_t test(Request request, int /*peer*/) override {
         const auto length = static_cast<Wires::Transfer*>(request)->length;
         if (length) {

@@ -59,6 +59,15 @@ bool CallMatching::check_call(int peer, MatchBits its_bits, const Envelope* its_
     return true;
 }
 
+void CallMatching::check_unexpected(int peer, MatchBits its_bits, const Envelope& its_envelope) {
+    const auto record = record_of_message(peer, its_bits, &its_envelope);
+    const CallSignature& mine = tracker_.signature();
+    if (record && record->call == tracker_.call_record().call &&
+        !mine.conflicts_with(record->signature) && record->signature.bytes != mine.bytes) {
+        check_size(peer, record->signature, true);
+    }
+}
+
 // Empty if the message does not tell, and is not of the peer's call of this number either.
 std::optional<CallTracker::CallRecord> CallMatching::record_of_message(
     int peer, MatchBits its_bits, const Envelope* its_envelope) const {

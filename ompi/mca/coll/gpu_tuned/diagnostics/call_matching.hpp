@@ -53,9 +53,10 @@ public:
     // Whether the call can still begin again with another size.
     [[nodiscard]] bool may_resize() const;
 
-    // These three may throw Resize.
+    // These four may throw Resize.
     [[nodiscard]] bool check_call(int peer, MatchBits its_bits,
                                   const Envelope* its_envelope) override;
+    void check_unexpected(int peer, MatchBits its_bits, const Envelope& its_envelope) override;
     void check_length(int peer, std::size_t sent, std::size_t expected) override;
     // For what a peer has on record of this call, if that does not conflict.
     void check_log(int peer, const CallSignature& theirs) const;

@@ -108,8 +108,9 @@ void Watchdog::inspect(const Links& links) {
 void Watchdog::query_status(Links& links, Time waited) {
     StatusQueries& status_queries = tracker_.status_queries();
     if (const auto answer = status_queries.take_answer()) {
-        const auto observation = awaits(links, asked_) ? check(*answer) : std::nullopt;
-        if (observation) {
+        const bool is_awaited = awaits(links, asked_);
+        const auto observation = is_awaited ? check(*answer) : std::nullopt;
+        if (is_awaited && answer->has_signature == 0) {
             look_for_true_size(links);
         }
         if (!observation) {
@@ -136,12 +137,11 @@ void Watchdog::query_status(Links& links, Time waited) {
     }
 }
 
-// Spare room may have led this rank to wait for a peer that no longer has the call on record.
+// Spare room may have led this rank to wait for a peer that no longer has the call on record. That
+// peer cannot be told from a late one, since it may be making a communicator with the same id.
 void Watchdog::look_for_true_size(Links& links) const {
     if (matching_.call() != nullptr && matching_.may_resize()) {
-        for (int conn_index = 0; conn_index < max_channels * conns_per_channel; ++conn_index) {
-            links.check_waiting_messages(conn_index);
-        }
+        links.check_waiting_messages(max_channels * conns_per_channel);
     }
 }
 

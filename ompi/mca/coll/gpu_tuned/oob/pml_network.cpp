@@ -45,6 +45,7 @@ Network::Request PmlNetwork::receive(std::span<std::byte> room, int peer, int ta
 }
 
 bool PmlNetwork::probe(int peer, int tag) {
+    static_assert(any_source == GPU_TUNED_ANY_SOURCE);
     std::size_t bytes = 0;
     return comm_.services().probe(comm_.handle, peer, first_tag_ - tag, &bytes) >= 0;
 }

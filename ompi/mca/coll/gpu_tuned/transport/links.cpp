@@ -123,17 +123,19 @@ bool Links::rewind() {
 }
 
 // No receive is posted unless it has its message, since nothing might cancel it.
-void Links::check_waiting_messages(int conn_index) {
-    for (int peer = 0; peer < ranks_; ++peer) {
-        if (peer == rank_ || shares_memory_with(peer)) {
-            continue;
+void Links::check_waiting_messages(int conns) {
+    for (int conn_index = 0; conn_index < conns; ++conn_index) {
+        const int tag = conn_index * Network::tags_per_conn;
+        const bool any_waits = network_.probe(Network::any_source, tag);
+        for (int peer = 0; any_waits && peer < ranks_; ++peer) {
+            if (peer != rank_ && !shares_memory_with(peer) && network_.probe(peer, tag)) {
+                dynamic_cast<NetworkRecvConn&>(recv_conn(peer, conn_index)).expect_header();
+            }
         }
-        const std::size_t index = index_of(peer, conn_index);
-        const auto* made = dynamic_cast<const NetworkRecvConn*>(
-            (index < ends_.size() ? ends_[index] : sparse_ends(index)).recv_conn.get());
-        if ((made != nullptr && made->holds_packet()) ||
-            network_.probe(peer, conn_index * Network::tags_per_conn)) {
-            dynamic_cast<NetworkRecvConn&>(recv_conn(peer, conn_index)).check_waiting_message();
+    }
+    for (const auto& [peer, end] : all_ends_) {
+        if (auto* receiver = dynamic_cast<NetworkRecvConn*>(end)) {
+            receiver->show_header();
         }
     }
 }

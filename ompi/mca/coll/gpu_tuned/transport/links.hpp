@@ -91,7 +91,7 @@ public:
 
     // Shows the matching the first message from each peer on the network, also from those that the
     // call does not expect one of. The links keep them. Only before the call has received anything.
-    void check_waiting_messages(int conn_index);
+    void check_waiting_messages(int conns);
 
     // The peers to which a send over the network is under way.
     [[nodiscard]] std::set<int> pending_receivers() const;

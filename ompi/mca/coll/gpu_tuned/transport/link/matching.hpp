@@ -44,6 +44,9 @@ public:
                                           const Envelope* /*its_envelope*/) {
         throw MessageMismatch(peer, "sent a message of another call: their calls or counts differ");
     }
+    // For a message that waits on a link that the call does not read. It may be of any call.
+    virtual void check_unexpected(int /*peer*/, MatchBits /*its_match_bits*/,
+                                  const Envelope& /*its_envelope*/) {}
     // For one of another length. Throws unless it may be taken, as a longer one never may.
     virtual void check_length(int peer, std::size_t sent, std::size_t expected) {
         throw MessageMismatch(peer, "sent " + std::to_string(sent) + " bytes where " +

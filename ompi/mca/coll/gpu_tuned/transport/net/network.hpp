@@ -13,6 +13,7 @@ public:
 
     // A link on connection c uses the tags from c * tags_per_conn on.
     static constexpr int tags_per_conn = 2;
+    static constexpr int any_source = -1;
     static constexpr std::size_t pending = SIZE_MAX;
 
     virtual ~Network() = default;
@@ -28,7 +29,7 @@ public:
     virtual Request send(std::span<const std::byte> bytes, int peer, int tag) = 0;
     // The message may be shorter than `room`.
     virtual Request receive(std::span<std::byte> room, int peer, int tag) = 0;
-    // Whether a message has arrived that no receive has matched.
+    // Whether a message has arrived that no receive has matched. `peer` may be any_source.
     [[nodiscard]] virtual bool probe(int peer, int tag) = 0;
     // If the request is complete, frees it and returns the length of what it received. Else
     // `pending`: GCC returns a std::optional through memory, where it stalls behind a send's

@@ -159,15 +159,6 @@ bool NetworkRecvConn::rewind() {
     return packet_ == Packet::none || has_packet();
 }
 
-void NetworkRecvConn::check_waiting_message() {
-    if (packet_ == Packet::none) {
-        post_packet(0);
-    }
-    if (has_packet() && !header_.is_of(matching_)) {
-        (void)matching_.check_call(transfers_.peer(), header_.match_bits(), &header_.envelope());
-    }
-}
-
 bool NetworkRecvConn::post_rest_of_packet() {
     const std::size_t bytes = header_.message_bytes();
     if (bytes > most_network_packet_bytes || bytes <= packet_bytes_) {

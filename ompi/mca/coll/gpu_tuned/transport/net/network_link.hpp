@@ -221,9 +221,17 @@ public:
         transfers_.release_packet();
     }
 
-    // As Links::check_waiting_messages().
-    void check_waiting_message();
-    [[nodiscard]] bool holds_packet() const { return packet_ != Packet::none; }
+    // For Links::check_waiting_messages().
+    void expect_header() {
+        if (packet_ == Packet::none) {
+            post_packet(0);
+        }
+    }
+    void show_header() {
+        if (packet_ != Packet::none && has_packet()) {
+            matching_.check_unexpected(transfers_.peer(), header_.match_bits(), header_.envelope());
+        }
+    }
 
     [[nodiscard]] NetworkTransfers& transfers() { return transfers_; }
 
