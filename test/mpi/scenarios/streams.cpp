@@ -111,7 +111,6 @@ SCENARIO(a_ring_in_a_kernel_follows_the_default_stream) {
     expect(read_counter("in_kernel_calls") == before + rounds, "the calls did not run in a kernel");
 }
 
-// Each rank sends to the next.
 // Each rank gets the block of `source` alone. `counter` counts such calls.
 void gather_late_block(auto allgather, auto allgather_init, MPI_Comm comm, int source,
                        const char* counter) {

@@ -16,21 +16,19 @@ BoundStep::Kind kind_of(std::span<const ShortPort> sources,
                            std::ranges::any_of(destinations, &ShortPort::is_remote);
     const bool receives = has_link(sources);
     const bool sends = has_link(destinations);
-    const BoundStep::Kind other = is_remote ? other_remote : other_short;
-    if (destinations.size() != 1 || (receives && sends)) {
-        return other;
+    const bool has_one_incoming_link =
+        sources.size() == 2 && (sources[0].link == nullptr) != (sources[1].link == nullptr);
+    if (destinations.size() != 1 || (receives && sends) ||
+        (sources.size() != 1 && !has_one_incoming_link)) {
+        return is_remote ? other_remote : other_short;
     }
-    if (sources.size() == 1 && is_remote) {
-        return sends ? remote_send : remote_receive;
+    if (sends) {
+        return is_remote ? remote_send : send;
     }
-    if (sources.size() == 1) {
-        const BoundStep::Kind without_sending = receives ? receive : local_copy;
-        return sends ? send : without_sending;
+    if (receives) {
+        return is_remote ? remote_receive : receive;
     }
-    if (sources.size() != 2 || (sources[0].link == nullptr) == (sources[1].link == nullptr)) {
-        return other;
-    }
-    return is_remote ? remote_receive_and_reduce : receive_and_reduce;
+    return local_copy;
 }
 
 // In order, a step that waits for a peer holds up the later ones. That costs nothing only if they

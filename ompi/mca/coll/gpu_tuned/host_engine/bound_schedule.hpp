@@ -11,16 +11,14 @@ namespace gpu_tuned {
 
 struct BoundStep {
     // Those before `other_remote` are the commonest short steps, with one destination and at most
-    // one link: see simple_step.hpp. A remote one has a link to another node, and becomes `sent` if
-    // the network does not take its packets at once.
+    // one link: see simple_step.hpp. A receive may reduce with one local source. A remote one has a
+    // link to another node, and becomes `sent` if the network does not take its packets at once.
     enum class Kind : std::uint8_t {
         send,
         receive,
         local_copy,
-        receive_and_reduce,
         remote_send,
         remote_receive,
-        remote_receive_and_reduce,
         other_remote,
         other_short,
         sent,

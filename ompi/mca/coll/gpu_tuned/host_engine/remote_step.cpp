@@ -4,7 +4,8 @@
 
 namespace gpu_tuned {
 
-std::optional<std::span<const std::byte>> ShortPort::expect_remote(std::size_t bytes) const {
+[[gnu::flatten]] std::optional<std::span<const std::byte>> ShortPort::expect_remote(
+    std::size_t bytes) const {
     return static_cast<NetworkRecvConn*>(link)->expect_packet(bytes);
 }
 
@@ -33,31 +34,6 @@ bool packets_have_left(std::span<const ShortPort> destinations) {
     copy_host_bytes(conn.reserve_packet(bytes), from, bytes);
     conn.commit_packet(bytes);
     return conn.packet_has_left() ? StepState::finished : StepState::sent;
-}
-
-template <class Use>
-static StepState receive_packet(const ShortPort& port, std::size_t bytes, Use use) {
-    const auto payload = port.expect_remote(bytes);
-    if (!payload || payload->size() != bytes) {
-        return payload ? StepState::piecewise : StepState::untouched;
-    }
-    use(payload->data());
-    port.release_remote();
-    return StepState::finished;
-}
-
-[[gnu::flatten]] StepState receive_remote(const ShortPort& port, std::byte* to, std::size_t bytes) {
-    return receive_packet(port, bytes,
-                          [&](const std::byte* payload) { copy_host_bytes(to, payload, bytes); });
-}
-
-[[gnu::flatten]] StepState reduce_remote(const Reducer& reducer, const ShortPort* sources,
-                                         const std::byte* own, std::byte* to, std::size_t bytes) {
-    const bool link_is_first = sources[0].link != nullptr;
-    return receive_packet(sources[link_is_first ? 0 : 1], bytes, [&](const std::byte* payload) {
-        reducer.combine(link_is_first ? std::array{payload, own} : std::array{own, payload},
-                        std::array{to}, bytes);
-    });
 }
 
 [[gnu::flatten]] StepState try_remote_step(const CollTask& task, std::size_t iteration,

@@ -9,12 +9,8 @@
 
 namespace gpu_tuned {
 
-// The parts of try_simple_step() for a link to another node.
+// The part of try_simple_step() that sends to another node.
 StepState send_remote(const ShortPort& port, const std::byte* from, std::size_t bytes);
-StepState receive_remote(const ShortPort& port, std::byte* to, std::size_t bytes);
-// One of the two `sources` is the link, and the other lies at `own`.
-StepState reduce_remote(const Reducer& reducer, const ShortPort* sources, const std::byte* own,
-                        std::byte* to, std::size_t bytes);
 
 // `locate` gives the address of the step's bytes at a local port, or null if they have none.
 // Returns `piecewise`, having changed nothing, if the step is not so simple after all.
@@ -52,21 +48,29 @@ StepState try_simple_step(const CollTask& task, const BoundStep& step, Locate lo
     if (to[0] == nullptr || own == nullptr) {
         return piecewise;
     }
-    if (step.kind >= Kind::remote_receive) {
-        return reduces ? reduce_remote(task.operands->reducer, ports, own, to[0], bytes)
-                       : receive_remote(ports[0], to[0], bytes);
+    const auto take = [&](const std::byte* payload) {
+        if (reduces) {
+            const auto from = incoming == 0 ? std::array{payload, own} : std::array{own, payload};
+            task.operands->reducer.combine(from, to, bytes);
+        } else {
+            copy_host_bytes(to[0], payload, bytes);
+        }
+    };
+    if (step.kind == Kind::remote_receive) {
+        const auto payload = ports[incoming].expect_remote(bytes);
+        if (!payload || payload->size() != bytes) {
+            return payload ? piecewise : untouched;
+        }
+        take(payload->data());
+        ports[incoming].release_remote();
+        return finished;
     }
     NodeRecvConn& conn = ports[incoming].recv_conn();
     const auto [payload, has_packet] = conn.find_short(task.protocol, bytes);
     if (payload == nullptr) {
         return has_packet ? piecewise : untouched;
     }
-    if (reduces) {
-        const auto from = incoming == 0 ? std::array{payload, own} : std::array{own, payload};
-        task.operands->reducer.combine(from, to, bytes);
-    } else {
-        copy_host_bytes(to[0], payload, bytes);
-    }
+    take(payload);
     conn.release_short(bytes);
     return finished;
 }
