@@ -92,6 +92,7 @@ test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/%D% $(JOB_CPPFLAGS)
 test_mpi_run_scenarios_LDADD = %D%/libpml_hooks.la libmpi_job.la libalgorithms.la libtopology.la libschedule.la libcommon.la
 test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/budgets.cpp \
+	%D%/scenarios/changing_counts.cpp \
 	%D%/scenarios/cluster.cpp \
 	%D%/scenarios/cluster_traffic.cpp \
 	%D%/scenarios/correct_programs.cpp \

@@ -9,7 +9,8 @@ TESTS += %D%/context_test
 	%D%/local_job.cpp \
 	%D%/local_job.hpp \
 	%D%/overlap_test.cpp \
-	%D%/planner_test.cpp
+	%D%/planner_test.cpp \
+	%D%/progress_timer_test.cpp
 %C%_context_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test/unit
 %C%_context_test_LDADD = \
 	libcore.la libdecision.la libalgorithms.la libtopology.la libmachine.la libhost_engine.la \

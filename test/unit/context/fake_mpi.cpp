@@ -88,6 +88,7 @@ void FakeMpi::add_pml(gpu_tuned_services& services) {
         *request = self.receives.emplace_back(&self.mpi->open(peer, tag, data, bytes));
         return 0;
     };
+    services.wait_briefly = [](void*) {};
     services.test = [](void* handle, bool* complete, std::size_t* bytes) {
         const auto& request = *static_cast<Request*>(handle);
         *complete = request.is_complete;

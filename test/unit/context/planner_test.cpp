@@ -32,7 +32,7 @@ public:
         arguments.send.address = input_.data();
         arguments.receive.address = output_.data();
         arguments.op = has_op(static_cast<Collective>(arguments.collective)) ? &sum_ : nullptr;
-        Call& call = calls_.assign(arguments, 0, ranks_);
+        Call& call = calls_.assign(arguments);
         const Plan& plan = planner_.plan(call);
         Topology topology(0, std::vector<int>(ranks_));
         Schedule built;
@@ -62,7 +62,7 @@ private:
     FakeNetwork network_{wires_, 0};
     Links links_{0, ranks_, network_};
     Planner planner_;
-    RecentCalls calls_{process_};
+    RecentCalls calls_{process_, 0, ranks_};
 };
 
 }  // namespace
@@ -119,4 +119,13 @@ TEST(planner, translates_and_plans_a_loop_of_several_calls_only_at_first) {
     loop();
     ck_assert_int_eq(datatypes_described, 5);
     ck_assert_uint_eq(rank.counts().schedules, schedules);
+}
+
+TEST(planner, stops_translating_a_call_whose_count_keeps_changing) {
+    Rank rank(2);
+    for (int count = 100; count < 200; ++count) {
+        rank.plan(GPU_TUNED_ALLREDUCE, 1);
+        rank.plan(GPU_TUNED_ALLREDUCE, count);
+    }
+    ck_assert_int_eq(datatypes_described, 8);
 }

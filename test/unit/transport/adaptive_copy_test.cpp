@@ -51,10 +51,28 @@ TEST(adaptive_copy, either_method_copies_the_piece_and_no_more) {
 }
 
 #ifdef __x86_64__
+std::size_t waived_mebibytes(AdaptiveCopy& adaptive_copy) {
+    std::size_t count = 0;
+    while (adaptive_copy.may_bypass(MiB)) {
+        ++count;
+    }
+    return count;
+}
+
 TEST(adaptive_copy, it_waives_pieces_until_a_trial_is_due) {
     AdaptiveCopy adaptive_copy;
     ck_assert(adaptive_copy.may_bypass(MiB / 2) && adaptive_copy.may_bypass(MiB / 2));
     ck_assert(!adaptive_copy.may_bypass(MiB / 2));
+}
+
+TEST(adaptive_copy, trials_get_rarer_while_they_agree) {
+    AdaptiveCopy adaptive_copy;
+    for (const std::size_t mebibytes : {2, 4, 8, 16, 16}) {
+        adaptive_copy.record_times(100, 100);
+        ck_assert_uint_eq(waived_mebibytes(adaptive_copy), mebibytes);
+    }
+    adaptive_copy.record_times(400, 100);
+    ck_assert_uint_eq(waived_mebibytes(adaptive_copy), 1);
 }
 #endif
 

@@ -154,6 +154,8 @@ typedef struct {
                 void** request);
     int (*receive)(void* communicator, void* data, size_t bytes, int peer, int tag, void** request);
     int (*test)(void* request, bool* complete, size_t* bytes);
+    /* Drives progress a few times, unless the request completes sooner. */
+    void (*wait_briefly)(void* request);
     const char* (*error_text)(int code);
     /* Unless a message has matched the receive, it completes with no bytes. Never for a send, on
      * which mtl/ofi crashes. */
@@ -253,6 +255,12 @@ gpu_tuned_communicator* gpu_tuned_communicator_create(const gpu_tuned_new_commun
 void gpu_tuned_communicator_destroy(gpu_tuned_communicator* communicator);
 
 gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator, const gpu_tuned_call* call);
+/* These two are for a call on one rank that only copies some contiguous bytes. If the first is
+ * true, it has counted the call, and the caller copies. Else the second is due. */
+bool gpu_tuned_admit_self_copy(const gpu_tuned_communicator* communicator,
+                               gpu_tuned_collective collective, size_t bytes);
+gpu_tuned_status gpu_tuned_run_self_copy(gpu_tuned_communicator* communicator,
+                                         const gpu_tuned_call* call);
 /* For a call that another component is to run. Fails if it has a device buffer. */
 gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* communicator,
                                              const gpu_tuned_call* call, const char* component);

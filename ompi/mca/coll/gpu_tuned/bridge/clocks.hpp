@@ -20,18 +20,33 @@ inline std::chrono::milliseconds coarse_time() {
 // a small one.
 class ProgressTimer {
 public:
-    // True once in about 10 microseconds.
+    // True once in about 10 microseconds. Reading the clock takes a fifth of a short call, so in a
+    // long run of calls without a pause, only every eighth reads it.
     [[nodiscard]] bool has_expired() {
-        constexpr std::uint64_t period = 1 << 15;
-        const std::uint64_t now = cycles();
-        if (now - started_.load(std::memory_order_relaxed) < period) [[likely]] {
+        return has_expired([] { return cycles(); });
+    }
+    template <class Clock>
+    [[nodiscard]] bool has_expired(Clock clock) {
+        if (const unsigned left = to_skip_.load(relaxed); left > 0) {
+            to_skip_.store(left - 1, relaxed);
             return false;
         }
-        started_.store(now, std::memory_order_relaxed);
+        const std::uint64_t now = clock();
+        const std::uint64_t elapsed = now - started_.load(relaxed);
+        const unsigned run = elapsed < 2 * period ? run_.load(relaxed) + 1 : 0;
+        run_.store(run, relaxed);
+        to_skip_.store(run >= 16 ? 7 : 0, relaxed);
+        if (elapsed < period) [[likely]] {
+            return false;
+        }
+        started_.store(now, relaxed);
         return true;
     }
 
 private:
+    static constexpr std::uint64_t period = 1 << 15;
+    static constexpr auto relaxed = std::memory_order_relaxed;
+
     static std::uint64_t cycles() {
 #ifdef __x86_64__
         return __builtin_ia32_rdtsc();
@@ -44,6 +59,8 @@ private:
     }
 
     std::atomic<std::uint64_t> started_ = 0;
+    std::atomic<unsigned> run_ = 0;  // of readings since the last pause
+    std::atomic<unsigned> to_skip_ = 0;
 };
 
 }  // namespace gpu_tuned

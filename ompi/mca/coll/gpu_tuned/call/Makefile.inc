@@ -11,6 +11,7 @@ libcore_la_SOURCES += \
 	%D%/default_stream.cpp \
 	%D%/default_stream.hpp \
 	%D%/freed_memory.hpp \
+	%D%/kept_steps.hpp \
 	%D%/layout_owners.cpp \
 	%D%/layout_owners.hpp \
 	%D%/neighbour_blocks.cpp \

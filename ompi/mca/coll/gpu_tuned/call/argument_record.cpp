@@ -22,20 +22,9 @@ bool has_receive_counts(const gpu_tuned_call& call, int rank) {
            (call.collective != GPU_TUNED_GATHERV || rank == call.root);
 }
 
-// Stops at the first array for which `holds` does not.
-template <class Holds>
-bool all_arrays(const gpu_tuned_call& call, int rank, std::size_t ranks, Holds holds) {
-    const auto both = [&](const gpu_tuned_buffer& buffer, std::size_t length) {
-        return holds(std::span(buffer.counts, length)) &&
-               (call.collective == GPU_TUNED_REDUCE_SCATTER ||
-                holds(std::span(buffer.displacements, length)));
-    };
-    if (const Neighbourhood* edges = call.neighbourhood) {
-        return (call.send.counts == nullptr || both(call.send, edges->destinations().size())) &&
-               (call.receive.counts == nullptr || both(call.receive, edges->sources().size()));
-    }
-    return (!has_send_counts(call, rank) || both(call.send, ranks)) &&
-           (!has_receive_counts(call, rank) || both(call.receive, ranks));
+// A reduce_scatter has no displacements.
+const int* displacements_of(const gpu_tuned_buffer& buffer) {
+    return buffer.displacements != nullptr ? buffer.displacements : buffer.counts;
 }
 
 std::uint64_t id_of_neighbourhood(const gpu_tuned_call& call) {
@@ -52,8 +41,6 @@ std::optional<std::uint64_t> layout_id_of(void* datatype, const gpu_tuned_dataty
     const gpu_tuned_layout* map = services.layout_of(datatype);
     return map == nullptr ? std::nullopt : std::optional(map->parts().front().layout->id());
 }
-
-[[gnu::noinline]] void grow(std::vector<int>& values, std::size_t size) { values.resize(size); }
 
 bool are_alike(const gpu_tuned_datatype& one, const gpu_tuned_datatype& other) {
     return one.size == other.size && one.lower_bound == other.lower_bound &&
@@ -90,20 +77,45 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
         }
         type.layout_id = *id;
     }
-    std::size_t used = 0;
-    return all_arrays(call_, rank_, ranks_, [&](std::span<const int> array) {
-        if (arrays_.size() < used + array.size()) [[unlikely]] {
-            grow(arrays_, used + array.size());
+    const auto take = [](std::vector<Block>& blocks, const gpu_tuned_buffer& buffer,
+                         std::size_t length) {
+        blocks.resize(length);
+        const int* displacements = displacements_of(buffer);
+        for (std::size_t i = 0; i < length; ++i) {
+            blocks[i] = {buffer.counts[i], displacements[i]};
         }
-        for (const int value : array) {
-            arrays_[used++] = value;
-        }
-        return true;
-    });
+    };
+    if (const Neighbourhood* edges = call_.neighbourhood) {
+        take(sent_, call_.send, call_.send.counts != nullptr ? edges->destinations().size() : 0);
+        take(received_, call_.receive,
+             call_.receive.counts != nullptr ? edges->sources().size() : 0);
+    } else {
+        take(sent_, call_.send, has_send_counts(call_, rank_) ? ranks_ : 0);
+        take(received_, call_.receive, has_receive_counts(call_, rank_) ? ranks_ : 0);
+    }
+    return true;
 }
 
+// The neighbourhood first, since it gives the arrays their lengths.
 [[gnu::flatten]] bool ArgumentRecord::details_match(const gpu_tuned_call& now,
                                                     const gpu_tuned_services& services) const {
+    const auto has = [](const gpu_tuned_buffer& buffer, const std::vector<Block>& blocks) {
+        const int* count = buffer.counts;
+        const int* displacement = displacements_of(buffer);
+        for (const Block& block : blocks) {
+            if (*count++ != block.count || *displacement++ != block.displacement) {
+                return false;
+            }
+        }
+        return true;
+    };
+    return id_of_neighbourhood(now) == neighbourhood_id_ && has(now.send, sent_) &&
+           has(now.receive, received_) &&
+           ((derived_count_ == 0 && !reduction_) || handles_mean_the_same(now, services));
+}
+
+[[gnu::flatten, gnu::noinline]] bool ArgumentRecord::handles_mean_the_same(
+    const gpu_tuned_call& now, const gpu_tuned_services& services) const {
     for (const Derived& type : std::span(derived_).first(derived_count_)) {
         gpu_tuned_datatype description;
         services.describe_datatype(type.handle, &description);
@@ -112,21 +124,11 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
             return false;
         }
     }
-    if (gpu_tuned_reduction reduction;
-        reduction_ && (!services.describe_reduction(now.op, now.receive.datatype, &reduction) ||
-                       reduction.op != reduction_->op || reduction.element != reduction_->element ||
-                       reduction.commutative != reduction_->commutative)) {
-        return false;
-    }
-    const int* known = arrays_.data();
-    return id_of_neighbourhood(now) == neighbourhood_id_ &&
-           all_arrays(now, rank_, ranks_, [&](std::span<const int> array) {
-               int difference = 0;
-               for (const int value : array) {
-                   difference |= value ^ *known++;
-               }
-               return difference == 0;
-           });
+    gpu_tuned_reduction reduction;
+    return !reduction_ ||
+           (services.describe_reduction(now.op, now.receive.datatype, &reduction) &&
+            reduction.op == reduction_->op && reduction.element == reduction_->element &&
+            reduction.commutative == reduction_->commutative);
 }
 
 }  // namespace gpu_tuned

@@ -1,4 +1,5 @@
-// The arguments of a call but for its two addresses, to tell whether a later call has the same.
+// The arguments of a call, to tell whether a later call on the same rank has the same. It leaves
+// out the two addresses and the count of the receive buffer.
 #pragma once
 
 #include <array>
@@ -40,21 +41,14 @@ public:
         return !has_details_ || take_details(services);
     }
 
-    [[nodiscard]] bool matches(const gpu_tuned_call& now, int rank, int ranks,
+    [[nodiscard]] bool matches(const gpu_tuned_call& now,
                                const gpu_tuned_services& services) const {
-        // One branch, which the compiler would otherwise take for ten unlikely ones.
-        const auto address = [](const void* handle) {
-            return reinterpret_cast<std::uintptr_t>(handle);
-        };
-        const std::uintptr_t handles =
-            (address(now.op) ^ address(call_.op)) |
-            (address(now.send.datatype) ^ address(call_.send.datatype)) |
-            (address(now.receive.datatype) ^ address(call_.receive.datatype));
-        const int numbers = (now.collective ^ call_.collective) | (now.root ^ call_.root) |
-                            (now.in_place ^ call_.in_place) | (now.send.count ^ call_.send.count) |
-                            (now.receive.count ^ call_.receive.count) | (rank ^ rank_) |
-                            (ranks ^ ranks_);
-        if ((handles | static_cast<unsigned>(numbers)) != 0) [[unlikely]] {
+        // Each alone, or the compiler would take all that follows for unlikely.
+        const auto same = [](auto one, auto other) { return __builtin_expect(one == other, true); };
+        if (!(same(now.collective, call_.collective) && same(now.op, call_.op) &&
+              same(now.receive.datatype, call_.receive.datatype) && same(now.root, call_.root) &&
+              same(now.in_place, call_.in_place) && same(now.send.count, call_.send.count) &&
+              same(now.send.datatype, call_.send.datatype))) {
             return false;
         }
         if (has_details_) [[unlikely]] {
@@ -75,18 +69,28 @@ private:
         std::uint64_t layout_id;
     };
 
+    // A count and its displacement.
+    struct Block {
+        int count;
+        int displacement;
+    };
+
     bool take_details(const gpu_tuned_services& services);
+    [[nodiscard]] bool handles_mean_the_same(const gpu_tuned_call& now,
+                                             const gpu_tuned_services& services) const;
     [[nodiscard]] bool details_match(const gpu_tuned_call& now,
                                      const gpu_tuned_services& services) const;
 
-    gpu_tuned_call call_{};  // its arrays are the application's, and may be gone
+    bool has_details_ = false;  // any of those after `ranks_`
+    gpu_tuned_call call_{};     // its arrays are the application's, and may be gone
     int rank_ = 0;
     int ranks_ = 0;
-    bool has_details_ = false;  // any of the following
+    std::size_t derived_count_ = 0;
     std::optional<gpu_tuned_reduction> reduction_;
     std::uint64_t neighbourhood_id_ = 0;
-    std::size_t derived_count_ = 0;
-    std::vector<int> arrays_;  // the significant counts and displacements
+    // Of the arrays that are significant.
+    std::vector<Block> sent_;
+    std::vector<Block> received_;
     std::array<Derived, 2> derived_{};
 };
 

@@ -357,11 +357,33 @@ void Call::prepare_to_repeat(const gpu_tuned_call& given) {
     output_address_ = reinterpret_cast<std::uintptr_t>(given.receive.address);
     overlapping_.first += input_address_ - output_address_;
     layout_count_ = layouts.shared_count();
-    only_copies = shape.ranks == 1 && shape.collective != Collective::reduce_local &&
-                  shape.collective != Collective::barrier &&
-                  !is_among_neighbours(shape.collective) && operands.input.is_contiguous() &&
-                  operands.output.is_contiguous();
+    count_ = given.receive.count;
+    takes_any_count_ = false;
+    // With a count of 1, a datatype that has gaps between its elements may be contiguous too.
+    const bool scales = moves_whole_buffers(shape.collective) && count_ > 1 &&
+                        !has_absolute_addresses() && operands.input.is_contiguous() &&
+                        operands.output.is_contiguous();
+    element_size_ = scales ? bytes / count_ : 0;
     repeatable = !(gpus_in_use && has_absolute_addresses()) && arguments_.finish(process.services);
+}
+
+// Its buffers keep their first bytes, and so how far apart these are.
+[[gnu::flatten, gnu::noinline]] bool Call::repeat_with_any_count(const gpu_tuned_call& given) {
+    const int count = given.receive.count;
+    if (!repeatable || !can_scale() || count <= 0 || !arguments_.matches(given, process.services)) {
+        return false;
+    }
+    takes_any_count_ = true;
+    const std::uint64_t new_bytes = count * element_size_;
+    if (overlapping_.count > 0) {
+        overlapping_ = {overlapping_.first + bytes - new_bytes, 2 * new_bytes - 1};
+    }
+    operands.input.stretch(new_bytes);
+    operands.output.stretch(new_bytes);
+    count_ = count;
+    signature.bytes = shape.bytes = room = bytes = new_bytes;
+    plan = nullptr;
+    return move_buffers(given);
 }
 
 // With MPI_BOTTOM, a buffer may be in several kinds of memory.
@@ -379,6 +401,7 @@ bool Call::has_absolute_addresses() const {
         if (gpu != view.front().gpu) [[unlikely]] {
             view.move_to(gpu);
             plan = nullptr;
+            kept.forget();
         }
     };
     look_up(operands.input);

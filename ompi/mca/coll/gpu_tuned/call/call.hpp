@@ -9,6 +9,7 @@
 #include "call/call_signature.hpp"
 #include "call/default_stream.hpp"
 #include "call/freed_memory.hpp"
+#include "call/kept_steps.hpp"
 #include "call/overlap.hpp"
 #include "call/reduce_scatter_passes.hpp"
 #include "call/typed_buffer.hpp"
@@ -37,18 +38,26 @@ struct Call {
 
     void assign(const gpu_tuned_call& given, int rank, int ranks) {
         // A request lets go of its datatypes' layouts when it is freed, but keeps those of vectors.
-        if (layouts.shared_count() != layout_count_ || !repeat(given, rank, ranks)) {
+        if (layouts.shared_count() != layout_count_ || rank != arguments_.rank() ||
+            ranks != shape.ranks || !repeat(given)) {
             translate(given, rank, ranks);
         }
     }
-    // With the arguments that it already has, only its buffers move, and it keeps its plan. False
-    // if it has to be translated.
-    [[nodiscard]] bool repeat(const gpu_tuned_call& given, int rank, int ranks) {
-        if (repeatable && arguments_.matches(given, rank, ranks, process.services)) [[likely]] {
-            return shape.collective == Collective::barrier || move_buffers(given);
+    // For the same rank. With the arguments that it already has, only its buffers move, and it
+    // keeps its plan. False if it has to be translated.
+    [[nodiscard]] bool repeat(const gpu_tuned_call& given) {
+        if (!repeatable) [[unlikely]] {
+            return false;
         }
-        return false;
+        if (given.receive.count != count_) [[unlikely]] {
+            return takes_any_count_ && repeat_with_any_count(given);
+        }
+        return arguments_.matches(given, process.services) &&
+               (given.collective == GPU_TUNED_BARRIER || move_buffers(given));
     }
+    [[nodiscard]] bool can_scale() const { return element_size_ > 0; }
+    // The same for a call that may differ in its count. Later repeats may then do so too.
+    [[nodiscard]] bool repeat_with_any_count(const gpu_tuned_call& given);
     void translate(const gpu_tuned_call& given, int rank, int ranks);
 
     // At the moment when the application makes or starts the call, which may be long before it
@@ -63,7 +72,7 @@ struct Call {
         }
     }
 
-    [[nodiscard]] bool moves_nothing() const { return size_is_common && bytes == 0; }
+    [[nodiscard]] bool moves_nothing() const { return bytes == 0 && size_is_common; }
     // An empty call gets no number, since Open MPI lets a rank with a count of 0 skip it, but not
     // one with an empty datatype. An empty gather or scatter gets one if its peers enter it too, or
     // those with spare room would take the next call for this one.
@@ -93,7 +102,7 @@ struct Call {
         if (!error) {
             error = std::make_exception_ptr(cause);
         }
-        repeatable = only_copies = false;
+        repeatable = false;
     }
 
     // Whether it gives a device buffer that is significant on this rank.
@@ -101,25 +110,24 @@ struct Call {
                                              int rank, int ranks);
 
     const Process& process;
+    std::exception_ptr error;
+    std::uint64_t bytes = 0;     // of the larger of this rank's buffers
+    bool size_is_common = true;  // `bytes` is the same on all ranks
+    bool commutative = true;
+    bool gpus_in_use = false;  // the process may have GPU memory
+    // The same counts and handles, with any buffers that are apart, will always give this same
+    // call.
+    bool repeatable = false;
+    KeptSteps kept;
     Shape shape;
     Operands operands;
     BounceBuffers bounce{process.settings->device_pool_limit};
     Passes passes;  // if used, `shape` and `operands` are those of one
-    std::exception_ptr error;
     CallSignature signature;
     DefaultStreamWait default_stream;  // no buffer may be used before it is over
-    bool commutative = true;
-    bool gpus_in_use = false;    // the process may have GPU memory
-    std::uint64_t bytes = 0;     // of the larger of this rank's buffers
-    std::uint64_t room = 0;      // `bytes` before any resize()
-    bool size_is_common = true;  // `bytes` is the same on all ranks
+    std::uint64_t room = 0;            // `bytes` before any resize()
     LayoutOwners layouts;
     std::array<std::byte, 2> barrier_tokens{};
-    // The same counts and handles, with any buffers that are apart, will always give this same
-    // call.
-    bool repeatable = false;
-    // There is one rank, whose buffers are contiguous and whose input, if any, is its output.
-    bool only_copies = false;
     // Only the planner can tell whether it is still there and fits.
     Plan* plan = nullptr;
     PlanStamp plan_stamp;
@@ -143,8 +151,9 @@ private:
     [[nodiscard]] bool has_absolute_addresses() const;
     void reset(const gpu_tuned_call& given, int ranks);
     void forget_plan() {
-        repeatable = only_copies = false;
+        repeatable = false;
         plan = nullptr;
+        kept.forget();
     }
 
     void fit_own_block(int rank, std::size_t sent, std::size_t space);
@@ -160,8 +169,11 @@ private:
     std::uintptr_t input_address_ = 0;
     std::uintptr_t output_address_ = 0;
     Distances overlapping_;  // from the output's address to the input's
-    std::size_t layout_count_ = 0;
+    int count_ = 0;          // of the receive buffer
+    bool takes_any_count_ = false;
     ArgumentRecord arguments_;
+    std::size_t element_size_ = 0;  // of its datatype, if another count would only scale the call
+    std::size_t layout_count_ = 0;
 
     std::size_t own_bytes_ = 0;  // that this rank sends to itself
     bool bounces_each_pass_ = false;

@@ -34,7 +34,12 @@ struct CallSignature {
     [[nodiscard]] bool conflicts_with(const CallSignature& other) const;
 
     // Cheap enough for every call.
-    [[nodiscard]] std::uint32_t digest() const;
+    [[nodiscard]] std::uint32_t digest() const { return digest_with(digest_without_size(), bytes); }
+    [[nodiscard]] std::uint64_t digest_without_size() const;
+    [[nodiscard]] static std::uint32_t digest_with(std::uint64_t without_size,
+                                                   std::uint64_t bytes) {
+        return static_cast<std::uint32_t>(mix_into_digest(without_size, bytes));
+    }
     // "reduce(bytes=40, op=sum, type=float, root=2)". Takes any bits, since a peer may have sent
     // them.
     [[nodiscard]] std::string describe() const;
@@ -91,11 +96,19 @@ inline CallSignature CallSignature::as_signed() const {
     return result;
 }
 
-inline std::uint32_t CallSignature::digest() const {
-    const auto [first, second, third] = std::bit_cast<std::array<std::uint64_t, 3>>(*this);
-    return static_cast<std::uint32_t>(
-        mix_into_digest(mix_into_digest(mix_into_digest(1, first), second), third));
+inline std::uint64_t CallSignature::digest_without_size() const {
+    const auto pair = [](std::uint64_t low, std::uint64_t high) { return low | high << 32; };
+    return mix_into_digest(
+        mix_into_digest(1, pair(counts, element_bytes)),
+        pair(static_cast<std::uint32_t>(root), collective | op << 8 | unsigned{type} << 16));
 }
+
+// A signature as a context shows it to its peers.
+struct CallIdentity {
+    CallSignature signature = CallSignature::refused();
+    std::uint32_t match_bits = 0;  // those that do not depend on the call's number
+    bool is_numbered = true;
+};
 
 // A digest of the message of that length between those ranks.
 [[nodiscard]] std::uint64_t digest_of_block(int sender, int receiver, std::uint64_t bytes);

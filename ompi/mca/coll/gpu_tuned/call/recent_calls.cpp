@@ -2,12 +2,22 @@
 
 namespace gpu_tuned {
 
-[[gnu::flatten]] Call& RecentCalls::assign_other(const gpu_tuned_call& given, int rank, int ranks) {
-    const std::uint32_t hash = ArgumentRecord::hash_of(given, rank);
+[[gnu::flatten]] Call& RecentCalls::assign_other(const gpu_tuned_call& given) {
+    const std::uint32_t hash = ArgumentRecord::hash_of(given, rank_);
     for (std::size_t index = 0; index < used_; ++index) {
         if (hashes_[index] == hash && &at(index) != latest_->successor &&
-            at(index).call.repeat(given, rank, ranks)) {
+            at(index).call.repeat(given)) {
             return go_on_to(index);
+        }
+    }
+    // Rather than push out other calls one by one, the latest of its kind takes every new count.
+    if (used_ == capacity && given.receive.count > 1 &&
+        moves_whole_buffers(static_cast<Collective>(given.collective))) {
+        for (std::size_t age = 0; age < capacity; ++age) {
+            if (const std::size_t index = (newest_ - age) % capacity;
+                at(index).call.can_scale() && at(index).call.repeat_with_any_count(given)) {
+                return go_on_to(index);
+            }
         }
     }
     if (at(newest_).call.repeatable) {
@@ -21,7 +31,7 @@ namespace gpu_tuned {
     hashes_[newest_] = hash;
     Call& call = go_on_to(newest_);
     latest_->successor = latest_;
-    call.translate(given, rank, ranks);
+    call.translate(given, rank_, ranks_);
     return call;
 }
 

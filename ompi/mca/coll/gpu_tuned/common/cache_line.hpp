@@ -18,6 +18,7 @@ inline constexpr std::size_t cache_line_bytes = 64;
 }
 
 inline void prefetch_for_write(const std::byte* data, std::size_t bytes) {
+#pragma GCC unroll 4
     for (std::size_t offset = 0; offset < bytes; offset += cache_line_bytes) {
         prefetch_for_write(data + offset);
     }

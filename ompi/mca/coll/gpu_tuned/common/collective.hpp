@@ -83,6 +83,13 @@ constexpr bool has_op(Collective collective) {
            collective == scan || collective == exscan;
 }
 
+// Each buffer is the whole message, whose size one count gives.
+constexpr bool moves_whole_buffers(Collective collective) {
+    using enum Collective;
+    return collective == allreduce || collective == reduce || collective == bcast ||
+           collective == scan || collective == exscan;
+}
+
 constexpr bool ranks_know_all_counts(Collective collective) {
     using enum Collective;
     return collective != alltoallv && collective != alltoallw && collective != gatherv &&

@@ -2,6 +2,8 @@ libcore_la_SOURCES += \
 	%D%/context.cpp \
 	%D%/context.hpp \
 	%D%/float_mode.hpp \
+	%D%/in_order.cpp \
+	%D%/in_order.hpp \
 	%D%/job_bootstrap.cpp \
 	%D%/job_bootstrap.hpp \
 	%D%/request.cpp \

@@ -8,13 +8,11 @@
 #include "common/log.hpp"
 #include "common/renew.hpp"
 #include "context/float_mode.hpp"
+#include "context/in_order.hpp"
 #include "context/waiting_thread.hpp"
 
 namespace gpu_tuned {
 namespace {
-
-// A peer on another core usually answers sooner than a round of Open MPI's progress would return.
-constexpr unsigned idle_turns_per_progress = 64;
 
 NodeMemory node_memory(const CommInfo& comm, const NodeGroup* group, const NodeRegion* region) {
     if (region != nullptr) {
@@ -86,6 +84,13 @@ Context::Context(const CommInfo& comm, ContextResources& resources, int first_ta
     is_settled_ = bootstraps_ == CommConfig::Bootstraps::never && form != CallForm::persistent;
 }
 
+// No steps that calls have kept are run or read after this.
+void Context::forget_links() {
+    static constinit std::atomic<std::uint64_t> last_id = 0;
+    id_ = ++last_id;
+    latest_links_ = {};
+}
+
 Context::~Context() {
     if (comm_.handle != nullptr && is_interrupted()) {
         mark_aborted();
@@ -107,6 +112,7 @@ void Context::configure(CommConfig config) {
     has_inherited_config_ = false;
     unverified_settings_ = config.unverified_settings;
     tracker_.set_unverified_settings(unverified_settings_);
+    forget_links();
     ready_.reset();
     if (!connections_ || !config.is_inherited) {  // on all ranks, as links end in pairs
         connections_.emplace(RegionPlace{config.node_group, config.region_index}, *this);
@@ -137,6 +143,7 @@ bool Context::detach() noexcept {
 }
 
 void Context::drop_connections() {
+    forget_links();
     ready_->planner.unbind();
     connections_.reset();
 }
@@ -161,19 +168,6 @@ void Context::attach(int first_tag, const RegionPlace& place) {
 void Context::open_log() {
     const NodeRegion* region = connections().region();
     tracker_.join(region, region != nullptr ? connections().key_hold->ranks() : std::vector<int>());
-}
-
-[[gnu::noinline]] void Context::start(Call& call) {
-    if (call_ != nullptr) {
-        throw std::runtime_error("an earlier call on this communicator failed midway");
-    }
-    call_ = &call;
-    watchdog_.note_new_call();
-    if (!is_settled_) [[unlikely]] {
-        return start_unsettled();
-    }
-    tracker_.enter(call);
-    begin_call();
 }
 
 void Context::skip(unsigned calls) {
@@ -216,7 +210,7 @@ bool Context::bootstraps_now(const Call& call) const {
                                     resources_.arena, call_->operands.gpu());
 }
 
-void Context::begin_call() {
+[[gnu::noinline]] void Context::begin_call() {
     if (ready_->check && !tracker_.is_optional(call_->shape.collective)) [[unlikely]] {
         matching_.begin_oob();
         ready_->check->start(*call_);
@@ -294,6 +288,9 @@ bool Context::execute_after_default_stream() {
 }
 
 [[gnu::flatten]] bool Context::advance() {
+    if (phase_ == Phase::in_order) {
+        return advance_in_order();
+    }
     bool changed = false;
     if (phase_ != Phase::executing) [[unlikely]] {
         changed = advance_other_phase();
@@ -317,6 +314,9 @@ bool Context::execute_after_default_stream() {
 }
 
 [[gnu::noinline]] void Context::run_watchdog() {
+    if (phase_ == Phase::in_order) {
+        return;  // it has tried only one of its steps, and will soon go on with all
+    }
     try {
         watchdog_.note_idle_turn(ready_->links);
     } catch (const Resize& wanted) {
@@ -379,6 +379,7 @@ bool Context::advance_bootstrap() {
     if (config) {
         configure(std::move(*config));
     } else {
+        forget_links();
         ready_->bootstrapped_without_gpus = true;
     }
     take_size_of(smallest);
@@ -444,85 +445,6 @@ void Context::end_call() {
     }
     tracker_.end();
     call_ = nullptr;
-}
-
-[[gnu::flatten]] void Context::run(Call& call) {
-    try {
-        if (!is_ordinary(call)) [[unlikely]] {
-            start(call);
-        } else if (run_in_order(call)) [[likely]] {
-            return;
-        }
-        wait();
-    } catch (...) {
-        // Whatever goes wrong on an interrupted communicator, the interruption is its cause.
-        if (!is_interrupted()) {
-            abort_call();
-        }
-    }
-    if (is_interrupted()) [[unlikely]] {
-        end_interrupted_call();
-    }
-}
-
-// Whether it would pass through no phase but `executing`, and once, on host memory.
-bool Context::is_ordinary(const Call& call) const {
-    const auto is_on_host = [&] {
-        return !call.operands.input.has_gpu_memory() && !call.operands.output.has_gpu_memory() &&
-               !ready_->bootstrapped_without_gpus;
-    };
-    return is_settled_ && ready_->only_executes && call_ == nullptr && !call.bounce.is_used() &&
-           !call.passes.are_used() && !call.moves_nothing() &&
-           call.shape.element_bytes <= max_granule && (!call.gpus_in_use || is_on_host());
-}
-
-// As start(), but a short call whose peers are not late ends here. False if wait() is due.
-bool Context::run_in_order(Call& call) {
-    call_ = &call;
-    tracker_.enter(call);
-    const Plan& plan = ready_->planner.plan(call);
-    if (!plan.is_bound || !plan.bound.suits_running_in_order() || plan.report_row != nullptr) {
-        watchdog_.note_new_call();
-        execute();
-        return false;
-    }
-    ready_->planner.note_run(call);
-    matching_.begin_call(call, ready_->planner);
-    note_algorithm(*plan.choice.algorithm);
-    unsigned idle_turns = 0;
-    const auto keeps_waiting = [&] {
-        if (oversubscribed_ || ++idle_turns == idle_turns_per_progress) {
-            return false;
-        }
-        if (ready_->links.uses_network() || (idle_turns == 1 && progress_timer_.has_expired())) {
-            progress_or_throw(comm_);
-        } else if (idle_turns > 1) {
-            relax();
-        }
-        return true;
-    };
-    try {
-        if (ready_->executor.run_in_order(plan.bound, call.operands, keeps_waiting)) [[likely]] {
-            matching_.end_call();
-            tracker_.end();
-            call_ = nullptr;
-            progress_unless_it_has_waited(idle_turns);
-            return true;
-        }
-        phase_ = Phase::executing;
-    } catch (const Resize& wanted) {
-        resize(wanted);
-    }
-    report_row_ = nullptr;
-    watchdog_.note_new_call();
-    return false;
-}
-
-// A lone rank may be in MPI_Reduce_local, and so inside an op.
-void Context::progress_unless_it_has_waited(unsigned idle_turns) {
-    if (idle_turns == 0 && comm_.ranks > 1 && progress_timer_.has_expired()) {
-        comm_.services().progress();
-    }
 }
 
 [[gnu::noinline, gnu::flatten]] void Context::wait() {
@@ -615,6 +537,7 @@ std::optional<gpu_tuned_status> Context::drain() {
     // Only now, since messages also lie in scratch memory and in the bootstrap's records.
     tracker_.leave();
     is_settled_ = false;
+    forget_links();
     ready_.reset();
     bootstrap_.reset();
     connections_.reset();

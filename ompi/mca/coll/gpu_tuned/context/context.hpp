@@ -36,6 +36,8 @@ struct ContextResources {
 // A communicator has one for its blocking calls, one for its non-blocking calls, and one for
 // those that MPI_Comm_idup makes at moments that differ between ranks. Persistent calls may
 // be started in any order, so each has its own.
+//
+// Its inline functions are in in_order.hpp.
 class Context {
 public:
     Context(const CommInfo& comm, ContextResources& resources, int first_tag, CallForm form,
@@ -55,7 +57,7 @@ public:
     //
     // The first start of a persistent context does not run the call. If need be, it bootstraps
     // and maps buffers.
-    void start(Call& call);
+    inline void start(Call& call);
     // In the place of calls that were refused on this rank.
     void skip(unsigned calls);
     void refuse(Collective collective) { skip(tracker_.numbers(collective) ? 1 : 0); }
@@ -70,20 +72,20 @@ public:
     // messages, since the application is about to get its buffers back, and throws the cause.
     [[noreturn]] void abort_call();
 
-    // Starts the call and waits for it, while keeping the rest of MPI moving.
-    void run(Call& call);
-    // In its place, for a lone rank's copy that has run here before. False if it is no such call.
-    [[nodiscard]] bool repeat_alone(const Call& call) {
-        if (!call.only_copies || call_ != nullptr || tolerates_faults_ ||
-            !ready_->planner.has_plan_for(call) ||
-            (call.gpus_in_use && device::has_seen_gpu_memory())) {
-            return false;
+    // For a call that is likely to be the next.
+    [[gnu::always_inline]] void prefetch_for(const Call& call) const {
+        if (call.kept.context == id_) [[likely]] {
+            call.kept.list.first_links.prefetch(call.kept.bytes);
         }
-        note_algorithm(*call.plan->choice.algorithm);
-        const auto& [input, output, reducer] = call.operands;
-        copy_host_bytes(output.front().data, input.front().data,
-                        std::min(input.size(), output.size()));
-        return true;
+    }
+    // Starts the call and waits for it, while keeping the rest of MPI moving.
+    inline void run(Call& call);
+
+    // The plan of a call that has run, if running it was all that the context had to do, and no
+    // other call with the same decision would need more. Else null.
+    [[nodiscard]] const Plan* plain_plan_of(const Call& call) const {
+        const bool is_plain = ready_->only_executes && !ready_->planner.tells_of_sizes();
+        return is_plain && ready_->planner.has_plan_for(call) ? call.plan : nullptr;
     }
 
     // The communicator has been revoked or has lost a rank. Even a finished call has then failed,
@@ -96,11 +98,16 @@ public:
     std::optional<gpu_tuned_status> drain();
 
 private:
+    // A peer on another core usually answers sooner than a round of Open MPI's progress would
+    // return.
+    static constexpr unsigned idle_turns_per_progress = 64;
+
     enum class Phase : std::uint8_t {
         bootstrapping,
         checking,
         awaiting_default_stream,
         copying_in,
+        in_order,
         executing,
         between_passes,
         rewinding,
@@ -137,9 +144,15 @@ private:
     [[nodiscard]] bool has_heard_of_interruption() const;
     [[nodiscard]] bool needs_standard_float_mode() const;
     [[nodiscard]] bool is_ordinary(const Call& call) const;
-    bool run_in_order(Call& call);
+    void start_afresh(Call& call);
+    void keep_steps(Call& call, const Plan& plan, const CallIdentity& identity) const;
+    inline void start_in_order(Call& call, const StepList& list, int algorithm);
+    inline bool advance_in_order();
+    void leave_order(StepState state);
+    inline bool wait_in_order();
+    void forget_links();
     void wait();
-    void progress_unless_it_has_waited(unsigned idle_turns);
+    inline void progress_unless_it_has_waited(unsigned idle_turns);
     [[noreturn]] void end_interrupted_call();
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): unless it is detached or drained
     [[nodiscard]] Connections& connections() { return *connections_; }
@@ -171,6 +184,9 @@ private:
     ProgressTimer progress_timer_;
     Phase phase_ = Phase::executing;
     bool is_settled_ = false;  // a call begins with no more ado
+    unsigned idle_turns_in_order_ = 0;
+    std::uint64_t id_ = 0;     // changes whenever the steps that calls have kept may no longer hold
+    FirstLinks latest_links_;  // of the last call that was planned, and ran in order
     CommConfig::Bootstraps bootstraps_ = CommConfig::Bootstraps::never;
     Bootstrap::Purpose bootstrap_purpose_ = Bootstrap::Purpose::communicator;
     bool is_drained_ = false;

@@ -4,13 +4,10 @@
 #include <utility>
 
 #include "bridge/guard.hpp"
+#include "context/in_order.hpp"
 
 namespace gpu_tuned {
 namespace {
-
-// Open MPI may run its progress loop inside a call that we make to it, and a callback there may
-// start another request.
-constinit thread_local bool is_advancing = false;
 
 gpu_tuned_status status_at_end(const Call& call) {
     if (!call.error) [[likely]] {
@@ -23,6 +20,12 @@ gpu_tuned_status status_at_end(const Call& call) {
 
 std::unique_lock<std::mutex> ProgressQueue::lock_if_threaded() {
     return process_.uses_threads() ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+}
+
+// Finding a thread's own variable in a plugin takes a call.
+bool& ProgressQueue::is_advancing() {
+    static constinit thread_local bool in_this_thread = false;
+    return process_.uses_threads() ? in_this_thread : is_advancing_;
 }
 
 // These two are under the lock, and so need no atomic addition.
@@ -42,7 +45,7 @@ RequestQueue* ProgressQueue::next_in_turn() {
     return &awaiting_turn_.pop();
 }
 
-void ProgressQueue::recycle(Request& request) {
+[[gnu::flatten]] void ProgressQueue::recycle(Request& request) {
     constexpr std::size_t most_idle = 1024;
     request.own_queue.reset();
     request.own_tags.reset();
@@ -69,10 +72,11 @@ void ProgressQueue::end_bootstrap(std::atomic<int>& of_communicator) {
 
 // For an active queue that no other thread can reach. If `may_defer`, what ends may be left for
 // the next turn to complete, which makes the application's wait drive Open MPI's progress.
-bool ProgressQueue::give_turn(RequestQueue& queue, bool may_defer) {
-    is_advancing = true;
+[[gnu::flatten, gnu::noinline]] bool ProgressQueue::give_turn(RequestQueue& queue, bool may_defer) {
+    bool& advances = is_advancing();
+    advances = true;
     const bool changed = queue.advance();
-    is_advancing = false;
+    advances = false;
 
     const bool defers = may_defer && !queue.ended.empty() && timer_.has_expired();
     RequestList ended = defers ? RequestList() : std::exchange(queue.ended, {});
@@ -119,7 +123,7 @@ void ProgressQueue::activate(RequestQueue& queue, Request* request) {
         if (std::exchange(queue.is_active, true)) {
             return;
         }
-        if (is_advancing) {
+        if (is_advancing()) {
             return await_turn(queue);
         }
     }
@@ -136,7 +140,9 @@ bool RequestQueue::advance() {
     }
     while (!waiting.empty()) {
         Request& request = waiting.front();
-        context_.skip(std::exchange(request.refused_before, 0));
+        if (request.refused_before > 0) [[unlikely]] {
+            context_.skip(std::exchange(request.refused_before, 0));
+        }
         const auto status = take_turns(request.call, changed);
         if (!status) {
             break;
@@ -180,6 +186,7 @@ void RequestQueue::advance_context(Call& call, bool& changed) {
     // Bounded, so that a long call neither holds up its caller nor starves the other queues.
     constexpr int most_turns = 16;
     if (!std::exchange(has_started_call_, true)) {
+        context_.prefetch_for(call);
         context_.start(call);
     }
     for (int turn = 0; turn < most_turns && !context_.finished(); ++turn) {
@@ -283,7 +290,7 @@ void ProgressQueue::start(Request& request) {
 // One queue at a time, so that a function that blocks holds up no other.
 bool ProgressQueue::give_turns() {
     std::size_t turns = awaiting_count_.load(std::memory_order_relaxed);
-    if (process_.kernel_waits || is_advancing) {
+    if (process_.kernel_waits || is_advancing()) {
         return false;
     }
     bool changed = false;

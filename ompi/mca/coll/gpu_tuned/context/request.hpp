@@ -112,6 +112,9 @@ public:
 
 private:
     inline std::unique_lock<std::mutex> lock_if_threaded();
+    // Open MPI may run its progress loop inside a call that we make to it, and a callback there may
+    // start another request.
+    inline bool& is_advancing();
     inline void await_turn(RequestQueue& queue);
     inline RequestQueue* next_in_turn();
     void recycle(Request& request);
@@ -121,6 +124,7 @@ private:
     inline void activate(RequestQueue& queue, Request* request);
 
     const Process& process_;
+    bool is_advancing_ = false;  // without threads
     std::mutex mutex_;
     IntrusiveQueue<RequestQueue> awaiting_turn_;
     std::atomic<std::size_t> awaiting_count_ = 0;

@@ -171,6 +171,7 @@ Devices& devices(Runtime& runtime) {
     [[maybe_unused]] static const int registered =
         on_exit([](int, void*) { is_exiting = true; }, nullptr);
     auto fresh = std::make_unique<Devices>(runtime);
+    gpu_memory_seen = true;
     return current.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
 }
 
@@ -219,7 +220,7 @@ Gpu* owner_of(const void* address) {
 
 int ordinal_of(const Gpu& gpu) { return static_cast<const ActiveGpu&>(gpu).ordinal(); }
 
-bool has_seen_gpu_memory() { return current.load(std::memory_order_relaxed) != nullptr; }
+constinit std::atomic<bool> gpu_memory_seen = false;
 
 void release_freed_memory(bool waits) noexcept {
     if (Devices* all = current) {
@@ -244,6 +245,7 @@ void abandon_if_exiting() {
     if (is_exiting) {
         PoolHandle::invalidate_all();
         current = nullptr;
+        gpu_memory_seen = false;
     }
 }
 
@@ -251,6 +253,7 @@ void shut_down() {
     abandon_if_exiting();
     end_search();
     PoolHandle::invalidate_all();
+    gpu_memory_seen = false;
     delete current.exchange(nullptr);
 }
 

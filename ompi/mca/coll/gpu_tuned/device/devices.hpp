@@ -1,6 +1,7 @@
 // The GPUs of this process, found through the runtime that the application has loaded.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <limits>
 #include <string>
@@ -27,7 +28,8 @@ void set_limits(const Limits& limits);
 // loaded since the last call, and is cheap enough to ask in every collective.
 bool runtime_in_use();
 // Whether owner_of() has found a GPU since shut_down().
-bool has_seen_gpu_memory();
+extern constinit std::atomic<bool> gpu_memory_seen;
+inline bool has_seen_gpu_memory() { return gpu_memory_seen.load(std::memory_order_relaxed); }
 
 // The first GPU's target, such as "gfx942"; empty if unknown. Makes no context on any GPU.
 std::string architecture();

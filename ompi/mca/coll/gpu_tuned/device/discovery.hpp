@@ -23,11 +23,15 @@ bool has_runtime_or_offload();
 // that has been searched to the next.
 extern constinit std::atomic<link_map**> next_unsearched;
 
+// Makes no call, and so may be false although the process has none.
+inline bool surely_has_no_gpu_memory() {
+    link_map** next = next_unsearched.load(std::memory_order_acquire);
+    return next != nullptr && std::atomic_ref(*next).load(std::memory_order_relaxed) == nullptr;
+}
+
 // As has_runtime_or_offload(), but a process without GPUs makes no call.
 inline bool may_have_gpu_memory() {
-    link_map** next = next_unsearched.load(std::memory_order_acquire);
-    return (next == nullptr || std::atomic_ref(*next).load(std::memory_order_relaxed) != nullptr) &&
-           has_runtime_or_offload();
+    return !surely_has_no_gpu_memory() && has_runtime_or_offload();
 }
 
 // Lets go of what was held to make loaded_runtime() fast. No other thread may be calling that.

@@ -8,18 +8,6 @@
 
 namespace gpu_tuned {
 
-// Each word is released, so a reader that has seen it also sees the count that gave its place away.
-void CallLog::record(std::uint64_t call, const CallSignature& signature) {
-    static_assert(offsetof(CallLog, runs_) + sizeof runs_ < sizeof(CallLog),
-                  "the last byte is for NodeRegion::is_attached()");
-    const std::uint64_t count = run_count_.load(std::memory_order_relaxed);
-    const auto words = std::bit_cast<Words>(Run{call, signature});
-    for (std::size_t i = 0; i < words.size(); ++i) {
-        runs_[count % capacity][i].store(words[i], std::memory_order_release);
-    }
-    run_count_.store(count + 1, std::memory_order_release);
-}
-
 // In the call's own record, so that a rank that does this in every call forgets no sooner.
 void CallLog::amend(std::uint64_t call, const CallSignature& signature) {
     auto& run = runs_[(run_count_.load(std::memory_order_relaxed) - 1) % capacity];

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -82,6 +83,20 @@ private:
     std::atomic<std::uint64_t> stall_;
     std::array<std::array<std::atomic<std::uint64_t>, Words().size()>, capacity> runs_;
 };
+
+// Each word is released, so a reader that has seen it also sees the count that gave its place away.
+inline void CallLog::record(std::uint64_t call, const CallSignature& signature) {
+    static_assert(offsetof(CallLog, runs_) + sizeof runs_ < sizeof(CallLog),
+                  "the last byte is for NodeRegion::is_attached()");
+    const std::uint64_t count = run_count_.load(std::memory_order_relaxed);
+    const auto words = std::bit_cast<Words>(Run{call, signature});
+    auto& run = runs_[count % capacity];
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        run[i].store(words[i], std::memory_order_release);
+    }
+    run_count_.store(count + 1, std::memory_order_release);
+}
 
 // A consistent copy of a log that its owner may be writing.
 class CallLog::Snapshot {

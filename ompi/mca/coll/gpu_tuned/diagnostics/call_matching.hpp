@@ -31,7 +31,7 @@ public:
     // For the call that the tracker has entered. Both must stay until end_call().
     void begin_call(Call& call, const Planner& planner) {
         begin(tracker_.match_bits());
-        if (!tracker_.sees_all_logs()) {
+        if (!tracker_.sees_all_logs()) [[unlikely]] {
             // A CallRecord, in its two parts: putting one together first would stall.
             static_assert(sizeof(Envelope) == sizeof(std::uint64_t) + sizeof(CallSignature));
             envelope[0] = tracker_.call_record().call;

@@ -32,6 +32,7 @@ void CallTracker::join(const NodeRegion* region, std::vector<int> ranks) {
     if (region != nullptr) {
         region_ = region;
         ranks_ = std::move(ranks);
+        sees_all_logs_ = std::ssize(ranks_) == comm_.ranks;
         own_ = &log_at(own_index());
     } else if (own_ == nullptr && comm_.ranks > 1) {
         private_log_ = std::make_unique<CallLog>();
@@ -40,7 +41,8 @@ void CallTracker::join(const NodeRegion* region, std::vector<int> ranks) {
         return;
     }
     if (call_ > 0) {
-        own_->record(call_, signature_);
+        logged_ = identity_.signature;
+        own_->record(call_, identity_.signature);
         own_->enter(call_);
     }
     status_queries_.answer_from(own_);
@@ -73,57 +75,32 @@ void CallTracker::leave() noexcept {
     own_ = nullptr;
     region_ = nullptr;
     ranks_.clear();
-}
-
-void CallTracker::take_signature(const Call& call) {
-    signature_ = given_ = call.signature;
-    signature_.counts += unverified_settings_;
-    digest_ = MatchBitsFields::digest_of(signature_);
-    sign_ = signature_.as_signed().type == signature_.type ? 0 : MatchBitsFields::is_unsigned;
-}
-
-[[gnu::flatten]] void CallTracker::record(const Call& call) {
-    take_signature(call);
-    if (logged_ != signature_ && own_ != nullptr) {
-        logged_ = signature_;
-        own_->record(call_, signature_);
-    }
+    sees_all_logs_ = false;
 }
 
 void CallTracker::amend(const Call& call) {
-    take_signature(call);
-    logged_ = signature_;
-    own_->amend(call_, signature_);
+    identity_ = identify(call);
+    logged_ = identity_.signature;
+    own_->amend(call_, identity_.signature);
 }
 
-void CallTracker::enter_unnumbered(const Call& call) {
-    take_signature(call);
-    if (is_optional(call.shape.collective)) {
+[[gnu::noinline]] void CallTracker::enter_unnumbered() {
+    if (is_optional(static_cast<Collective>(identity_.signature.collective))) {
         kind_ = Kind::optional;
         count_ = 0;
         return;
     }
     kind_ = Kind::rooted;
     ++unnumbered_calls_;
-    ordinals_.resize(comm_.ranks);
-    MatchBits& ordinal = ordinals_.at(signature_.root);
+    if (ordinals_.empty()) [[unlikely]] {
+        ordinals_.assign(comm_.ranks, 0);
+    }
+    MatchBits& ordinal = ordinals_.at(identity_.signature.root);
     const MatchBits none_yet = static_cast<MatchBits>(call_) << MatchBitsFields::digest_shift;
     count_ = std::min(ordinal - none_yet <= MatchBitsFields::count ? ordinal - none_yet + 1 : 1,
                       MatchBitsFields::count);
     ordinal = none_yet + count_;
     show_unnumbered(false);
-}
-
-CallLog::Unnumbered CallTracker::as_unnumbered(bool has_ended) const {
-    const bool gathers = signature_.collective == index_of(Collective::gatherv);
-    return {static_cast<std::uint32_t>(call_), static_cast<std::uint32_t>(signature_.root), gathers,
-            count_, has_ended};
-}
-
-void CallTracker::show_unnumbered(bool has_ended) {
-    if (own_ != nullptr && kind_ == Kind::rooted) {
-        own_->show(as_unnumbered(has_ended));
-    }
 }
 
 void CallTracker::show_stall(int peer) {
@@ -136,10 +113,9 @@ void CallTracker::skip() {
     ++call_;
     kind_ = Kind::numbered;
     unnumbered_calls_ = 0;
-    signature_ = given_ = CallSignature::refused();
-    logged_.reset();
+    identity_.signature = logged_ = CallSignature::refused();
     if (own_ != nullptr) {
-        own_->record(call_, signature_);
+        own_->record(call_, identity_.signature);
         own_->end(call_);
     }
 }
@@ -208,13 +184,13 @@ void CallTracker::report_mismatch(int peer, std::string_view observation) const 
         observation = absence(*state).value_or(observation);
     }
     throw Mismatch(fmt::format("ranks disagree in {}: {} called {}, and {} {}", name_of_call(),
-                               name_rank(comm_, comm_.rank), signature_.describe(),
+                               name_rank(comm_, comm_.rank), identity_.signature.describe(),
                                name_rank(comm_, peer), observation));
 }
 
 void CallTracker::report_mismatch(int peer, const CallSignature& of_this_call) const {
-    throw Mismatch(
-        name_difference(comm_, name_of_call(), {comm_.rank, signature_}, {peer, of_this_call}));
+    throw Mismatch(name_difference(comm_, name_of_call(), {comm_.rank, identity_.signature},
+                                   {peer, of_this_call}));
 }
 
 std::optional<CallLog::State> CallTracker::state_of(int peer) const {
@@ -246,7 +222,7 @@ bool CallTracker::is_done_with_call(const CallLog::State& state) const {
     const CallLog::Unnumbered mine = as_unnumbered(false);
     const CallLog::Unnumbered& theirs = state.unnumbered;
     return state.latest() > call_ ||
-           (kind_ == Kind::rooted && comm_.rank == signature_.root &&
+           (kind_ == Kind::rooted && comm_.rank == identity_.signature.root &&
             mine.ordinal < MatchBitsFields::count && theirs.after_call == mine.after_call &&
             theirs.root == mine.root && theirs.ordinal + theirs.has_ended > mine.ordinal);
 }

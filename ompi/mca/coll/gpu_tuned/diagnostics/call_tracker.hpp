@@ -44,10 +44,7 @@ public:
     // into private memory. `ranks` are those that share the region, ascending.
     void join(const NodeRegion* region, std::vector<int> ranks);
     // From the next call on. See CommConfig::unverified_settings.
-    void set_unverified_settings(std::uint32_t digest) {
-        unverified_settings_ = digest;
-        given_ = CallSignature::refused();
-    }
+    void set_unverified_settings(std::uint32_t digest) { unverified_settings_ = digest; }
     // Reports a mismatch that no call has noticed, as when two ranks have only sent.
     void leave() noexcept;
 
@@ -66,20 +63,39 @@ public:
                form_ != CallForm::blocking || comm_.ranks == 1;
     }
 
-    void enter(const Call& call) {
-        if (!numbers(call.shape.collective)) [[unlikely]] {
-            return enter_unnumbered(call);
+    [[nodiscard]] CallIdentity identify(const Call& call) const {
+        CallSignature signature = call.signature;
+        signature.counts += unverified_settings_;
+        const bool is_unsigned = signature.as_signed().type != signature.type;
+        return {signature,
+                MatchBitsFields::digest_of(signature) << MatchBitsFields::digest_shift |
+                    (is_unsigned ? MatchBitsFields::is_unsigned : 0),
+                numbers(call.shape.collective)};
+    }
+    // As identify(), for a call that has changed only in size.
+    static void resize(CallIdentity& call, std::uint64_t digest_without_size, std::uint64_t bytes) {
+        call.signature.bytes = bytes;
+        call.match_bits = CallSignature::digest_with(digest_without_size, bytes)
+                              << MatchBitsFields::digest_shift |
+                          (call.match_bits & MatchBitsFields::is_unsigned);
+    }
+    void enter(const Call& call) { enter(identify(call)); }
+    void enter(const CallIdentity& call) {
+        identity_ = call;
+        if (!call.is_numbered) [[unlikely]] {
+            return enter_unnumbered();
         }
-        ++call_;
+        const std::uint64_t number = ++call_;
         kind_ = Kind::numbered;
-        // Three words, where == would compare seven members.
-        static_assert(std::has_unique_object_representations_v<CallSignature>);
-        if (std::memcmp(&call.signature, &given_, sizeof(CallSignature)) != 0) {
-            record(call);
-        }
         count_ = std::exchange(unnumbered_calls_, 0) & MatchBitsFields::count;
-        if (own_ != nullptr) {
-            own_->enter(call_);
+        if (CallLog* log = own_) [[likely]] {
+            // Three words, where == would compare seven members.
+            static_assert(std::has_unique_object_representations_v<CallSignature>);
+            if (std::memcmp(&call.signature, &logged_, sizeof(CallSignature)) != 0) {
+                logged_ = call.signature;
+                log->record(number, call.signature);
+            }
+            log->enter(number);
         }
     }
     // After Call::resize().
@@ -87,7 +103,7 @@ public:
     void end() {
         if (!is_numbered()) [[unlikely]] {
             show_unnumbered(true);
-        } else if (own_ != nullptr) {
+        } else if (own_ != nullptr) [[likely]] {
             own_->end(call_);
         }
     }
@@ -100,8 +116,8 @@ public:
 
     [[nodiscard]] bool is_numbered() const { return kind_ == Kind::numbered; }
     [[nodiscard]] MatchBits match_bits() const {
-        return (digest_ + static_cast<MatchBits>(call_)) << MatchBitsFields::digest_shift | sign_ |
-               count_;
+        return identity_.match_bits +
+               (static_cast<MatchBits>(call_) << MatchBitsFields::digest_shift) + count_;
     }
 
     // What is sent to a rank that cannot read this one's log.
@@ -109,7 +125,7 @@ public:
         std::uint64_t call = 0;  // for an unnumbered one, the number of the call before
         CallSignature signature;
     };
-    [[nodiscard]] CallRecord call_record() const { return {call_, signature_}; }
+    [[nodiscard]] CallRecord call_record() const { return {call_, identity_.signature}; }
 
     // Throws Mismatch unless the records, one from each rank, all have the same `call_record`.
     // Signedness and spare room count only if `exactly`.
@@ -118,8 +134,9 @@ public:
         for (int rank = 1; rank < comm_.ranks; ++rank) {
             compare(records.front().call_record, rank, records[rank].call_record, exactly);
         }
-        for (int rank = 0; rank < comm_.ranks && !exactly && signature_.size_may_differ(); ++rank) {
-            check_room(records[signature_.root].call_record.signature, rank,
+        for (int rank = 0; rank < comm_.ranks && !exactly && identity_.signature.size_may_differ();
+             ++rank) {
+            check_room(records[identity_.signature.root].call_record.signature, rank,
                        records[rank].call_record.signature);
         }
     }
@@ -141,7 +158,7 @@ public:
 
     // Of the ranks that share the region, if there is one.
     [[nodiscard]] std::span<const int> neighbours() const { return ranks_; }
-    [[nodiscard]] bool sees_all_logs() const { return std::ssize(ranks_) == comm_.ranks; }
+    [[nodiscard]] bool sees_all_logs() const { return sees_all_logs_; }
     // Both are empty for any other rank.
     [[nodiscard]] std::optional<CallLog::State> state_of(int peer) const;
     [[nodiscard]] std::optional<CallSignature> signature_of(int peer) const;
@@ -155,18 +172,24 @@ public:
 
     [[nodiscard]] const CommInfo& comm() const { return comm_; }
     [[nodiscard]] CallForm form() const { return form_; }
-    [[nodiscard]] const CallSignature& signature() const { return signature_; }
+    [[nodiscard]] const CallSignature& signature() const { return identity_.signature; }
     [[nodiscard]] std::string name_of_call() const;
     [[nodiscard]] StatusQueries& status_queries() { return status_queries_; }
 
 private:
     enum class Kind : std::uint8_t { numbered, rooted, optional };
 
-    void take_signature(const Call& call);
-    void record(const Call& call);
-    void enter_unnumbered(const Call& call);
-    [[nodiscard]] CallLog::Unnumbered as_unnumbered(bool has_ended) const;
-    void show_unnumbered(bool has_ended);
+    void enter_unnumbered();
+    [[nodiscard]] CallLog::Unnumbered as_unnumbered(bool has_ended) const {
+        const bool gathers = signature().collective == index_of(Collective::gatherv);
+        return {static_cast<std::uint32_t>(call_), static_cast<std::uint32_t>(signature().root),
+                gathers, count_, has_ended};
+    }
+    void show_unnumbered(bool has_ended) {
+        if (own_ != nullptr && kind_ == Kind::rooted) {
+            own_->show(as_unnumbered(has_ended));
+        }
+    }
     void compare(const CallRecord& of_rank_0, int rank, const CallRecord& other,
                  bool exactly) const;
     void check_room(const CallSignature& of_root, int rank, const CallSignature& other) const;
@@ -181,14 +204,12 @@ private:
     CallLog* own_ = nullptr;      // null on a lone rank
     std::uint64_t call_ = 0;
     std::uint64_t unnumbered_calls_ = 0;  // with a root, since call_
-    MatchBits digest_ = 0;
-    MatchBits sign_ = 0;
     MatchBits count_ = 0;
     std::uint32_t stall_checks_ = 0;
     std::uint32_t unverified_settings_ = 0;
-    CallSignature given_ = CallSignature::refused();
-    CallSignature signature_ = given_;  // with the unverified settings
-    std::optional<CallSignature> logged_;
+    bool sees_all_logs_ = false;
+    CallIdentity identity_;                            // of the latest call
+    CallSignature logged_ = CallSignature::refused();  // in the latest run of the log, if any
     std::vector<MatchBits> ordinals_;  // for each root: call_, and below it the latest count
     const NodeRegion* region_ = nullptr;
     std::vector<int> ranks_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "call/recent_calls.hpp"
-#include "context/context.hpp"
+#include "context/in_order.hpp"
 
 namespace gpu_tuned {
 
@@ -9,18 +9,15 @@ namespace gpu_tuned {
 class Blocking {
 public:
     Blocking(const CommInfo& comm, ContextResources& resources, int first_tag, CommConfig config)
-        : comm_(comm),
-          context_(comm, resources, first_tag, CallForm::blocking, std::move(config)),
-          calls_(comm.process) {}
+        : context_(comm, resources, first_tag, CallForm::blocking, std::move(config)),
+          calls_(comm.process, comm.rank, comm.ranks) {}
 
     void run(const gpu_tuned_call& arguments) {
+        context_.prefetch_for(calls_.expected());
         Call& call = translated(arguments);
         count_call(call.shape.collective, call.bytes, call.process.uses_threads());
-        if (context_.repeat_alone(call)) {
-            return;
-        }
         call.begin(true);
-        if (call.needs_number(true)) {
+        if (call.needs_number(true)) [[likely]] {
             context_.run(call);
         }
         if (call.error) [[unlikely]] {
@@ -29,6 +26,9 @@ public:
     }
 
     // As Context's.
+    [[nodiscard]] const Plan* latest_plain_plan() const {
+        return context_.plain_plan_of(calls_.latest());
+    }
     [[nodiscard]] bool detach() noexcept {
         calls_.release_layouts();
         return context_.detach();
@@ -38,14 +38,13 @@ public:
 private:
     Call& translated(const gpu_tuned_call& arguments) {
         try {
-            return calls_.assign(arguments, comm_.rank, comm_.ranks);
+            return calls_.assign(arguments);
         } catch (...) {
             context_.refuse(static_cast<Collective>(arguments.collective));
             throw;
         }
     }
 
-    const CommInfo& comm_;
     Context context_;
     RecentCalls calls_;
 };

@@ -8,6 +8,7 @@
 #include "context/job_bootstrap.hpp"
 #include "device/devices.hpp"
 #include "entry/library.hpp"
+#include "entry/self_copies.hpp"
 #include "fallback/staging.hpp"
 #include "node/region_ref.hpp"
 
@@ -21,8 +22,9 @@ struct NonBlocking {
     std::unique_ptr<RequestQueue>& queue;
     int first_tag;
     ContextKind kind;
-    std::once_flag attached{};
-    unsigned refused = 0;  // since the last one that was queued
+    std::once_flag attaching{};
+    std::atomic<bool> is_attached = false;  // std::call_once takes 70 instructions to tell
+    unsigned refused = 0;                   // since the last one that was queued
 };
 
 // The contexts of any other communicator learn what they need by a bootstrap.
@@ -89,6 +91,16 @@ public:
         blocking_->run(call);
     }
 
+    [[nodiscard]] const SelfCopies* self_copies() const { return self_copies_.get(); }
+    void allow_self_copies_like_latest_call() {
+        if (const Plan* plan = blocking_->latest_plain_plan()) {
+            if (!self_copies_) {
+                self_copies_ = std::make_unique<SelfCopies>();
+            }
+            self_copies_->allow(*plan);
+        }
+    }
+
     void prepare(Request& request, const gpu_tuned_call& call, gpu_tuned_request_kind kind) {
         const bool persistent = kind == GPU_TUNED_PERSISTENT;
         NonBlocking& calls = kind == GPU_TUNED_ID_ROUND ? id_rounds_ : non_blocking_;
@@ -107,14 +119,11 @@ public:
         if (!request.call.needs_number(false)) {
             request.queue = nullptr;
         } else if (persistent) {
-            has_had_persistent_requests_ = true;
-            request.own_queue = std::make_unique<RequestQueue>(
-                comm_, library.resources, request.own_tags.emplace(tags_).first(),
-                CallForm::persistent, inheritance_.for_next_persistent_request());
-            request.queue = request.own_queue.get();
-            library.requests.prepare_persistent(request, bootstraps_);
+            prepare_persistent(request);
         } else {
-            std::call_once(calls.attached, [&] { attach(calls); });
+            if (!calls.is_attached.load(std::memory_order_acquire)) [[unlikely]] {
+                attach_once(calls);
+            }
             // Refused at once, since Open MPI looks at no error in the requests of MPI_Comm_dup.
             if (calls.queue->has_failed()) {
                 throw std::runtime_error(
@@ -160,6 +169,20 @@ private:
         blocking_ = contexts_->blocking.get();
     }
 
+    [[gnu::noinline]] void prepare_persistent(Request& request) {
+        has_had_persistent_requests_ = true;
+        request.own_queue = std::make_unique<RequestQueue>(
+            comm_, library.resources, request.own_tags.emplace(tags_).first(), CallForm::persistent,
+            inheritance_.for_next_persistent_request());
+        request.queue = request.own_queue.get();
+        library.requests.prepare_persistent(request, bootstraps_);
+    }
+
+    [[gnu::noinline]] void attach_once(NonBlocking& calls) {
+        std::call_once(calls.attaching, [&] { attach(calls); });
+        calls.is_attached.store(true, std::memory_order_release);
+    }
+
     void attach(NonBlocking& calls) {
         if (calls.queue) {
             calls.queue->attach(comm_, calls.first_tag, inheritance_.place_of(calls.kind));
@@ -187,6 +210,7 @@ private:
     }
 
     Blocking* blocking_ = nullptr;  // once it is attached
+    std::unique_ptr<SelfCopies> self_copies_;
     bool is_reusable_;
     std::unique_ptr<ContextSet> contexts_;
     const CommInfo& comm_ = contexts_->comm;
@@ -214,14 +238,30 @@ gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* commu
     return guarded(call, [&] { communicator->refuse_gpu_memory(*call, component); });
 }
 
-[[gnu::flatten]] gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator,
-                                                const gpu_tuned_call* call) {
+[[gnu::flatten, gnu::noinline]] gpu_tuned_status gpu_tuned_run(gpu_tuned_communicator* communicator,
+                                                               const gpu_tuned_call* call) {
     return guarded(call, [&] { communicator->run(*call); });
 }
 
-gpu_tuned_status gpu_tuned_request_create(gpu_tuned_communicator* communicator,
-                                          const gpu_tuned_call* call, gpu_tuned_request_kind kind,
-                                          void* owner, gpu_tuned_request** request) {
+bool gpu_tuned_admit_self_copy(const gpu_tuned_communicator* communicator,
+                               gpu_tuned_collective collective, size_t bytes) {
+    const SelfCopies* copies = communicator->self_copies();
+    return copies != nullptr && copies->admit(static_cast<Collective>(collective), bytes,
+                                              library.process.uses_threads());
+}
+
+gpu_tuned_status gpu_tuned_run_self_copy(gpu_tuned_communicator* communicator,
+                                         const gpu_tuned_call* call) {
+    const gpu_tuned_status status = gpu_tuned_run(communicator, call);
+    return status != GPU_TUNED_OK
+               ? status
+               : guarded(call, [&] { communicator->allow_self_copies_like_latest_call(); });
+}
+
+[[gnu::flatten]] gpu_tuned_status gpu_tuned_request_create(gpu_tuned_communicator* communicator,
+                                                           const gpu_tuned_call* call,
+                                                           gpu_tuned_request_kind kind, void* owner,
+                                                           gpu_tuned_request** request) {
     return guarded(call, [&] {
         const auto release = [](Request* unused) { library.requests.release(*unused); };
         std::unique_ptr<Request, decltype(release)> fresh(

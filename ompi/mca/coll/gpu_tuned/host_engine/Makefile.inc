@@ -17,5 +17,7 @@ libhost_engine_la_SOURCES = \
 	%D%/remote_step.cpp \
 	%D%/short_step.hpp \
 	%D%/simple_step.hpp \
+	%D%/step_list.cpp \
+	%D%/step_list.hpp \
 	%D%/step_runner.cpp \
 	%D%/step_runner.hpp

@@ -26,7 +26,8 @@ BoundStep::Kind kind_of(std::span<const ShortPort> sources,
         return is_remote ? remote_send : send;
     }
     if (receives) {
-        return is_remote ? remote_receive : receive;
+        const BoundStep::Kind in_node = sources.size() == 1 ? receive : receive_and_reduce;
+        return is_remote ? remote_receive : in_node;
     }
     return local_copy;
 }
@@ -49,14 +50,14 @@ bool no_step_holds_up_another(BoundSteps group) {
 
 void BoundSchedule::bind(const Schedule& schedule, Protocol protocol, Links& links) {
     schedule_ = &schedule;
-    links_ = &links;
-    protocol_ = protocol;
+    list_.links = &links;
+    list_.protocol = protocol;
     is_short_ = schedule.channels.size() == 1 && !schedule.steps.empty();
-    most_steps_in_group_ = 0;
+    list_.most_steps_in_group = 0;
     most_short_bytes_ = SIZE_MAX;
     groups_.resize(schedule.groups.size());
-    steps_.resize(schedule.steps.size());
-    ports_.clear();
+    list_.steps.resize(schedule.steps.size());
+    list_.ports.clear();
     for (int first_conn = 0; const Channel& channel : schedule.channels) {
         for (const Loop& loop : channel.loops.of(schedule.loops)) {
             for (std::size_t i = 0; i < loop.groups.count; ++i) {
@@ -65,17 +66,14 @@ void BoundSchedule::bind(const Schedule& schedule, Protocol protocol, Links& lin
         }
         first_conn += conns_per_channel;
     }
-    // Only now have the ports stopped moving.
-    for (const ShortPort* next = ports_.data(); BoundStep& step : steps_) {
-        step.ports = next;
-        next += step.source_count + step.destination_count;
-    }
+    list_.link_ports();
+    list_.last_group_start = schedule.groups.empty() ? 0 : schedule.groups.back().steps.first;
     longest_step_ =
-        steps_.empty() ? SIZE_MAX : std::ranges::max(steps_, {}, &BoundStep::bytes).bytes;
-    most_bytes_in_order_ = most_bytes_in_order();
+        list_.steps.empty() ? SIZE_MAX : std::ranges::max(list_.steps, {}, &BoundStep::bytes).bytes;
+    most_bytes_in_order_ = find_most_bytes_in_order();
 }
 
-std::size_t BoundSchedule::most_bytes_in_order() const {
+std::size_t BoundSchedule::find_most_bytes_in_order() const {
     const auto runs_once = [](const Loop& loop) { return loop.iterations == 1; };
     if (!is_short_ || schedule_->scratch_bytes > 0 ||
         !std::ranges::all_of(schedule_->loops, runs_once) ||
@@ -85,7 +83,7 @@ std::size_t BoundSchedule::most_bytes_in_order() const {
     // pml/ob1 does not complete a longer send at once, and the next group would have to wait for
     // it.
     constexpr std::size_t most_inline_bytes = 256;
-    return groups_.size() > 1 && std::ranges::any_of(ports_, &ShortPort::is_remote)
+    return groups_.size() > 1 && std::ranges::any_of(list_.ports, &ShortPort::is_remote)
                ? most_inline_bytes
                : most_short_bytes_;
 }
@@ -93,26 +91,26 @@ std::size_t BoundSchedule::most_bytes_in_order() const {
 // If all steps are short, their ports are the schedule's endpoints in order.
 void BoundSchedule::resize() {
     longest_step_ = 0;
-    for (const Step* step = schedule_->steps.data(); BoundStep& bound : steps_) {
+    for (const Step* step = schedule_->steps.data(); BoundStep& bound : list_.steps) {
         bound.bytes = step++->bytes;
         longest_step_ = std::max(longest_step_, bound.bytes);
     }
     if (!is_short_ || longest_step_ > most_short_bytes_) {
-        return bind(*schedule_, protocol_, *links_);
+        return bind(*schedule_, list_.protocol, *list_.links);
     }
-    for (const Endpoint* end = schedule_->endpoints.data(); ShortPort& port : ports_) {
+    for (const Endpoint* end = schedule_->endpoints.data(); ShortPort& port : list_.ports) {
         port.offset = end++->offset;
     }
 }
 
 void BoundSchedule::bind_group(std::size_t index, int first_conn) {
     const Range steps = schedule_->groups[index].steps;
-    most_steps_in_group_ = std::max(most_steps_in_group_, steps.count);
-    const BoundStep* first = &steps_[steps.first];
+    list_.most_steps_in_group = std::max(list_.most_steps_in_group, steps.count);
+    const BoundStep* first = &list_.steps[steps.first];
     groups_[index] = {first, first + steps.count};
     for (std::uint32_t i = steps.first; i < steps.first + steps.count; ++i) {
         const Step& step = schedule_->steps[i];
-        steps_[i] = {
+        list_.steps[i] = {
             .bytes = step.bytes, .index = i, .depends_on_previous = step.depends_on_previous};
         std::size_t most_bytes = most_short_bytes(step, first_conn);
         if (sends_alone(*schedule_, step, steps)) {
@@ -120,7 +118,7 @@ void BoundSchedule::bind_group(std::size_t index, int first_conn) {
         }
         most_short_bytes_ = std::min(most_short_bytes_, most_bytes);
         if (step.bytes <= most_bytes) {
-            bind_ports(step, first_conn, steps_[i]);
+            bind_ports(step, first_conn, list_.steps[i]);
         } else {
             is_short_ = false;
         }
@@ -130,15 +128,15 @@ void BoundSchedule::bind_group(std::size_t index, int first_conn) {
 bool BoundSchedule::is_remote(const Endpoint& end, int first_conn) const {
     // A link that has been made answers sooner than a search of the node's ranks.
     const int conn_index = first_conn + end.conn_index;
-    return end.is_peer() && links_->node_end<NodeRecvConn>(end.peer, conn_index) == nullptr &&
-           !links_->shares_memory_with(end.peer);
+    return end.is_peer() && list_.links->node_end<NodeRecvConn>(end.peer, conn_index) == nullptr &&
+           !list_.links->shares_memory_with(end.peer);
 }
 
 std::size_t BoundSchedule::most_short_bytes(const Step& step, int first_conn) const {
     if (std::max(step.sources.count, step.destinations.count) > most_short_operands) {
         return 0;
     }
-    std::size_t most = links_->largest_packet(protocol_);
+    std::size_t most = list_.links->largest_packet(list_.protocol);
     if (schedule_->segment_bytes > 0) {
         most = std::min(most, schedule_->segment_bytes);
     }
@@ -154,13 +152,14 @@ void BoundSchedule::bind_ports(const Step& step, int first_conn, BoundStep& boun
     const auto bind = [&](const auto& endpoints, auto conn_of) {
         for (const Endpoint& end : endpoints) {
             const int conn_index = first_conn + end.conn_index;
-            ports_.push_back({end.is_peer() ? &(links_->*conn_of)(end.peer, conn_index) : nullptr,
-                              end.offset, end.stride, end.kind, is_remote(end, first_conn)});
+            list_.ports.push_back(
+                {end.is_peer() ? &(list_.links->*conn_of)(end.peer, conn_index) : nullptr,
+                 end.offset, end.stride, end.kind, is_remote(end, first_conn)});
         }
     };
     bind(schedule_->sources(step), &Links::recv_conn);
     bind(schedule_->destinations(step), &Links::send_conn);
-    const auto ports = std::span(ports_).last(step.sources.count + step.destinations.count);
+    const auto ports = std::span(list_.ports).last(step.sources.count + step.destinations.count);
     bound.kind = kind_of(ports.first(step.sources.count), ports.last(step.destinations.count));
 }
 

@@ -71,6 +71,12 @@ public:
                                                       distance);
         });
     }
+    // For a contiguous view. An empty one stays so.
+    void stretch(std::size_t bytes) {
+        if (size_ > 0) {
+            size_ = first_.end = bytes;
+        }
+    }
     void move_to(device::Gpu* gpu) {
         for_each_place([&](Place& place) { place.gpu = gpu; });
     }

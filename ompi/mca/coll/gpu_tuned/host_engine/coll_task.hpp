@@ -14,7 +14,7 @@ namespace gpu_tuned {
 // A step that is alone in its group sends short pieces, so that its reader need not idle for long.
 // Where ranks have other steps to get on with, longer pieces are cheaper.
 inline constexpr std::size_t pipeline_piece_bytes = std::size_t{32} << 10;
-inline constexpr std::size_t most_lone_packet_bytes = pipeline_piece_bytes * 3 / 2;
+inline constexpr std::size_t most_lone_packet_bytes = pipeline_piece_bytes;
 
 inline bool sends_alone(const Schedule& schedule, const Step& step, Range group) {
     return group.count == 1 && std::ranges::any_of(schedule.destinations(step), &Endpoint::is_peer);
@@ -52,13 +52,17 @@ struct CollTask {
     bool exports_operands = true;
     LaunchBatch* batch = nullptr;
     mutable std::uint64_t pieces_moved = 0;  // tells a waiting step whether the others are busy
-    mutable std::size_t slot_bytes = 0;  // of a short step's slot, if the next is worth prefetching
+    mutable std::size_t slot_bytes = 0;  // of a step's first slot, if the next is worth prefetching
 
     bool is_on_host = false;
     // Every buffer is one piece of host memory, so that steps may be short ones.
     bool is_plain = false;
+    bool may_wait = false;  // nothing else is to be done while a step waits for the network
     std::array<std::byte*, 3> plain_buffers{};
 
+    void note_slot(const Slot& slot, const AdaptiveCopy& copy, std::size_t bytes) const {
+        slot_bytes = !slot.is_borrowed && copy.suits_prefetch() ? bytes : 0;
+    }
     [[nodiscard]] std::byte* plain_buffer(Endpoint::Kind kind) const {
         return plain_buffers[static_cast<std::size_t>(kind)];
     }

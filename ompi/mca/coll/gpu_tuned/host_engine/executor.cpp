@@ -5,12 +5,29 @@
 #include "common/cache_line.hpp"
 
 namespace gpu_tuned {
+namespace {
+
+constexpr std::size_t most_copied_bytes = 8192;  // on the stack
+
+// Packing would have to win each line of a slot from the reader's cache, and a long copy does not.
+StepState send_packed_copy(const CollTask& task, FifoWriter& writer, const Place& from,
+                           std::size_t bytes) {
+    alignas(cache_line_bytes) std::array<std::byte, most_copied_bytes> copy;
+    if (bytes > copy.size()) {
+        return StepState::piecewise;
+    }
+    from.layout->pack({copy.data(), bytes}, from.data, from.offset);
+    return send_in_node(task, writer, copy.data(), bytes);
+}
+
+}  // namespace
 
 // Calls between these small functions would be a tenth of a small collective.
 [[gnu::flatten]] void Executor::start(const BoundSchedule& bound, const Operands& operands,
                                       GpuOptions options) {
     const Schedule& schedule = bound.schedule();
     bound_ = &bound;
+    list_ = &bound.list();
     task_.schedule = &schedule;
     task_.protocol = bound.protocol();
     task_.operands = &operands;
@@ -18,6 +35,7 @@ namespace gpu_tuned {
     task_.gpu = nullptr;
     task_.exports_operands = options.exports_operands;
     task_.batch = &batch_;
+    task_.may_wait = false;
     batch_.set_channels(options.channels);
 
     const bool is_plain = operands.input.is_plain_host() && operands.output.is_plain_host();
@@ -91,9 +109,9 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     const std::size_t bytes = std::exchange(task_.slot_bytes, 0);
     constexpr std::size_t most_in_extra_time = 4096;
     const bool has_only_sent =
-        bound_->most_steps_in_group() == 1 && !bound_->links().matching().has_received;
+        list_->most_steps_in_group == 1 && !list_->links->matching().has_received;
     if (bytes <= (has_only_sent ? most_lone_packet_bytes : most_in_extra_time)) {
-        bound_->links().prefetch_slot(bytes);
+        list_->links->prefetch_slot(bytes);
     }
 }
 
@@ -133,9 +151,6 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     if (step.kind == sent) {
         return packets_have_left(destinations) ? StepState::finished : StepState::untouched;
     }
-    if (step.kind > other_short) {
-        return StepState::piecewise;
-    }
     if (sources.size() == 1 && destinations.size() == 1) {
         return try_short_step(task_, iteration, sources.first<1>(), destinations.first<1>(),
                               step.bytes, may_write);
@@ -143,16 +158,16 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     return try_short_step(task_, iteration, sources, destinations, step.bytes, may_write);
 }
 
-// `state` is that in which run_in_order() has left the step. The network may still hold packets of
-// the steps before it.
-[[gnu::noinline]] void Executor::start_at(const BoundStep& step, StepState state) {
-    start(*bound_, *task_.operands);
+// The network may still hold packets of the steps before the next.
+[[gnu::noinline]] void Executor::leave_order(const BoundSchedule& bound, StepState state) {
+    const BoundStep* next_step = bound.list().steps.data() + (next_step_ - list_->steps.data());
+    start(bound, *task_.operands);
     ChannelState& channel = channels_.front();
-    while (channel.pending.end() <= &step) {
+    const BoundStep* first_to_do = state == StepState::sent ? next_step + 1 : next_step;
+    while (channel.pending.end() <= std::min(next_step, &list_->steps.back())) {
         channel.cursor.next();
         channel.pending = bound_->steps_at(channel.cursor);
     }
-    const BoundStep* first_to_do = state == StepState::sent ? &step + 1 : &step;
     BoundStep* end = channel.kept.data();
     for (const BoundStep& next : channel.pending) {
         if (&next >= first_to_do) {
@@ -165,9 +180,13 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
 }
 
 [[gnu::flatten, gnu::noinline]] bool Executor::all_packets_have_left() const {
-    return std::ranges::all_of(bound_->last_group(), [](const BoundStep& step) {
+    return std::ranges::all_of(list_->last_group(), [](const BoundStep& step) {
         return !step.is_remote() || packets_have_left(step.destinations());
     });
+}
+
+[[gnu::flatten, gnu::noinline]] StepState Executor::advance_scattered_in_order() {
+    return advance_steps_in_order<false>();
 }
 
 [[gnu::flatten]] bool Executor::advance_scattered() {
@@ -177,6 +196,12 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
 // Makes the buffers look plain to this one step, if its bytes lie in one place in each.
 [[gnu::noinline]] StepState Executor::try_scattered(const BoundStep& step, std::size_t iteration,
                                                     bool may_write) {
+    if (step.is_simple() && step.source_count == 1 && may_write) {
+        if (const StepState state = try_copy_with_gaps(step, iteration);
+            state != StepState::piecewise) {
+            return state;
+        }
+    }
     if (step.kind < BoundStep::Kind::sent) {
         std::array<const ShortPort*, 2> seen{};
         bool has_gaps = false;
@@ -205,12 +230,53 @@ void Executor::start(const Schedule& schedule, Protocol protocol, const Operands
     return try_short(step, iteration, may_write);
 }
 
+// Packs straight into a short packet or another buffer, or unpacks from one. Returns `piecewise`,
+// having changed nothing, for any other step.
+[[gnu::flatten, gnu::noinline]] StepState Executor::try_copy_with_gaps(const BoundStep& step,
+                                                                       std::size_t iteration) {
+    using enum StepState;
+    using Kind = BoundStep::Kind;
+    const std::size_t bytes = step.bytes;
+    const auto place_of = [&](const ShortPort& port) {
+        if (!port.is_operand()) {
+            return Place{};
+        }
+        const BufferView::Span span = task_.buffer(port.buffer).at(port.offset_in(iteration));
+        return span.bytes >= bytes ? span.place : Place{};
+    };
+    const ShortPort& source = step.ports[0];
+    const ShortPort& destination = step.ports[1];
+    const Place from = place_of(source);
+    const Place to = place_of(destination);
+    if (step.kind == Kind::send && from.layout != nullptr) {
+        if (bytes > FifoRings::cell_bytes) {
+            return send_packed_copy(task_, destination.writer(), from, bytes);
+        }
+        const std::span<std::byte> room = destination.writer().reserve(task_.protocol, bytes, 1);
+        if (room.size() != bytes) {
+            return piecewise;
+        }
+        from.layout->pack(room, from.data, from.offset);
+        destination.writer().commit(bytes, true);
+    } else if (step.kind == Kind::receive && to.layout != nullptr) {
+        return receive_in_node(task_, source.recv_conn(), bytes, [&](const std::byte* payload) {
+            to.layout->unpack({payload, bytes}, to.data, to.offset);
+        });
+    } else if (from.layout != nullptr && to.layout == nullptr && to.data != nullptr) {
+        from.layout->pack({to.data, bytes}, from.data, from.offset);
+    } else if (to.layout != nullptr && from.layout == nullptr && from.data != nullptr) {
+        to.layout->unpack({from.data, bytes}, to.data, to.offset);
+    } else {
+        return piecewise;
+    }
+    return finished;
+}
+
 // The step works on packed copies. A source is packed again in each turn, so a reduction, which may
 // have to wait for its other sources, must be very short.
 [[gnu::flatten, gnu::noinline]] StepState Executor::try_with_gaps(const BoundStep& step,
                                                                   std::size_t iteration,
                                                                   bool may_write) {
-    constexpr std::size_t most_copied_bytes = 8192;
     constexpr std::size_t most_reduced_bytes = 512;
     if (step.bytes > (step.source_count == 1 ? most_copied_bytes : most_reduced_bytes)) {
         return StepState::piecewise;

@@ -11,8 +11,8 @@
 namespace gpu_tuned {
 
 // Runs schedules, one at a time, in short turns that never wait. Blocking, non-blocking and
-// persistent calls differ only in who gives it those turns. A short blocking call may need none:
-// see run_in_order().
+// persistent calls differ only in who gives it those turns. A short schedule may run in order,
+// with less state: see start_in_order().
 class Executor {
 public:
     // The arguments must outlive the run.
@@ -21,14 +21,28 @@ public:
     void start(const Schedule& schedule, Protocol protocol, const Operands& operands, Links& links,
                GpuOptions options = {});
 
-    // In place of start(), for a caller that may wait, a schedule that suits it, and elements of up
-    // to max_granule in host memory.
-    // Runs each step to its end before the next, which needs none of the state of a run. While one
-    // waits, it calls `keeps_waiting`. If that says no, or a step is not short after all, it starts
-    // a run of the remaining steps and returns false.
-    template <class KeepsWaiting>
-    [[nodiscard]] bool run_in_order(const BoundSchedule& bound, const Operands& operands,
-                                    KeepsWaiting keeps_waiting);
+    // In place of start(), for a schedule that suits it, and elements of up to max_granule in host
+    // memory. Each step then runs to its end before the next, so the only state is which is next.
+    void start_in_order(const StepList& list, const Operands& operands, bool may_wait) {
+        list_ = &list;
+        task_.may_wait = may_wait;
+        next_step_ = list.steps.data();
+        has_sent_ = false;
+        pace_ = Pace::general;  // so that repeat() is not taken for this schedule
+        task_.protocol = list.protocol;
+        task_.operands = &operands;
+        task_.is_plain = list.has_located_ports ||
+                         (operands.input.is_contiguous() && operands.output.is_contiguous());
+        task_.plain_buffers[0] = operands.input.front().data;
+        task_.plain_buffers[1] = operands.output.front().data;
+    }
+    // In place of advance(). Goes on until all steps have `finished`, or one has to wait and is
+    // `untouched`. After any other result, only leave_order() can go on.
+    [[nodiscard]] StepState advance_in_order() {
+        return task_.is_plain ? advance_steps_in_order<true>() : advance_scattered_in_order();
+    }
+    // Starts a run of the remaining steps, given the last result and the schedule of the list.
+    void leave_order(const BoundSchedule& bound, StepState state);
 
     // Whether the last run began with start(), and was one channel of short steps to its end.
     [[nodiscard]] bool can_repeat() const { return pace_ != Pace::general; }
@@ -93,9 +107,9 @@ private:
     };
 
     void start_channels();
-    template <bool is_plain, class KeepsWaiting>
-    bool run_steps_in_order(KeepsWaiting keeps_waiting);
-    void start_at(const BoundStep& step, StepState state);
+    template <bool is_plain>
+    StepState advance_steps_in_order();
+    StepState advance_scattered_in_order();
     [[nodiscard]] bool all_packets_have_left() const;
     template <bool is_plain>
     StepState try_step(const BoundStep& step, std::size_t iteration, bool may_write);
@@ -105,6 +119,7 @@ private:
     bool advance_channels();
     StepState try_short(const BoundStep& step, std::size_t iteration, bool may_write) const;
     StepState try_scattered(const BoundStep& step, std::size_t iteration, bool may_write);
+    StepState try_copy_with_gaps(const BoundStep& step, std::size_t iteration);
     StepState try_with_gaps(const BoundStep& step, std::size_t iteration, bool may_write);
     bool advance_runner(ChannelState& channel, BoundStep& step);
     StepRunner& started_runner(ChannelState& channel, BoundStep& step);
@@ -133,11 +148,14 @@ private:
     }
     void prefetch_slot();
 
-    const BoundSchedule* bound_ = nullptr;
-    CollTask task_;
+    const StepList* list_ = nullptr;
+    const BoundStep* next_step_ = nullptr;  // while it runs in order
+    bool has_sent_ = false;                 // and the network may still hold a packet
     Pace pace_ = Pace::general;
     bool may_be_short_ = false;  // the operands allow it
     bool has_scratch_ = false;
+    CollTask task_;
+    const BoundSchedule* bound_ = nullptr;
     LaunchBatch batch_;
     std::vector<ChannelState> channels_;
     std::size_t channel_count_ = 0;
@@ -187,47 +205,28 @@ bool Executor::advance_channel(ChannelState& channel) {
     return true;
 }
 
-template <class KeepsWaiting>
-bool Executor::run_in_order(const BoundSchedule& bound, const Operands& operands,
-                            KeepsWaiting keeps_waiting) {
-    bound_ = &bound;
-    pace_ = Pace::general;  // so that repeat() is not taken for this schedule
-    task_.protocol = bound.protocol();
-    task_.operands = &operands;
-    if (!operands.input.is_contiguous() || !operands.output.is_contiguous()) {
-        return run_steps_in_order<false>(keeps_waiting);
-    }
-    task_.plain_buffers[0] = operands.input.front().data;
-    task_.plain_buffers[1] = operands.output.front().data;
-    return run_steps_in_order<true>(keeps_waiting);
-}
-
-template <bool is_plain, class KeepsWaiting>
-bool Executor::run_steps_in_order(KeepsWaiting keeps_waiting) {
-    bool has_sent = false;
-    for (const BoundStep& step : bound_->steps()) {
-        for (StepState state; (state = try_step<is_plain>(step, 0, true)) != StepState::finished;) {
-            // No other step of its group uses the link.
-            if (state == StepState::sent && &step >= bound_->last_group().begin()) [[unlikely]] {
-                has_sent = true;
-                break;
-            }
-            if (state != StepState::untouched || !keeps_waiting()) [[unlikely]] {
-                start_at(step, state);
-                return false;
-            }
+template <bool is_plain>
+StepState Executor::advance_steps_in_order() {
+    const BoundStep* const end = list_->last_group().end();
+    for (const BoundStep* step = next_step_; step != end; ++step) {
+        const StepState state = try_step<is_plain>(*step, 0, true);
+        if (state == StepState::finished) [[likely]] {
+            continue;
         }
-    }
-    while (has_sent && !all_packets_have_left()) [[unlikely]] {
-        if (!keeps_waiting()) {
-            start_at(bound_->steps().back(), StepState::sent);
-            return false;
+        if (state != StepState::sent || step < list_->last_group().begin()) {
+            next_step_ = step;
+            return state;
         }
+        has_sent_ = true;  // no other step of its group uses the link
+    }
+    if (has_sent_ && !all_packets_have_left()) [[unlikely]] {
+        next_step_ = end;
+        return StepState::untouched;
     }
     if (task_.slot_bytes > 0) {
         prefetch_slot();
     }
-    return true;
+    return StepState::finished;
 }
 
 template <bool is_plain>
@@ -248,6 +247,9 @@ StepState Executor::try_step(const BoundStep& step, std::size_t iteration, bool 
         if (state != StepState::piecewise) [[likely]] {
             return state;
         }
+    }
+    if (step.kind > BoundStep::Kind::sent) {
+        return StepState::piecewise;
     }
     return is_plain ? try_short(step, iteration, may_write)
                     : try_scattered(step, iteration, may_write);

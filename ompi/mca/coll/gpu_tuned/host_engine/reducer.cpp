@@ -91,12 +91,31 @@ bool Reducer::runs_on(device::Gpu& gpu) const {
     return reduction_ ? gpu.can_reduce(*reduction_) : function_.apply == nullptr;
 }
 
-// The function overwrites its right operand, so the running result alternates between two copies,
-// and the last reduction works in the first destination. Its left operand is always a copy: stock
-// Open MPI lets a function spoil that too.
-void Reducer::reduce_with_function(std::span<const std::byte* const> sources,
-                                   std::span<std::byte* const> destinations,
-                                   std::size_t count) const {
+// The function overwrites its right operand. Its left operand is always a copy: stock Open MPI lets
+// a function spoil that too.
+[[gnu::flatten]] void Reducer::reduce_with_function(std::span<const std::byte* const> sources,
+                                                    std::span<std::byte* const> destinations,
+                                                    std::size_t count) const {
+    // The usual short call, in a third of the instructions.
+    if (const std::size_t bytes = count * element_bytes_;
+        sources.size() == 2 && destinations.size() == 1 && bytes <= batch_bytes &&
+        suits(function_, destinations.front())) {
+        alignas(alignment) std::array<std::byte, batch_bytes> left;
+        copy_host_bytes(left.data(), sources.front(), bytes);
+        if (destinations.front() != sources.back()) {
+            copy_host_bytes(destinations.front(), sources.back(), bytes);
+        }
+        return function_.apply(function_.op, function_.datatype, left.data(), destinations.front(),
+                               count);
+    }
+    reduce_in_batches(sources, destinations, count);
+}
+
+// The running result alternates between two copies, and the last reduction works in the first
+// destination.
+[[gnu::noinline]] void Reducer::reduce_in_batches(std::span<const std::byte* const> sources,
+                                                  std::span<std::byte* const> destinations,
+                                                  std::size_t count) const {
     const std::size_t pitch = std::max<std::size_t>(element_bytes_, std::abs(function_.extent));
     const std::size_t batch =
         count * pitch <= batch_bytes ? count : std::max<std::size_t>(batch_bytes / pitch, 1);

@@ -84,6 +84,8 @@ private:
     }
     void reduce_with_function(std::span<const std::byte* const> sources,
                               std::span<std::byte* const> destinations, std::size_t count) const;
+    void reduce_in_batches(std::span<const std::byte* const> sources,
+                           std::span<std::byte* const> destinations, std::size_t count) const;
 
     std::size_t element_bytes_ = 1;
     kernels::HostKernel kernel_ = nullptr;

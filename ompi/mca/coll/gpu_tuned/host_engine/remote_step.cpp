@@ -5,11 +5,13 @@
 namespace gpu_tuned {
 
 [[gnu::flatten]] std::optional<std::span<const std::byte>> ShortPort::expect_remote(
-    std::size_t bytes) const {
-    return static_cast<NetworkRecvConn*>(link)->expect_packet(bytes);
+    std::size_t bytes, bool may_wait) const {
+    return static_cast<NetworkRecvConn*>(link)->expect_packet(bytes, may_wait);
 }
 
-void ShortPort::release_remote() const { static_cast<NetworkRecvConn*>(link)->release_packet(); }
+[[gnu::flatten]] void ShortPort::release_remote() const {
+    static_cast<NetworkRecvConn*>(link)->release_packet();
+}
 
 std::byte* ShortPort::reserve_remote(std::size_t bytes) const {
     return static_cast<NetworkSendConn*>(link)->reserve_packet(bytes);

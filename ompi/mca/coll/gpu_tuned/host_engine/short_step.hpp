@@ -23,7 +23,8 @@ struct ShortPort {
     [[nodiscard]] NodeRecvConn& recv_conn() const { return static_cast<NodeRecvConn&>(*link); }
     [[nodiscard]] FifoWriter& writer() const { return static_cast<NodeSendConn*>(link)->writer(); }
     // As NetworkRecvConn's and NetworkSendConn's functions for packets.
-    [[nodiscard]] std::optional<std::span<const std::byte>> expect_remote(std::size_t bytes) const;
+    [[nodiscard]] std::optional<std::span<const std::byte>> expect_remote(std::size_t bytes,
+                                                                          bool may_wait) const;
     void release_remote() const;
     [[nodiscard]] std::byte* reserve_remote(std::size_t bytes) const;
     void commit_remote(std::size_t bytes) const;
@@ -82,7 +83,7 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
             continue;
         }
         if (has_remote_ports && port.is_remote) {
-            const auto payload = port.expect_remote(bytes);
+            const auto payload = port.expect_remote(bytes, false);
             if (payload && payload->size() != bytes) {
                 return StepState::piecewise;
             }
@@ -136,7 +137,7 @@ StepState try_short_step(const CollTask& task, std::size_t iteration,
                            {adaptive_copies.data(), places}, bytes);
     }
     if (slot != nullptr) {
-        task.slot_bytes = !slot->is_borrowed && slot_copy->suits_prefetch() ? bytes : 0;
+        task.note_slot(*slot, *slot_copy, bytes);
     }
     commit_and_release<has_remote_ports>(sources, destinations, bytes);
     return StepState::finished;

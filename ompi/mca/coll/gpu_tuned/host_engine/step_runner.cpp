@@ -21,9 +21,12 @@ Place place_of(const Chunk& chunk) {
 std::size_t host_piece_bytes(const Schedule& schedule, const Step& step, Range group) {
     constexpr std::size_t KiB = 1024;
     const std::size_t most = step.bytes < 4096 * KiB ? 128 * KiB : 64 * KiB;
-    return sends_alone(schedule, step, group)
-               ? std::clamp(std::bit_floor(step.bytes / 8), pipeline_piece_bytes, most)
-               : most;
+    if (!sends_alone(schedule, step, group)) {
+        return most;
+    }
+    return step.bytes < 2 * pipeline_piece_bytes
+               ? round_up(divide_up(step.bytes, 2), 4 * KiB)
+               : std::clamp(std::bit_floor(step.bytes / 8), pipeline_piece_bytes, most);
 }
 
 bool receives_in(const Schedule& schedule, Range group) {
@@ -35,7 +38,7 @@ bool receives_in(const Schedule& schedule, Range group) {
 }  // namespace
 
 template <class Adapter, class End>
-void StepRunner::wrap_links(std::vector<Port<End>>& ports) {
+[[gnu::noinline]] void StepRunner::wrap_links(std::vector<Port<End>>& ports) {
     for (Port<End>& port : ports) {
         if (port.link != nullptr) {
             auto adapter = std::make_unique<Adapter>(*port.link, reducer_->element_bytes());
@@ -45,8 +48,8 @@ void StepRunner::wrap_links(std::vector<Port<End>>& ports) {
     }
 }
 
-void StepRunner::start(const CollTask& task, const Step& step, Range group, std::size_t iteration,
-                       int first_conn, bool has_dependent) {
+[[gnu::flatten]] void StepRunner::start(const CollTask& task, const Step& step, Range group,
+                                        std::size_t iteration, int first_conn, bool has_dependent) {
     const Schedule& schedule = *task.schedule;
     task_ = &task;
     reducer_ = &task.operands->reducer;
@@ -181,7 +184,7 @@ void StepRunner::open_links(const CollTask& task, Range group, bool depends_on_p
          sends_own_bytes && !has_dependent ? direct_buffer_at(sources_.front()) : written);
 }
 
-bool StepRunner::advance(std::size_t limit) {
+[[gnu::flatten]] bool StepRunner::advance(std::size_t limit) {
     if (transfer_bytes_ > 0) {
         if (transfer_->advance()) {
             return end_transfer();
@@ -214,7 +217,7 @@ bool StepRunner::use_idle_turn() {
     return true;
 }
 
-bool StepRunner::transfer_piece(std::size_t bytes) {
+[[gnu::noinline]] bool StepRunner::transfer_piece(std::size_t bytes) {
     if (!transfer_) {
         transfer_ = std::make_unique<PieceTransfer>();
         next_transfer_ = std::make_unique<PieceTransfer>();
@@ -229,7 +232,7 @@ bool StepRunner::transfer_piece(std::size_t bytes) {
 
 // Queues a second piece, so that the GPU does not idle until the CPU has seen the first one end.
 // That is done in a later turn, since the two would otherwise share an event.
-void StepRunner::transfer_next_piece(std::size_t limit) {
+[[gnu::noinline]] void StepRunner::transfer_next_piece(std::size_t limit) {
     if (next_transfer_bytes_ > 0 || done_ + transfer_bytes_ == bytes_ ||
         transfer_->holds_staging()) {
         return;
@@ -245,7 +248,7 @@ void StepRunner::transfer_next_piece(std::size_t limit) {
     }
 }
 
-bool StepRunner::end_transfer() {
+[[gnu::noinline]] bool StepRunner::end_transfer() {
     end_piece(std::exchange(transfer_bytes_, std::exchange(next_transfer_bytes_, 0)));
     std::swap(transfer_, next_transfer_);
     return true;
@@ -295,6 +298,10 @@ std::size_t StepRunner::locate_piece(std::size_t limit, std::size_t skipped) {
         if (room.data != nullptr) {
             take(to_, place_of(room), room.size);
             adaptive_copies_.push_back(room.adaptive_copy);
+            if (start == 0 && room.slot != nullptr && room.adaptive_copy != nullptr &&
+                task_->is_on_host) {
+                task_->note_slot(*room.slot, *room.adaptive_copy, room.size);
+            }
             in_slot = room.slot != nullptr && room.size > 0 ? room : in_slot;
         } else {
             bytes = std::min(bytes, room.size);

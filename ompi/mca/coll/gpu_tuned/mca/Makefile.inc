@@ -23,6 +23,7 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/pml.c \
 	%D%/priorities.c \
 	%D%/request.c \
+	%D%/self_copy.h \
 	%D%/settings_vote.c \
 	%D%/settings_vote.h \
 	%D%/signatures.h \

@@ -1,5 +1,6 @@
 /* The entry points of the collectives that we run ourselves, in their three call forms. */
 #include "mca/component.h"
+#include "mca/self_copy.h"
 #include "mca/signatures.h"
 
 static inline void copy_buffer(gpu_tuned_buffer* to, const gpu_tuned_buffer* from) {
@@ -32,6 +33,19 @@ static inline void copy_call(gpu_tuned_call* to, const gpu_tuned_call* from,
         copy_call(&call, &(gpu_tuned_call){__VA_ARGS__}, module, true);                          \
         return gpu_tuned_mpi_error(gpu_tuned_run(gpu_tuned_communicator_of(module), &call));     \
     }                                                                                            \
+    static int self_##name(SPREAD parameters ompi_communicator_t* comm,                          \
+                           mca_coll_base_module_t* module) {                                     \
+        (void)comm;                                                                              \
+        gpu_tuned_communicator* communicator = gpu_tuned_communicator_of(module);                \
+        const gpu_tuned_self_copy copy = gpu_tuned_self_copy_of(&(gpu_tuned_call){__VA_ARGS__}); \
+        if (gpu_tuned_try_self_copy(communicator, copy)) {                                       \
+            return OMPI_SUCCESS;                                                                 \
+        }                                                                                        \
+        gpu_tuned_call call;                                                                     \
+        copy_call(&call, &(gpu_tuned_call){__VA_ARGS__}, module, true);                          \
+        return gpu_tuned_mpi_error(                                                              \
+            (copy.bytes > 0 ? gpu_tuned_run_self_copy : gpu_tuned_run)(communicator, &call));    \
+    }                                                                                            \
     static int non_blocking_##name(SPREAD parameters ompi_communicator_t* comm,                  \
                                    ompi_request_t** request, mca_coll_base_module_t* module) {   \
         gpu_tuned_call call;                                                                     \
@@ -55,12 +69,13 @@ static int reduce_local(REDUCTION_PARAMETERS, mca_coll_base_module_t* module) {
     return gpu_tuned_mpi_error(gpu_tuned_run(gpu_tuned_communicator_of(module), &call));
 }
 
-#define COLLECTIVE(name, ...)                   \
-    module->coll_##name = blocking_##name;      \
-    module->coll_i##name = non_blocking_##name; \
+#define COLLECTIVE(name, ...)                                       \
+    module->coll_##name = is_alone ? self_##name : blocking_##name; \
+    module->coll_i##name = non_blocking_##name;                     \
     module->coll_##name##_init = persistent_##name;
 
 void gpu_tuned_fill_slots(mca_coll_base_module_t* module) {
+    const bool is_alone = ompi_comm_size(((gpu_tuned_module*)module)->comm) == 1;
     module->coll_reduce_local = reduce_local;
     INTRA_COLLECTIVES
 }

@@ -118,6 +118,13 @@ static int pml_receive(void* communicator, void* data, size_t bytes, int peer, i
         irecv(data, bytes, MPI_BYTE, peer, tag, communicator, (ompi_request_t**)request));
 }
 
+static void pml_wait_briefly(void* request) {
+    ompi_request_t* pending = request;
+    for (int turn = 0; turn < 16 && !REQUEST_COMPLETE(pending); ++turn) {
+        opal_progress();
+    }
+}
+
 static int pml_test(void* request, bool* complete, size_t* bytes) {
     ompi_request_t* pending = request;
     *complete = REQUEST_COMPLETE(pending);
@@ -186,6 +193,7 @@ void gpu_tuned_add_pml_services(gpu_tuned_services* services) {
     services->holds_on_all_ranks = holds_on_all_ranks;
     services->send = pml_send;
     services->receive = pml_receive;
+    services->wait_briefly = pml_wait_briefly;
     services->test = pml_test;
     services->error_text = error_text;
     services->cancel = pml_cancel;

@@ -94,6 +94,7 @@ Arena::Offset RegionDirectory::hold(Key key, std::size_t ranks) const {
 // A rank that has used the regions holds the key until it has left. From then on its departure
 // keeps them, until the last rank has left too.
 void RegionDirectory::release(Arena::Offset held) const {
+    arena_.annotate_hand_over();
     auto& entry = arena_.at<Entry>(held);
     {
         const Lock lock(table_);
@@ -140,6 +141,7 @@ std::uint64_t RegionDirectory::serial_of(Arena::Offset held) const {
 
 // The last rank needs no lock: the key is not used again before it has freed the communicator.
 void RegionDirectory::leave(Arena::Offset held) const {
+    arena_.annotate_hand_over();
     auto& entry = arena_.at<Entry>(held);
     if (++entry.departures < entry.ranks) {
         return;

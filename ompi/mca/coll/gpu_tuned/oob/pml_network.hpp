@@ -24,6 +24,7 @@ public:
     Request send(std::span<const std::byte> bytes, int peer, int tag) override;
     Request receive(std::span<std::byte> room, int peer, int tag) override;
     [[nodiscard]] bool probe(int peer, int tag) override;
+    void wait_briefly(Request request) override { comm_.services().wait_briefly(request); }
     std::size_t test(Request request, int peer) override;
     void cancel(Request receive) noexcept override;
     void abandon(Request request) noexcept override;

@@ -186,7 +186,7 @@ void Planner::take_sizes(const Call& call, Plan& plan) const {
 }
 
 void Planner::announce(const Call& call, Plan& plan) {
-    if (process_.settings->verbose > 0 || process_.settings->report) [[unlikely]] {
+    if (tells_of_sizes()) [[unlikely]] {
         log_and_report(call, plan);
     }
 }

@@ -25,6 +25,11 @@ public:
 
     [[nodiscard]] bool is_reproducible() const { return reproducible_; }
 
+    // In its log or its report, so that it has to plan each new one.
+    [[nodiscard]] bool tells_of_sizes() const {
+        return process_.settings->verbose > 0 || process_.settings->report;
+    }
+
     // Valid until the next call.
     [[nodiscard]] Plan& plan(Call& call) {
         if (!has_plan_for(call)) {

@@ -23,9 +23,12 @@ inline void count_call(Collective collective, std::uint64_t bytes, bool uses_thr
     }
 }
 
+inline void note_algorithm(Collective collective, int number) {
+    std::atomic_ref(counters[index_of(collective)].last_algorithm)
+        .store(static_cast<unsigned long long>(number), std::memory_order_relaxed);
+}
 inline void note_algorithm(const Algorithm& algorithm) {
-    std::atomic_ref(counters[index_of(algorithm.collective)].last_algorithm)
-        .store(static_cast<unsigned long long>(algorithm.number), std::memory_order_relaxed);
+    note_algorithm(algorithm.collective, algorithm.number);
 }
 
 // The calls of one collective, within a factor of two in size, that had the same decision.

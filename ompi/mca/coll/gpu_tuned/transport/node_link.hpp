@@ -66,6 +66,7 @@ public:
     void unmap() noexcept override { ipc_receiver_.close(); }
 
     [[nodiscard]] Fifo& fifo() const { return reader_.fifo(); }
+    [[nodiscard]] const FifoReader& reader() const { return reader_; }
 
     // For a message of host bytes that is one packet, and so need not be opened. A packet that
     // turns out to be something else stays for peek().
@@ -78,7 +79,7 @@ public:
         reader_.release();
     }
 
-    // As expect_packet(), but quicker, for one that is in a line or a cell and of this very call.
+    // As expect_packet(), but quicker, for one that is of this very call, and not encoded.
     [[nodiscard]] ShortMessage find_short(Protocol protocol, std::size_t bytes) {
         if (!packet_.payload.empty()) [[unlikely]] {
             return {.has_packet = true};
@@ -90,9 +91,9 @@ public:
         }
         return message;
     }
-    void release_short(std::size_t bytes) {
+    void release_short(const ShortMessage& message, std::size_t bytes) {
         matching_.has_received = true;
-        reader_.release_short(bytes);
+        reader_.release_short(message, bytes);
     }
 
 private:

@@ -31,6 +31,8 @@ public:
     virtual Request receive(std::span<std::byte> room, int peer, int tag) = 0;
     // Whether a message has arrived that no receive has matched. `peer` may be any_source.
     [[nodiscard]] virtual bool probe(int peer, int tag) = 0;
+    // Gives the request a little time to complete. Only a hint.
+    virtual void wait_briefly(Request /*request*/) {}
     // If the request is complete, frees it and returns the length of what it received. Else
     // `pending`: GCC returns a std::optional through memory, where it stalls behind a send's
     // stores.

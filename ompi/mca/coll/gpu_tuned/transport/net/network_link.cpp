@@ -1,10 +1,35 @@
 #include "transport/net/network_link.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <utility>
 
 namespace gpu_tuned {
+namespace {
+
+constinit std::atomic<int> long_packets_kept = 0;
+
+}  // namespace
+
+NetworkTransfers::~NetworkTransfers() {
+    abandon();
+    if (keeps_long_packet_) {
+        --long_packets_kept;
+    }
+}
+
+// Every call's first receive needs a long packet, and the pool takes a twentieth of a short call.
+// So a few of the process's links keep theirs.
+void NetworkTransfers::release_long_packet() {
+    constexpr int most_kept = 16;
+    int kept = long_packets_kept.load(std::memory_order_relaxed);
+    keeps_long_packet_ =
+        receives_ && kept < most_kept && long_packets_kept.compare_exchange_strong(kept, kept + 1);
+    if (!keeps_long_packet_) {
+        packet_ = {};
+    }
+}
 
 bool NetworkTransfers::is_sending() const {
     return !receives_ && requests_ != decltype(requests_){};

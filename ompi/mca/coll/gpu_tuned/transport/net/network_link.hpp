@@ -39,7 +39,7 @@ public:
         : network_(network), peer_(peer), conn_index_(conn_index), receives_(receives) {}
     NetworkTransfers(const NetworkTransfers&) = delete;
     NetworkTransfers& operator=(const NetworkTransfers&) = delete;
-    ~NetworkTransfers() { abandon(); }
+    ~NetworkTransfers();
 
     void open(const Message& message) { window_.open(message, network_.reaches_gpus()); }
     void close_window() { window_.close(); }
@@ -82,11 +82,12 @@ public:
     }
     void release_packet() {
         constexpr std::size_t most_kept_bytes = 1024;  // which spares a short send the pool's lock
-        if (packet_.size() > most_kept_bytes) {
-            packet_ = {};
+        if (packet_.size() > most_kept_bytes && !keeps_long_packet_) {
+            release_long_packet();
         }
     }
     // As Network's.
+    void wait_briefly(std::size_t number) { network_.wait_briefly(requests_[number % slots]); }
     [[nodiscard]] std::size_t test(std::size_t number) {
         // A test that throws has freed the request.
         const Network::Request request = std::exchange(requests_[number % slots], nullptr);
@@ -103,6 +104,7 @@ public:
     [[nodiscard]] bool withdraw() noexcept;
 
 private:
+    void release_long_packet();
     [[nodiscard]] int first_tag() const { return conn_index_ * Network::tags_per_conn; }
     [[nodiscard]] int tag_at(std::size_t offset) const;
 
@@ -110,6 +112,7 @@ private:
     int peer_;
     int conn_index_;
     bool receives_;
+    bool keeps_long_packet_ = false;
     NetworkWindow window_;
     HostBuffer packet_;
     std::array<Network::Request, slots> requests_{};
@@ -197,9 +200,13 @@ public:
 
     // For a message of host bytes that is one packet, and so need not be opened. Empty until it is
     // here. If its length is not `bytes`, it is something else, and stays for open().
-    [[nodiscard]] std::optional<std::span<const std::byte>> expect_packet(std::size_t bytes) {
+    [[nodiscard]] std::optional<std::span<const std::byte>> expect_packet(std::size_t bytes,
+                                                                          bool may_wait = false) {
         if (packet_ == Packet::none) {
             post_packet(bytes);
+        }
+        if (may_wait && packet_ == Packet::posted) {
+            transfers_.wait_briefly(0);
         }
         if (packet_ != Packet::accepted) {
             if (!has_packet()) {

@@ -16,8 +16,6 @@ namespace gpu_tuned {
 namespace {
 
 #ifdef __x86_64__
-constexpr bool can_stream = true;
-
 void stream(std::byte* to, const std::byte* from, std::size_t bytes) {
     const std::size_t whole_lines = round_down(bytes, cache_line_bytes);
 #pragma GCC unroll 4
@@ -36,8 +34,6 @@ unsigned long long ticks() {
     return __builtin_ia32_rdtsc();
 }
 #else
-// Arm cores switch to streaming by themselves.
-constexpr bool can_stream = false;
 constexpr auto stream = copy_host_bytes;
 unsigned long long ticks() { return 0; }
 #endif
@@ -51,26 +47,10 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
     stream(to + head, from + head, bytes - head);
 }
 
-bool AdaptiveCopy::may_bypass(std::size_t bytes) {
-    if (streams_ || bytes_until_timing_ == 0) {
-        return false;
-    }
-    count(bytes);
-    return true;
-}
-
 void AdaptiveCopy::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
     const std::size_t done = bytes_until_timing_ == 0 ? time_both(to, from, bytes) : 0;
     (streams_ ? stream : copy_host_bytes)(to + done, from + done, bytes - done);
     count(bytes);
-}
-
-// Short pieces count for more, so that a run of them is timed too.
-void AdaptiveCopy::count(std::size_t bytes) {
-    if (can_stream) {
-        bytes_until_timing_ -=
-            std::min(bytes_until_timing_, std::max(bytes, bytes_between_timings / 16));
-    }
 }
 
 std::size_t AdaptiveCopy::time_both(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -89,13 +69,14 @@ std::size_t AdaptiveCopy::time_both(std::byte* to, const std::byte* from, std::s
     const auto middle = ticks();
     stream(to + sample, from + sample, sample);
     record_times(middle - start, ticks() - middle);
-    bytes_until_timing_ = bytes_between_timings;
     return 2 * sample;
 }
 
 // Streaming also costs the reader time, so whole calls break even at about this ratio.
 void AdaptiveCopy::record_times(unsigned long long cached, unsigned long long streamed) {
     const bool should_stream = 3 * cached > 4 * streamed;
+    confirmations_ = should_stream == streams_ ? std::min(confirmations_ + 1, 4) : 0;
+    bytes_until_timing_ = bytes_between_timings << confirmations_;
     if (should_stream == streams_) {
         last_disagreed_ = false;
     } else if (std::exchange(last_disagreed_, !last_disagreed_)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 namespace gpu_tuned {
@@ -18,7 +19,13 @@ public:
     static constexpr std::size_t least_bytes = 4096;  // below it, the choice does not matter
 
     // Whether the caller may as well write a piece of that size itself.
-    [[nodiscard]] bool may_bypass(std::size_t bytes);
+    [[nodiscard]] bool may_bypass(std::size_t bytes) {
+        if (!suits_prefetch()) {
+            return false;
+        }
+        count(bytes);
+        return true;
+    }
     // `to` starts a cache line.
     void copy(std::byte* to, const std::byte* from, std::size_t bytes);
 
@@ -31,10 +38,18 @@ public:
 private:
     static constexpr std::size_t bytes_between_timings = std::size_t{1} << 20;
 
-    void count(std::size_t bytes);
+    // Short pieces count for more, so that a run of them is timed too. Arm cores switch to
+    // streaming by themselves.
+    void count([[maybe_unused]] std::size_t bytes) {
+#ifdef __x86_64__
+        bytes_until_timing_ -=
+            std::min(bytes_until_timing_, std::max(bytes, bytes_between_timings / 16));
+#endif
+    }
     std::size_t time_both(std::byte* to, const std::byte* from, std::size_t bytes);
 
     std::size_t bytes_until_timing_ = bytes_between_timings;  // the first pass takes page faults
+    int confirmations_ = 0;  // of the method, in a row; each doubles the interval
     bool streams_ = false;
     bool last_disagreed_ = false;
 };

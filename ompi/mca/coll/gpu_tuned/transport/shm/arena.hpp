@@ -5,6 +5,10 @@
 // a block or free it, without a lock.
 #pragma once
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -48,6 +52,14 @@ public:
     [[nodiscard]] Offset allocate(std::size_t bytes);
     // Leaves all but the block's first four bytes as they are.
     void free(Offset block, std::size_t bytes);
+
+    // Before a thread lets a peer free blocks that it has used. Another thread may then be given
+    // them, and ThreadSanitizer cannot see the order that runs through the peer.
+    void annotate_hand_over() {
+#ifdef __SANITIZE_THREAD__
+        __tsan_release(this);
+#endif
+    }
 
     // Throws if the bytes cannot be mapped, or cannot be those of a block.
     [[nodiscard]] std::byte* at(Offset block, std::size_t bytes) {

@@ -50,6 +50,17 @@ struct PacketHeader {
     MatchBits match_bits = no_match_bits;
 };
 
+// The bits of a PacketHeader with these members. GCC takes twice the instructions for bit-fields.
+inline std::uint64_t header_word(std::uint8_t wrap_count, PacketHeader::Encoding encoding,
+                                 PacketHeader::Kind kind, bool is_last, std::size_t bytes,
+                                 MatchBits match_bits) {
+    const auto word = [](PacketHeader header) { return std::bit_cast<std::uint64_t>(header); };
+    return word(PacketHeader{0, encoding, kind, is_last}) +
+           wrap_count * word(PacketHeader{1, {}, {}}) +
+           bytes * word(PacketHeader{0, {}, {}, 0, 1}) +
+           match_bits * word(PacketHeader{0, {}, {}, 0, 0, 1});
+}
+
 // The reply to an RTS; see rendezvous.hpp.
 enum class RtsAnswer : std::uint8_t { wants_host_memory, wants_other_memory, accepted };
 

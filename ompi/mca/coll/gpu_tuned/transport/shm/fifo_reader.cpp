@@ -46,7 +46,7 @@ std::byte* FifoReader::decoded() {
 }
 
 std::span<std::byte> FifoReader::read_slot(std::size_t bytes) {
-    std::memcpy(&slot_, lines_[read_.lines].payload.data(), sizeof slot_);
+    slot_ = descriptor_in(lines_[read_.lines]);
     std::byte* slot = pool_.arena().at(slot_.offset, bytes);
     ++read_.lines;
     read_.slot_bytes += bytes;
@@ -54,6 +54,11 @@ std::span<std::byte> FifoReader::read_slot(std::size_t bytes) {
 }
 
 void FifoReader::release_slot() { pool_.note_read(std::exchange(slot_, {}), peer_); }
+
+[[gnu::flatten]] void FifoReader::release_short_slot(std::size_t bytes) {
+    pool_.note_read(descriptor_in(lines_[read_.lines]), peer_);
+    fifo_.credits.slot_bytes.store(read_.slot_bytes += bytes, std::memory_order_release);
+}
 
 std::span<std::byte> FifoReader::read_lines(std::size_t bytes) {
     std::byte* const to = decoded();

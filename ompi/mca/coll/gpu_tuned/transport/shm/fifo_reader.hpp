@@ -20,6 +20,7 @@ struct Packet {
 struct ShortMessage {
     const std::byte* payload = nullptr;  // null unless it is that message
     bool has_packet = false;
+    bool is_in_slot = false;
 };
 
 // The reading end of a FIFO. What a small message needs is inline.
@@ -50,37 +51,43 @@ public:
         return decode(header);
     }
 
-    // In place of poll(), for what FifoWriter::try_send() sends. It changes nothing.
+    // In place of poll(), for a whole message in a line, a cell or a slot. It changes nothing.
     [[nodiscard]] ShortMessage find_short(std::size_t bytes, MatchBits match_bits) const {
         using enum PacketHeader::Encoding;
         const Line& line = lines_[read_.lines];
-        const PacketHeader header = header_of(line);
+        const std::uint8_t flag = lines_.flag(read_.lines);
+        const std::uint64_t header = line.header.load(std::memory_order_acquire);
         const auto is_in = [&](PacketHeader::Encoding encoding) {
-            const PacketHeader wanted{header.wrap_count,
-                                      encoding,
-                                      PacketHeader::Kind::data,
-                                      true,
-                                      static_cast<std::uint32_t>(bytes),
-                                      match_bits};
-            return std::bit_cast<std::uint64_t>(header) == std::bit_cast<std::uint64_t>(wanted);
+            return header ==
+                   header_word(flag, encoding, PacketHeader::Kind::data, true, bytes, match_bits);
         };
-        if (header.wrap_count != lines_.flag(read_.lines)) {
+        if (bytes <= Line::payload_bytes && is_in(lines)) [[likely]] {
+            return {line.payload.data(), true};
+        }
+        if (std::bit_cast<PacketHeader>(header).wrap_count != flag) {
             return {};
         }
         if (bytes <= Line::payload_bytes) {
-            return {is_in(lines) ? line.payload.data() : nullptr, true};
+            return {nullptr, true};
         }
-        const bool is_in_cell = bytes <= FifoRings::cell_bytes && is_in(cell) && rings_ != nullptr;
-        return {is_in_cell ? rings_->cell(read_.cells) : nullptr, true};
+        if (bytes <= FifoRings::cell_bytes && is_in(cell) && rings_ != nullptr) {
+            return {rings_->cell(read_.cells), true};
+        }
+        return {is_in(slot) ? pool_.arena().at(descriptor_in(line).offset, bytes) : nullptr, true,
+                true};
     }
     // In place of release(), once find_short() has found its payload.
-    void release_short(std::size_t bytes) {
-        if (bytes > Line::payload_bytes) {
+    void release_short(const ShortMessage& message, std::size_t bytes) {
+        if (message.is_in_slot) {
+            release_short_slot(bytes);
+        } else if (bytes > Line::payload_bytes) {
             fifo_.credits.cells.store(++read_.cells, std::memory_order_release);
         }
         fifo_.credits.lines.store(++read_.lines, std::memory_order_release);
     }
 
+    // Of the next packet.
+    [[gnu::always_inline]] void prefetch_line() const { __builtin_prefetch(&lines_[read_.lines]); }
     // Before each poll() for a short packet. Its payload then crosses from the writer's core beside
     // the header, and not after it.
     // Not inlined early, GCC would take it for a function without effect, and drop it.
@@ -133,9 +140,16 @@ private:
         return std::bit_cast<PacketHeader>(line.header.load(std::memory_order_acquire));
     }
 
+    static SlotDescriptor descriptor_in(const Line& line) {
+        SlotDescriptor slot;
+        std::memcpy(&slot, line.payload.data(), sizeof slot);
+        return slot;
+    }
+
     static std::size_t most_watched_bytes();
     Packet decode(PacketHeader header);
     void release_slot();
+    void release_short_slot(std::size_t bytes);
     std::byte* decoded();
     std::span<std::byte> read_slot(std::size_t bytes);
     std::span<std::byte> read_lines(std::size_t bytes);

@@ -79,6 +79,22 @@ std::span<std::byte> FifoWriter::reserve_slot(std::size_t wanted, std::size_t gr
     return {slot_.data, fit(bytes, slot_.bytes, granule)};
 }
 
+[[gnu::flatten]] bool FifoWriter::try_send_in_slot(const std::byte* from, std::size_t bytes,
+                                                   bool& suits_prefetch) {
+    if (reserve_slot(bytes, 1, 1).size() != bytes || reserved_ != Reserved::slot) {
+        return false;
+    }
+    if (bytes < AdaptiveCopy::least_bytes || adaptive_copy_.may_bypass(bytes)) {
+        copy_host_bytes(slot_.data, from, bytes);
+    } else {
+        adaptive_copy_.copy(slot_.data, from, bytes);
+    }
+    suits_prefetch = !slot_.is_borrowed && adaptive_copy_.suits_prefetch();
+    post_slot(bytes, true);
+    prefetch_for_write(&lines_[written_.lines]);
+    return true;
+}
+
 bool FifoWriter::share(const Slot& slot, std::size_t bytes) {
     if (slot.is_on_loan() || !has_slot_bytes(bytes) || !has_lines(1)) {
         return false;
@@ -91,8 +107,9 @@ bool FifoWriter::share(const Slot& slot, std::size_t bytes) {
     return true;
 }
 
-std::span<std::byte> FifoWriter::reserve_unencoded(Protocol protocol, std::size_t wanted,
-                                                   std::size_t granule) {
+[[gnu::noinline]] std::span<std::byte> FifoWriter::reserve_unencoded(Protocol protocol,
+                                                                     std::size_t wanted,
+                                                                     std::size_t granule) {
     if (!unencoded_) {
         unencoded_ = std::make_unique<Unencoded>();
     }

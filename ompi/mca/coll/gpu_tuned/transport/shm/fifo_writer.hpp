@@ -31,6 +31,14 @@ public:
 
     [[nodiscard]] Fifo& fifo() const { return fifo_; }
 
+    // The lines that a reader watches while it waits for the next packet.
+    [[gnu::always_inline]] void prefetch_watched_lines(bool may_need_cell) const {
+        if (may_need_cell && rings_ != nullptr) {
+            prefetch_for_write(rings_->cell(written_.cells));
+        }
+        prefetch_for_write(&lines_[written_.lines]);
+    }
+
     // Where to put the payload of a data packet, `wanted` bytes or whole granules; empty if full.
     // The same payload is going to `readers` FIFOs in all.
     [[nodiscard]] std::span<std::byte> reserve(Protocol protocol, std::size_t wanted,
@@ -80,19 +88,30 @@ public:
 
     // All of that for a whole message in a line or a cell. False if it gets neither.
     [[nodiscard]] bool try_send(Protocol protocol, const std::byte* from, std::size_t bytes) {
-        if (fits_line(protocol, bytes) && has_lines(1)) {
-            copy_host_bytes(lines_[written_.lines].payload.data(), from, bytes);
-            publish(PacketHeader::Encoding::lines, PacketHeader::Kind::data, bytes, true);
-        } else if (bytes > Line::payload_bytes && protocol == Protocol::simple &&
-                   has_cell_for(bytes)) {
-            copy_host_bytes(rings_->cell(written_.cells), from, bytes);
-            publish_cell(bytes, true);
-        } else {
+        if (fits_line(protocol, bytes) && has_lines(1)) [[likely]] {
+            // All is read before the copy, after which the compiler would have to read it again.
+            const std::uint64_t position = written_.lines++;
+            const LineRing ring = lines_;
+            const std::uint64_t header =
+                header_word(ring.flag(position), PacketHeader::Encoding::lines,
+                            PacketHeader::Kind::data, true, bytes, match_bits_);
+            copy_host_bytes(ring[position].payload.data(), from, bytes);
+            ring[position].header.store(header, std::memory_order_release);
+            prefetch_for_write(&ring[position + 1]);
+            return true;
+        }
+        if (bytes <= Line::payload_bytes || protocol != Protocol::simple || !has_cell_for(bytes)) {
             return false;
         }
+        copy_host_bytes(rings_->cell(written_.cells), from, bytes);
+        publish_cell(bytes, true);
         prefetch_for_write(&lines_[written_.lines]);
         return true;
     }
+
+    // The same for one in a slot. Also tells whether the pool's next slot is worth prefetching.
+    [[nodiscard]] bool try_send_in_slot(const std::byte* from, std::size_t bytes,
+                                        bool& suits_prefetch);
 
     [[nodiscard]] bool can_post(std::size_t bytes) {
         return has_lines(divide_up(bytes, Line::payload_bytes));
@@ -166,10 +185,10 @@ private:
 
     void publish(PacketHeader::Encoding encoding, PacketHeader::Kind kind, std::size_t bytes,
                  bool is_last) {
-        const PacketHeader header{lines_.flag(written_.lines),       encoding,   kind, is_last,
-                                  static_cast<std::uint32_t>(bytes), match_bits_};
-        lines_[written_.lines++].header.store(std::bit_cast<std::uint64_t>(header),
-                                              std::memory_order_release);
+        const std::uint64_t position = written_.lines++;
+        lines_[position].header.store(
+            header_word(lines_.flag(position), encoding, kind, is_last, bytes, match_bits_),
+            std::memory_order_release);
     }
 
     void publish_cell(std::size_t bytes, bool is_last) {

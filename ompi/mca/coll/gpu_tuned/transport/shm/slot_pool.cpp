@@ -4,8 +4,6 @@
 #include <bit>
 #include <stdexcept>
 
-#include "device/devices.hpp"
-
 namespace gpu_tuned {
 namespace {
 
@@ -14,6 +12,9 @@ std::uint64_t low_bits(std::size_t count) { return ~std::uint64_t{0} >> (64 - co
 // A bit at the start of each aligned run of `length` clear bits, which is a power of two.
 std::uint64_t free_runs(std::uint64_t taken, std::size_t length) {
     std::uint64_t runs = ~taken;
+    if (length == 1) {
+        return runs;
+    }
     std::uint64_t starts = 1;
     for (std::size_t width = 1; width < 64; width *= 2) {
         if (width < length) {
@@ -46,11 +47,7 @@ SlotPool::~SlotPool() {
     }
 }
 
-std::unique_lock<std::mutex> SlotPool::lock_if_threaded() {
-    return uses_threads_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
-}
-
-bool SlotPool::add_extent() {
+[[gnu::noinline]] bool SlotPool::add_extent() {
     const Arena::Offset offset = arena_.try_allocate(extent_bytes);
     if (offset == Arena::none) {
         return false;
@@ -90,7 +87,7 @@ Slot SlotPool::find(std::size_t extent_index, std::size_t bytes) {
             static_cast<std::uint32_t>(extent_index * units_per_extent + unit)};
 }
 
-void SlotPool::prefetch_next(std::size_t bytes) {
+[[gnu::flatten]] void SlotPool::prefetch_next(std::size_t bytes) {
     const auto lock = lock_if_threaded();
     const Extent& extent = extents_.front();
     if (const std::size_t unit = extent.first_free(units_for(bytes)); unit < units_per_extent) {
@@ -103,18 +100,7 @@ void SlotPool::begin_lending() {
     loans_.begin_lending();
 }
 
-void SlotPool::note_read(const SlotDescriptor& slot, PeerId peer) {
-    const auto lock = lock_if_threaded();
-    loans_.note_read(slot, peer);
-}
-
-// With loans, a warm call on a GPU could meet memory that it has yet to pin.
-Slot SlotPool::take(std::size_t bytes, std::size_t readers, PeerId peer) {
-    const auto lock = lock_if_threaded();
-    const bool suits_loan = readers == 1 && !device::has_seen_gpu_memory();
-    if (const Slot borrowed = suits_loan ? loans_.borrow(bytes, peer) : Slot{}) {
-        return borrowed;
-    }
+[[gnu::flatten]] Slot SlotPool::take_own(std::size_t bytes, bool suits_loan) {
     Slot slot = find(0, bytes);
     if (!slot) {
         collect();
@@ -155,7 +141,8 @@ void SlotPool::drop(const Slot& slot) {
 
 // Credits lie in their readers' caches. Fetching them now, when a packet is already on its way,
 // spares the next one the wait.
-void SlotPool::drop_when_read(const Slot& slot, const Fifo& fifo, std::uint64_t mark) {
+[[gnu::flatten]] void SlotPool::drop_when_read(const Slot& slot, const Fifo& fifo,
+                                               std::uint64_t mark) {
     const auto lock = lock_if_threaded();
     unread_.push_back({slot, &fifo, fifo.generation.load(std::memory_order_relaxed), mark});
     if (unread_.size() >= unread_to_collect_) {
@@ -163,7 +150,7 @@ void SlotPool::drop_when_read(const Slot& slot, const Fifo& fifo, std::uint64_t 
     }
 }
 
-void SlotPool::collect() {
+[[gnu::noinline]] void SlotPool::collect() {
     std::erase_if(unread_, [this](const Unread& packet) {
         const bool is_over =
             packet.fifo->credits.lines.load(std::memory_order_acquire) >= packet.mark ||

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <vector>
 
+#include "device/devices.hpp"
 #include "transport/shm/fifo.hpp"
 #include "transport/shm/slot_loans.hpp"
 
@@ -28,11 +29,20 @@ public:
 
     // As SlotLoans's.
     void begin_lending();
-    void note_read(const SlotDescriptor& slot, PeerId peer);
+    void note_read(const SlotDescriptor& slot, PeerId peer) {
+        const auto lock = lock_if_threaded();
+        loans_.note_read(slot, peer);
+    }
 
     // These two give the caller a reference to a slot, or nothing. One that is for a single reader
     // may be on loan, and then cannot have a second reference.
-    [[nodiscard]] Slot take(std::size_t bytes, std::size_t readers, PeerId peer = 0);
+    [[nodiscard]] Slot take(std::size_t bytes, std::size_t readers, PeerId peer = 0) {
+        const auto lock = lock_if_threaded();
+        // With loans, a warm call on a GPU could meet memory that it has yet to pin.
+        const bool suits_loan = readers == 1 && !device::has_seen_gpu_memory();
+        const Slot borrowed = suits_loan ? loans_.borrow(bytes, peer) : Slot{};
+        return borrowed ? borrowed : take_own(bytes, suits_loan);
+    }
     // For a link that has no unread slot, and so cannot wait for one: the others may be with
     // readers that are waiting for this very link. The slot may be as small as a page.
     [[nodiscard]] Slot take_from_reserve(std::size_t bytes);
@@ -74,7 +84,10 @@ private:
     static std::size_t units_for(std::size_t bytes) {
         return std::bit_ceil(divide_up(bytes, unit_bytes));
     }
-    [[nodiscard]] std::unique_lock<std::mutex> lock_if_threaded();
+    [[nodiscard]] std::unique_lock<std::mutex> lock_if_threaded() {
+        return uses_threads_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+    }
+    Slot take_own(std::size_t bytes, bool suits_loan);
     bool add_extent();
     Slot find(std::size_t extent, std::size_t bytes);
     void drop(const Slot& slot);
