@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <thread>
 
 #include "harness.hpp"
 #include "local_job.hpp"
@@ -290,6 +291,18 @@ TEST(mismatch, without_a_message_is_found_by_the_watchdog) {
         ck_assert_int_gt(count_status(calls, GPU_TUNED_MISMATCH), 0);
         ck_assert_int_eq(count_status(calls, GPU_TUNED_OK), 0);
     }
+}
+
+TEST(mismatch, is_found_in_a_request_that_is_seldom_tested) {
+    LocalJob job({.ranks = 2, .form = CallForm::non_blocking});
+    job.expect_success(job.call_all({}));
+    const Calls calls{&job.call(0, {GPU_TUNED_BCAST, 2, 1}), &job.call(1, {GPU_TUNED_BCAST, 2, 0})};
+    for (int turn = 0; turn < 40 && count_status(calls, GPU_TUNED_MISMATCH) == 0; ++turn) {
+        std::this_thread::sleep_for(30ms);
+        job.progress();
+    }
+    ck_assert_int_gt(count_status(calls, GPU_TUNED_MISMATCH), 0);
+    job.wait(calls);
 }
 
 // Without the check, the root would send and return.

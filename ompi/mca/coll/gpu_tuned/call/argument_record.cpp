@@ -42,6 +42,17 @@ std::optional<std::uint64_t> layout_id_of(void* datatype, const gpu_tuned_dataty
     return map == nullptr ? std::nullopt : std::optional(map->parts().front().layout->id());
 }
 
+// Programs make a datatype for one bcast, and Open MPI gives each the address of the last.
+std::uint64_t size_of_single_element(const gpu_tuned_call& call,
+                                     const gpu_tuned_services& services) {
+    if (call.collective != GPU_TUNED_BCAST || call.receive.count != 1) {
+        return 0;
+    }
+    gpu_tuned_datatype description;
+    services.describe_datatype(call.receive.datatype, &description);
+    return description.size;
+}
+
 bool are_alike(const gpu_tuned_datatype& one, const gpu_tuned_datatype& other) {
     return one.size == other.size && one.lower_bound == other.lower_bound &&
            one.extent == other.extent && one.true_lower_bound == other.true_lower_bound &&
@@ -51,7 +62,8 @@ bool are_alike(const gpu_tuned_datatype& one, const gpu_tuned_datatype& other) {
 
 }  // namespace
 
-std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
+std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank,
+                                      const gpu_tuned_services& services) {
     const auto count = static_cast<std::uint64_t>(
         has_receive_counts(given, rank) ? given.receive.counts[rank] : given.receive.count);
     const auto sent = static_cast<std::uint64_t>(has_send_counts(given, rank) ? given.send.counts[0]
@@ -59,7 +71,8 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank) {
     const std::uint64_t sum = reinterpret_cast<std::uintptr_t>(given.op) +
                               3 * reinterpret_cast<std::uintptr_t>(given.receive.datatype) +
                               given.collective + (static_cast<std::uint64_t>(given.root) << 48) +
-                              (count << 32) + (sent << 16);
+                              (count << 32) + (sent << 16) +
+                              (size_of_single_element(given, services) << 8);
     constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
     return static_cast<std::uint32_t>(sum * golden_ratio >> 32);
 }

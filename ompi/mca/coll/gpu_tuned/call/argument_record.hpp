@@ -58,7 +58,8 @@ public:
     }
 
     // Equal for calls that match, and seldom for others.
-    [[nodiscard]] static std::uint32_t hash_of(const gpu_tuned_call& given, int rank);
+    [[nodiscard]] static std::uint32_t hash_of(const gpu_tuned_call& given, int rank,
+                                               const gpu_tuned_services& services);
 
     [[nodiscard]] int rank() const { return rank_; }
 

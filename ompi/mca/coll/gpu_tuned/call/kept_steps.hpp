@@ -1,4 +1,5 @@
-// What a context keeps of a call that runs in order, so that its repeats need no plan.
+// What a context keeps of a call that runs in order, so that its repeats need no plan unless
+// they leave that order.
 #pragma once
 
 #include "call/call_signature.hpp"

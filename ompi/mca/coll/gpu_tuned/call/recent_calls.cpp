@@ -3,7 +3,7 @@
 namespace gpu_tuned {
 
 [[gnu::flatten]] Call& RecentCalls::assign_other(const gpu_tuned_call& given) {
-    const std::uint32_t hash = ArgumentRecord::hash_of(given, rank_);
+    const std::uint32_t hash = ArgumentRecord::hash_of(given, rank_, first_.call.process.services);
     for (std::size_t index = 0; index < used_; ++index) {
         if (hashes_[index] == hash && &at(index) != latest_->successor &&
             at(index).call.repeat(given)) {

@@ -314,8 +314,13 @@ bool Context::execute_after_default_stream() {
 }
 
 [[gnu::noinline]] void Context::run_watchdog() {
+    // The watchdog needs all steps tried. A request that is seldom tested must not take 64 turns to
+    // get there.
     if (phase_ == Phase::in_order) {
-        return;  // it has tried only one of its steps, and will soon go on with all
+        if (progress_timer_.has_expired() && idle_turns_in_order_ > 1) {
+            leave_order(StepState::untouched);
+        }
+        return;
     }
     try {
         watchdog_.note_idle_turn(ready_->links);

@@ -27,6 +27,8 @@ namespace gpu_tuned {
     }
     if (std::exchange(call.kept.has_run, true)) {
         keep_steps(call, plan, identity);
+    } else {
+        call.kept.list.reserve_for(plan.bound.list());  // since its second run is a warm call
     }
     latest_links_ = plan.bound.list().first_links;
     start_in_order(call, plan.bound.list(), plan.choice.algorithm->number);
@@ -63,6 +65,9 @@ bool Context::is_ordinary(const Call& call) const {
     phase_ = Phase::executing;
     report_row_ = nullptr;
     watchdog_.note_new_call();
+    if (!ready_->planner.has_plan_for(*call_)) {
+        call_->plan = nullptr;  // or it would get one of its own, which its kept steps do not need
+    }
     const Plan& plan = ready_->planner.plan(*call_);
     ready_->planner.note_run(*call_);
     ready_->executor.leave_order(plan.bound, state);

@@ -76,6 +76,10 @@ struct StepList {
 
     // Copies a list that is to run in order on these operands, or on shifted ones.
     void assign(const StepList& other, const Operands& operands);
+    void reserve_for(const StepList& other) {
+        steps.reserve(other.steps.size());
+        ports.reserve(other.ports.size());
+    }
     // Once the ports have stopped moving.
     void link_ports();
     [[nodiscard]] BoundSteps last_group() const {

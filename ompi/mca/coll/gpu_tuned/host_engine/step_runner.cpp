@@ -24,7 +24,7 @@ std::size_t host_piece_bytes(const Schedule& schedule, const Step& step, Range g
     if (!sends_alone(schedule, step, group)) {
         return most;
     }
-    return step.bytes < 2 * pipeline_piece_bytes
+    return step.bytes > pipeline_piece_bytes && step.bytes < 2 * pipeline_piece_bytes
                ? round_up(divide_up(step.bytes, 2), 4 * KiB)
                : std::clamp(std::bit_floor(step.bytes / 8), pipeline_piece_bytes, most);
 }

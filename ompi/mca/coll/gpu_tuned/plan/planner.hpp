@@ -49,7 +49,7 @@ public:
     [[nodiscard]] bool has_plan_for(const Call& call) const {
         return has_planned(call) && call.plan_stamp.version == call.plan->version;
     }
-    // Whether this very call was the last to run, and still has that plan.
+    // Whether this very call was the last that note_run() was told of, and still has that plan.
     [[nodiscard]] bool is_latest(const Call& call) const {
         return latest_call_ == &call && call.plan == latest_plan_;
     }
