@@ -29,7 +29,8 @@ SCENARIO(a_request_is_lost) {
 SCENARIO(threads_share_a_communicator) {
     const auto sum = [] {
         Word value = 0;
-        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_SELF);
+        // An allreduce would only be a copy, with no state to race on.
+        MPI_Scan(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_SELF);
     };
     sum();
     std::atomic<bool> has_had_its_turn = false;

@@ -133,13 +133,11 @@ Arena::Offset Arena::reuse(std::size_t bytes) {
            !list.compare_exchange_weak(
                seen, {at<std::atomic<Offset>>(seen.top).load(), seen.changes + 1})) {
     }
-#ifdef __SANITIZE_THREAD__
-    __tsan_acquire(this);  // see annotate_hand_over()
-#endif
     return seen.top;
 }
 
 void Arena::free(Offset block, std::size_t bytes) {
+    annotate_hand_over();
     std::atomic<Header::FreeList>& list = header_->free_list(bytes);
     Header::FreeList seen = list.load();
     do {

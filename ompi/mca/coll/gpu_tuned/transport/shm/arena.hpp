@@ -53,8 +53,8 @@ public:
     // Leaves all but the block's first four bytes as they are.
     void free(Offset block, std::size_t bytes);
 
-    // Before a thread lets a peer free blocks that it has used. Another thread may then be given
-    // them, and ThreadSanitizer cannot see the order that runs through the peer.
+    // Before a thread lets go of blocks that it has used. A peer may pass them on to another thread
+    // of this process, and ThreadSanitizer cannot see an order that runs through a peer.
     void annotate_hand_over() {
 #ifdef __SANITIZE_THREAD__
         __tsan_release(this);
@@ -73,6 +73,9 @@ public:
     }
     template <class T>
     [[nodiscard]] T& at(Offset block) {
+#ifdef __SANITIZE_THREAD__
+        __tsan_acquire(this);  // see annotate_hand_over()
+#endif
         return *reinterpret_cast<T*>(at(block, sizeof(T)));
     }
 
