@@ -10,7 +10,7 @@ namespace gpu_tuned {
 std::size_t FifoReader::most_watched_bytes() {
 #ifdef __x86_64__
     if (__builtin_cpu_is("intel")) {
-        return 2 * cache_line_bytes;
+        return 0;
     }
 #endif
     return 8 * cache_line_bytes;
