@@ -49,7 +49,7 @@ TEST(ptx, rounds_every_operation_and_keeps_denormals) {
 
 // A GPU faults on an access that is not aligned to its size.
 TEST(ptx, sums_go_by_128_bits_when_aligned_and_by_bytes_when_not) {
-    for (const std::string type : {"f32", "f64", "f16", "bf16"}) {
+    for (const std::string type : {"f32", "f64", "f16", "bf16", "e4m3", "e5m2"}) {
         const std::string ptx = ptx_of_kernel(nvidia_ptx(), "gpu_tuned_sum_" + type);
         const bool is_wide = has_wide(ptx, "ld") && has_wide(ptx, "st");
         const bool has_bytes = has(ptx, "st.global.b8") || has(ptx, "st.global.u8");

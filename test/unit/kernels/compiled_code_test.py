@@ -19,7 +19,13 @@ from pathlib import Path
 BUNDLE = Path("amd_kernels.hipfb")
 COMPILER = Path("amd_kernels.command")
 TARGETS = ("gfx90a", "gfx942", "gfx950")
-SUMS = {"gpu_tuned_sum_f32": "dword", "gpu_tuned_sum_bf16": "short", "gpu_tuned_sum_f16": "short"}
+SUMS = {
+    "gpu_tuned_sum_f32": "dword",
+    "gpu_tuned_sum_bf16": "short",
+    "gpu_tuned_sum_f16": "short",
+    "gpu_tuned_sum_e4m3": "s?byte",
+    "gpu_tuned_sum_e5m2": "s?byte",
+}
 SKIPPED = 77
 
 LL, LL128, SIMPLE, CHEAP = (

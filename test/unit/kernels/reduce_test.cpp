@@ -174,6 +174,61 @@ TEST(reduce, rounds_half_precision_as_the_reference_does) {
     }
 }
 
+TEST(reduce, matches_the_reference_on_every_pair_of_8_bit_numbers) {
+    constexpr std::size_t count = 1 << 16;
+    std::vector<std::byte> left(count);
+    std::vector<std::byte> right(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        left[i] = static_cast<std::byte>(i % 256);
+        right[i] = static_cast<std::byte>(i / 256);
+    }
+    for (const Type type : {Type::e4m3, Type::e5m2}) {
+        const Reference reference = reference_for(type);
+        for (const Op op : reference.ops) {
+            std::vector<std::byte> expected(count);
+            for (std::size_t i = 0; i < count; ++i) {
+                reference.reduce(op, Sources{&left[i], &right[i]}, &expected[i]);
+            }
+            for (const int processor : processors_for(reference)) {
+                // Pieces of 15 take the narrower vectors and the single lanes.
+                for (const std::size_t piece : {count, std::size_t{15}}) {
+                    std::vector result(count, std::byte{0xa5});
+                    for (std::size_t at = 0; at < count; at += piece) {
+                        reduce(processor, {op, type}, {&left[at], &right[at]}, {&result[at]},
+                               std::min(piece, count - at));
+                    }
+                    const auto at = std::ranges::mismatch(result, expected).in1 - result.begin();
+                    ck_assert_msg(result == expected,
+                                  "op %d, type %d, processor %d: wrong for %04tx",
+                                  static_cast<int>(op), static_cast<int>(type), processor, at);
+                }
+            }
+        }
+    }
+}
+
+TEST(reduce, rounds_8_bit_numbers_once_and_to_even) {
+    expect<std::uint8_t>({Op::sum, Type::e4m3}, {0x58, 0x38}, 0x58);        // 16 + 1, a tie
+    expect<std::uint8_t>({Op::sum, Type::e4m3}, {0x59, 0x38}, 0x5a);        // 18 + 1, another
+    expect<std::uint8_t>({Op::sum, Type::e4m3}, {0x58, 0x38, 0x38}, 0x59);  // 16 + 1 + 1
+    expect<std::uint8_t>({Op::sum, Type::e5m2}, {0x48, 0x3c, 0x3c}, 0x49);  // 8 + 1 + 1
+    // The least subnormal number breaks these ties, though binary16 would have lost it.
+    expect<std::uint8_t>({Op::sum, Type::e4m3}, {0x58, 0x38, 0x01}, 0x59);
+    expect<std::uint8_t>({Op::sum, Type::e5m2}, {0x48, 0x3c, 0x01}, 0x49);
+    expect<std::uint8_t>({Op::prod, Type::e4m3}, {0x03, 0x30}, 0x02);  // half of 3 subnormal steps
+    expect<std::uint8_t>({Op::prod, Type::e5m2}, {0x81, 0x38}, 0x80);  // half of -1 step
+}
+
+TEST(reduce, saturates_e4m3_and_takes_e5m2_to_infinity) {
+    expect<std::uint8_t>({Op::sum, Type::e4m3}, {0x7e, 0x7e}, 0x7e);  // 448 + 448
+    expect<std::uint8_t>({Op::prod, Type::e4m3}, {0x7e, 0xfe}, 0xfe);
+    expect<std::uint8_t>({Op::sum, Type::e4m3}, {0x7e, 0x7e, 0xfe}, 0x7e);  // only at the end
+    expect<std::uint8_t>({Op::max, Type::e4m3}, {0x7e, 0xff}, 0x7f);        // NaN
+    expect<std::uint8_t>({Op::sum, Type::e5m2}, {0x7b, 0x6b}, 0x7b);        // 57344 + 3584
+    expect<std::uint8_t>({Op::sum, Type::e5m2}, {0x7b, 0x6c}, 0x7c);        // 57344 + 4096
+    expect<std::uint8_t>({Op::sum, Type::e5m2}, {0x7c, 0xfc}, 0x7e);        // opposite infinities
+}
+
 TEST(reduce, wraps_narrow_integers_and_orders_unsigned_ones) {
     expect<std::int8_t>({Op::sum, Type::i8}, {127, 1}, -128);
     expect<std::uint8_t>({Op::sum, Type::u8}, {200, 100}, 44);

@@ -156,6 +156,55 @@ struct Small {
     static Reference reference() { return {2, {sum, prod, min, max}, true, generate, reduce}; }
 };
 
+// An 8-bit format, by a search among its numbers. The largest of E4M3 is as near as it gets to
+// anything greater. E5M2 has 65536 there, which stands for infinity.
+template <int fraction_bits>
+struct Tiny {
+    static constexpr bool has_infinity = fraction_bits == 2;
+    static constexpr int top = has_infinity ? 0x7c : 0x7e;
+
+    static double magnitude_of(int bits) {
+        constexpr int bias = has_infinity ? 15 : 7;
+        const int field = bits >> fraction_bits;
+        const double fraction = std::ldexp(bits, -fraction_bits) - field;
+        return field == 0 ? std::ldexp(fraction, 1 - bias) : std::ldexp(1 + fraction, field - bias);
+    }
+    static float decode(int bits) {
+        const int low = bits % 0x80;
+        auto value = static_cast<float>(magnitude_of(low));
+        if (low > top || (low == top && has_infinity)) {
+            value = low > top ? NAN : INFINITY;
+        }
+        return bits >= 0x80 ? -value : value;
+    }
+    static std::uint8_t encode(float value) {
+        if (std::isnan(value)) {
+            return has_infinity ? 0x7e : 0x7f;
+        }
+        const auto is_passed = [absolute = std::fabs(value)](int bits) {
+            const double middle = (magnitude_of(bits) + magnitude_of(bits + 1)) / 2;
+            return absolute > middle || (absolute == middle && bits % 2 == 1);
+        };
+        int nearest = 0;
+        for (int step = 64; step > 0; step /= 2) {
+            nearest += nearest + step <= top && is_passed(nearest + step - 1) ? step : 0;
+        }
+        return nearest + (std::signbit(value) ? 0x80 : 0);
+    }
+    static void generate(Random& random, std::byte* element) {
+        put<std::uint8_t>(element,
+                          random() % 4 == 0 ? random() : encode(any_number<float>(random)));
+    }
+    static void reduce(Op op, Elements elements, std::byte* result) {
+        float value = decode(get<std::uint8_t>(elements[0]));
+        for (const std::byte* next : elements.subspan(1)) {
+            value = real_step(op, value, decode(get<std::uint8_t>(next)));
+        }
+        put(result, encode(value));
+    }
+    static Reference reference() { return {1, {sum, prod, min, max}, true, generate, reduce}; }
+};
+
 template <class First, class Second>
 void generate_two(Random& random, std::byte* element) {
     put(element, any_number<First>(random));
@@ -221,6 +270,8 @@ Reference reference_for(kernels::Type type) {
         case u32: return integer<std::uint32_t>();
         case i64: return integer<std::int64_t>();
         case u64: return integer<std::uint64_t>();
+        case e4m3: return Tiny<3>::reference();
+        case e5m2: return Tiny<2>::reference();
         case f16: return Small<10>::reference();
         case bf16: return Small<7>::reference();
         case f32: return real<float>();

@@ -15,8 +15,8 @@ constexpr auto op_names = std::to_array<std::string_view>(
 
 // clang-format off
 constexpr auto type_names = std::to_array<std::string_view>({
-    "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "fp16", "bfloat16",
-    "float", "double", "long double", "real16",
+    "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
+    "e4m3", "e5m2", "fp16", "bfloat16", "float", "double", "long double", "real16",
     "float complex", "double complex", "long double complex", "complex32",
     "short+int", "int+int", "long+int", "float+int", "double+int", "long double+int",
     "float+float", "double+double"});

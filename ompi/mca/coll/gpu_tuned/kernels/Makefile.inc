@@ -12,6 +12,7 @@ kernel_sources = \
 	%D%/gpu/reduce.hpp \
 	%D%/gpu/reductions.hpp \
 	%D%/ops/elements.hpp \
+	%D%/ops/float8.hpp \
 	%D%/ops/half.hpp \
 	%D%/ops/integers.hpp \
 	%D%/ops/ops.hpp \

@@ -69,9 +69,10 @@ GPU_TUNED_INLINE void store(Address address, const T& value) {
     *global<T>(address) = value;
 }
 
-template <>
-struct Conversion<Half, widest_access / sizeof(Half)> {
-    static constexpr Size lanes = widest_access / sizeof(Half);
+// For a whole access of binary16 numbers, or of 8-bit ones that are widened through them.
+template <Size lanes>
+    requires(lanes >= widest_access / sizeof(Half))
+struct Conversion<Half, lanes> {
     using Narrow = Vector<unsigned short, lanes>;
     using Wide = Vector<float, lanes>;
 

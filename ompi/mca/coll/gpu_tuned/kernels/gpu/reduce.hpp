@@ -6,6 +6,17 @@
 
 namespace gpu_tuned::kernels {
 
+// 8-bit numbers widen to four times their size. Left alone, AMD's compiler widens many sources at
+// once, and then puts off loads or spills for want of registers.
+template <class Partial>
+GPU_TUNED_INLINE void keep_order() {
+#if defined(__AMDGCN__) && __has_builtin(__builtin_amdgcn_sched_barrier)
+    if constexpr (sizeof(Partial) > 2 * widest_access) {
+        __builtin_amdgcn_sched_barrier(0);
+    }
+#endif
+}
+
 // Reduces byte `at` onwards of the sources from `next` to `sources` into `partial`. Each load may
 // cross a link to another GPU, so a whole batch is issued before any is waited for.
 template <class F, class Access, unsigned batch, class Partial>
@@ -18,9 +29,14 @@ GPU_TUNED_INLINE void reduce_sources(const ReduceArguments& args, Size at, unsig
         for (unsigned i = 0; i < batch; ++i) {
             loaded[i] = bits_as<typename F::Stored>(load<Access>(args.sources[next + i] + at));
         }
-        partial = next == 0 ? F::start(loaded[0]) : F::combine(partial, F::start(loaded[0]));
+        keep_order<Partial>();
+        // Without a branch, across which each loaded byte would take a register of its own.
+        const Partial first = F::start(loaded[0]);
+        const Partial combined = F::combine(partial, first);
+        partial = next == 0 ? first : combined;
 #pragma GCC unroll 8
         for (unsigned i = 1; i < batch; ++i) {
+            keep_order<Partial>();
             partial = F::combine(partial, F::start(loaded[i]));
         }
     }

@@ -90,7 +90,7 @@ GPU_TUNED_INLINE void reduce_tail(const Operands& args, Size at, Size end) {
 template <Size width, Op op, class T>
 [[gnu::noinline]] void reduce_bytes(std::span<const std::byte* const> sources,
                                     std::span<std::byte* const> destinations, Size bytes) {
-    constexpr Size lanes = lanes_in<T>(HalfPrecision<T> ? width / 2 : width);
+    constexpr Size lanes = NarrowReal<T> ? lanes_in<float>(width) : lanes_in<T>(width);
     const Operands args{sources.data(), sources.size(), destinations.data(), destinations.size()};
     const Size body = lanes == 1 ? bytes : bytes - bytes % (lanes * sizeof(T));
     if (body > 0) {

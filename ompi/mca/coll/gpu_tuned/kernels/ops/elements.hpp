@@ -1,6 +1,7 @@
 // The C++ type behind each Type. Freestanding.
 #pragma once
 
+#include "kernels/ops/float8.hpp"
 #include "kernels/ops/half.hpp"
 #include "kernels/ops/reduction.hpp"
 
@@ -62,6 +63,8 @@ GPU_TUNED_ELEMENT(i32, int)
 GPU_TUNED_ELEMENT(u32, unsigned)
 GPU_TUNED_ELEMENT(i64, long long)
 GPU_TUNED_ELEMENT(u64, unsigned long long)
+GPU_TUNED_ELEMENT(e4m3, E4M3)
+GPU_TUNED_ELEMENT(e5m2, E5M2)
 GPU_TUNED_ELEMENT(f16, Half)
 GPU_TUNED_ELEMENT(bf16, BrainFloat)
 GPU_TUNED_ELEMENT(f32, float)
@@ -87,6 +90,10 @@ concept Integer = requires(T value) { value % value; };
 
 template <class T>
 concept HalfPrecision = __is_same(T, Half) || __is_same(T, BrainFloat);
+
+// The floating-point types that are widened to float for arithmetic.
+template <class T>
+concept NarrowReal = HalfPrecision<T> || Float8<T>;
 
 // The floating-point types that vector units have.
 template <class T>

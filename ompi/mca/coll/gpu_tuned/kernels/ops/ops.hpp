@@ -5,7 +5,7 @@
 // - A NaN that an op yields is the positive quiet NaN with no payload.
 // - min and max are IEEE 754-2019's minimum and maximum: NaN wins, and -0 is less than +0.
 // - minloc and maxloc return one of their operands. NaN wins; ties go to the lower index.
-// - Half precision accumulates in float and rounds once.
+// - The 8-bit and 16-bit formats accumulate in float and round once.
 #pragma once
 
 #include "kernels/ops/elements.hpp"
@@ -97,15 +97,16 @@ struct Reduce<op, T, lanes> {
     }
 };
 
-template <Op op, HalfPrecision T, Size lanes>
+template <Op op, NarrowReal T, Size lanes>
 struct Reduce<op, T, lanes> : Reduce<op, float, lanes> {
-    using Stored = Vector<unsigned short, lanes>;
+    using Stored = Vector<decltype(T::bits), lanes>;
 
     GPU_TUNED_INLINE static Vector<float, lanes> start(const Stored& value) {
         return Conversion<T, lanes>::widen(value);
     }
     GPU_TUNED_INLINE static Stored finish(const Vector<float, lanes>& value) {
-        return Conversion<T, lanes>::narrow(Reduce<op, float, lanes>::finish(value));
+        return Conversion<T, lanes>::narrow(Float8<T> ? value
+                                                      : Real<float, lanes>::standardise(value));
     }
 };
 
@@ -175,7 +176,7 @@ struct Reduce : ScalarReduce<op, T> {
 // How many elements Reduce takes at once, given this many bytes to hold them.
 template <class T>
 constexpr Size lanes_in(Size bytes) {
-    return Integer<T> || VectorReal<T> || HalfPrecision<T> ? bytes / sizeof(T) : 1;
+    return Integer<T> || VectorReal<T> || NarrowReal<T> ? bytes / sizeof(T) : 1;
 }
 
 }  // namespace gpu_tuned::kernels

@@ -29,6 +29,8 @@ enum class Type : unsigned char {
     u32,
     i64,
     u64,
+    e4m3,
+    e5m2,
     f16,
     bf16,
     f32,
