@@ -100,6 +100,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/device_flags.cpp \
 	%D%/scenarios/devices.cpp \
 	%D%/scenarios/different_paths.cpp \
+	%D%/scenarios/float8.cpp \
 	%D%/scenarios/half_from_c.c \
 	%D%/scenarios/half_precision.cpp \
 	%D%/scenarios/huge.cpp \
@@ -133,6 +134,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/support/datatypes.hpp \
 	%D%/support/gpu.cpp \
 	%D%/support/gpu.hpp \
+	%D%/support/half.hpp \
 	%D%/support/job.cpp \
 	%D%/support/job.hpp \
 	%D%/support/memory.cpp \

@@ -8,33 +8,28 @@
 namespace gpu_tuned::job {
 namespace {
 
-std::uint16_t load(const std::byte* item) {
-    std::uint16_t bits = 0;
-    std::memcpy(&bits, item, sizeof bits);
-    return bits;
-}
-
-void store(std::uint16_t bits, std::byte* item) { std::memcpy(item, &bits, sizeof bits); }
-
-void add_operations(std::vector<Operation>& all, gpu_tuned_half_format format, bool any_bits) {
+template <class Bits>
+void add_operations(std::vector<Operation>& all, gpu_tuned_half_format format,
+                    const char* type_name, bool any_bits) {
     const std::shared_ptr<gpu_tuned_half> half(new gpu_tuned_half, [](gpu_tuned_half* handles) {
         gpu_tuned_half_free(handles);
         delete handles;
     });
     gpu_tuned_half_create(format, half.get());
-    const Type type = predefined(half->datatype, sizeof(std::uint16_t));
-    type->name = format == GPU_TUNED_FLOAT16 ? "fp16" : "bf16";
+    const Type type = predefined(half->datatype, sizeof(Bits));
+    type->name = type_name;
 
     const auto add = [&](const char* name, MPI_Op& handle, gpu_tuned_op_ op) {
         const auto generate = [=](Random& random, std::byte* item) {
             const float exact = random.pick({-2.0F, -1.0F, 0.5F, 1.0F, 2.0F});
-            store(any_bits ? random.next() : gpu_tuned_half_from_float(format, exact), item);
+            const auto bits = static_cast<Bits>(
+                any_bits ? random.next() : gpu_tuned_half_from_float(format, exact));
+            std::memcpy(item, &bits, sizeof bits);
         };
         const auto combine = [=](const std::byte* left, std::byte* right) {
-            store(gpu_tuned_combine_(format, op, load(left), load(right)), right);
+            gpu_tuned_combine_at_(format, op, left, right);
         };
-        all.push_back(
-            {name, {half, &handle}, type, true, sizeof(std::uint16_t), generate, combine, {}});
+        all.push_back({name, {half, &handle}, type, true, sizeof(Bits), generate, combine, {}});
     };
     add("sum", half->sum, gpu_tuned_sum_);
     add("prod", half->prod, gpu_tuned_prod_);
@@ -46,8 +41,11 @@ void add_operations(std::vector<Operation>& all, gpu_tuned_half_format format, b
 
 std::vector<Operation> half_operations(bool any_bits) {
     std::vector<Operation> all;
-    for (const gpu_tuned_half_format format : {GPU_TUNED_FLOAT16, GPU_TUNED_BFLOAT16}) {
-        add_operations(all, format, any_bits);
+    add_operations<std::uint16_t>(all, GPU_TUNED_FLOAT16, "fp16", any_bits);
+    add_operations<std::uint16_t>(all, GPU_TUNED_BFLOAT16, "bf16", any_bits);
+    if (any_bits) {
+        add_operations<std::uint8_t>(all, GPU_TUNED_FLOAT8_E4M3, "e4m3", any_bits);
+        add_operations<std::uint8_t>(all, GPU_TUNED_FLOAT8_E5M2, "e5m2", any_bits);
     }
     return all;
 }

@@ -31,7 +31,8 @@ struct Operation {
 const std::vector<Operation>& predefined_operations();
 const Operation& predefined_operation(MPI_Op op, MPI_Datatype type);
 
-// Those of mpi_gpu_tuned.h. With `any_bits`, results are exact for two operands only.
+// Those of mpi_gpu_tuned.h. With `any_bits`, results are exact for two operands only. The
+// 8-bit formats come only then, since they round even the sum of a few small numbers.
 std::vector<Operation> half_operations(bool any_bits);
 
 // User-defined ops on 2x2 matrices of MPI_UINT32_T. `type` may hold any number, in any layout.

@@ -9,11 +9,10 @@
 #include <limits>
 
 #include "support/gpu.hpp"
+#include "support/half.hpp"
 #include "support/job.hpp"
 #include "support/memory.hpp"
 #include "verify/random.hpp"
-
-extern "C" int create_half_in_c(gpu_tuned_half_format format, gpu_tuned_half* half);
 
 namespace gpu_tuned::test {
 namespace {
@@ -77,19 +76,6 @@ public:
 private:
     int fraction_bits_;
     std::vector<double> values_;
-};
-
-struct Half : gpu_tuned_half {
-    explicit Half(gpu_tuned_half_format format,
-                  decltype(create_half_in_c) create = gpu_tuned_half_create)
-        : gpu_tuned_half{} {
-        expect(create(format, this) == MPI_SUCCESS, "the handles could not be created");
-    }
-    Half(const Half&) = delete;
-    Half& operator=(const Half&) = delete;
-    ~Half() { gpu_tuned_half_free(this); }
-
-    [[nodiscard]] std::array<MPI_Op, 4> ops() const { return {sum, prod, min, max}; }
 };
 
 // Every number meets a random one, a close one, and each special one meets all special ones.

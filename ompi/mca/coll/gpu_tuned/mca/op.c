@@ -102,16 +102,30 @@ static gpu_tuned_element element_of(const ompi_datatype_t* type) {
     }
 }
 
+static gpu_tuned_element element_named_by(const ompi_datatype_t* type) {
+    static const struct {
+        size_t bytes;
+        const char* name;
+        gpu_tuned_element element;
+    } formats[] = {{2, GPU_TUNED_FLOAT16_NAME_, GPU_TUNED_F16},
+                   {2, GPU_TUNED_BFLOAT16_NAME_, GPU_TUNED_BF16},
+                   {1, GPU_TUNED_E4M3_NAME_, GPU_TUNED_E4M3},
+                   {1, GPU_TUNED_E5M2_NAME_, GPU_TUNED_E5M2}};
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; ++i) {
+        if (type->super.size == formats[i].bytes &&
+            strncmp(type->name, formats[i].name, GPU_TUNED_FORMAT_LETTERS_) == 0) {
+            return formats[i].element;
+        }
+    }
+    return GPU_TUNED_NO_ELEMENT;
+}
+
 /* The datatypes of mpi_gpu_tuned.h are named after their format and their ops' functions. A
  * function's address, unlike an op's handle, never comes to mean something else. */
 static void recognise_half_precision(const ompi_op_t* op, const ompi_datatype_t* type,
                                      gpu_tuned_reduction* description) {
-    if (type->super.size != sizeof(uint16_t)) {
-        return;
-    }
-    const bool is_fp16 =
-        strncmp(type->name, GPU_TUNED_FLOAT16_NAME_, GPU_TUNED_FORMAT_LETTERS_) == 0;
-    if (!is_fp16 && strncmp(type->name, GPU_TUNED_BFLOAT16_NAME_, GPU_TUNED_FORMAT_LETTERS_) != 0) {
+    const gpu_tuned_element element = element_named_by(type);
+    if (element == GPU_TUNED_NO_ELEMENT) {
         return;
     }
     char function[GPU_TUNED_FUNCTION_LETTERS_];
@@ -121,7 +135,7 @@ static void recognise_half_precision(const ompi_op_t* op, const ompi_datatype_t*
         const char* listed = type->name + GPU_TUNED_FORMAT_LETTERS_ + i * sizeof function;
         if (memcmp(listed, function, sizeof function) == 0) {
             description->op = ops[i];
-            description->element = is_fp16 ? GPU_TUNED_F16 : GPU_TUNED_BF16;
+            description->element = element;
         }
     }
 }
