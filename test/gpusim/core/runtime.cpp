@@ -86,10 +86,13 @@ Owner Runtime::owner() const {
             .context = thread().context};
 }
 
-void Runtime::check_no_kernel_waits(int device, const char* deed) {
-    if (const Kernel* kernel = owner().exempt ? nullptr : streams.stuck_kernel(device)) {
-        fault("memory is %s while %s waits for a peer", deed, kernel->name);
-    }
+Region& Runtime::wait_to_release(const Region& region, const char* deed, Error if_gone) {
+    const Address address = region.address;
+    const std::uint32_t id = region.id;
+    streams.drain(region.owner.device, deed);
+    Region* same = memory.find(address);
+    require(same != nullptr && same->id == id, if_gone);
+    return *same;
 }
 
 Call::Call(const char* function, const void* caller) : function_(function) {

@@ -61,9 +61,10 @@ struct Runtime {
     }
     // For an object that the call in progress creates.
     [[nodiscard]] Owner owner() const;
-    // Before a call that may wait for every stream of the device. A peer's kernel could be waiting
-    // in turn for work that the caller has yet to queue.
-    void check_no_kernel_waits(int device, const char* deed);
+    // Waits for the work of the region's device. Returns the region, or throws `if_gone` if that
+    // work or another thread has released it meanwhile.
+    Region& wait_to_release(const Region& region, const char* deed,
+                            Error if_gone = Error::invalid_value);
     [[nodiscard]] Handle new_handle() { return last_handle += 16; }
 
     std::mutex mutex;

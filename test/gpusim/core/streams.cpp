@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "fault.hpp"
 
@@ -20,11 +21,15 @@ std::shared_ptr<Stream> make_stream(Owner owner, bool non_blocking) {
     return stream;
 }
 
-const Kernel* first_waiting_kernel(const std::vector<Point>& ends) {
+// The name of an operation that may wait for somebody else, or null.
+const char* first_that_waits(const std::vector<Point>& ends) {
     for (const Point& end : ends) {
+        if (end.reached()) {
+            continue;
+        }
         for (const Operation& operation : end.stream->pending) {
             if (operation.kernel != nullptr && operation.kernel->waits) {
-                return operation.kernel;
+                return operation.kernel->name;
             }
         }
     }
@@ -65,6 +70,7 @@ void Streams::assign_hardware_queue(Stream& stream, int priority) {
 void Streams::destroy(Handle handle) {
     require(created_.contains(handle), Error::invalid_handle);
     reach(created_[handle]->end());
+    require(created_.contains(handle), Error::invalid_handle);
     if (HardwareQueue* queue = created_[handle]->hardware_queue) {
         --queue->streams;
     }
@@ -137,7 +143,7 @@ bool Streams::try_next(Stream& stream) {
     Operation& operation = stream.pending.front();
     const bool may_run = stream.stuck_in_round != round_ && try_reach(operation.after);
     const Progress progress = may_run ? operation.advance() : Progress::none;
-    moved_ = moved_ || progress != Progress::none;
+    moves_ += progress != Progress::none ? 1 : 0;
     if (progress != Progress::finished) {
         stream.stuck_in_round = round_;
         return false;
@@ -166,7 +172,6 @@ bool Streams::try_reach(std::vector<Point> points) {
 // Gives each kernel that waits one turn. What it waits for may hang on any work of this process.
 bool Streams::run_round(const std::vector<Point>& points) {
     ++round_;
-    moved_ = false;
     if (try_reach(points)) {
         return true;
     }
@@ -174,18 +179,15 @@ bool Streams::run_round(const std::vector<Point>& points) {
     return false;
 }
 
-void Streams::reach_all(const std::vector<Point>& points) {
-    using Clock = std::chrono::steady_clock;
-    for (std::optional<Clock::time_point> idle_since; !run_round(points);) {
-        if (moved_ || !idle_since) {
+void Streams::reach_all(const std::vector<Point>& points, const char* deed) {
+    Clock::time_point idle_since = Clock::now();
+    for (std::uint64_t moves_seen = moves_; !run_round(points);) {
+        if (std::exchange(moves_seen, moves_) != moves_) {
             idle_since = Clock::now();
             continue;
         }
-        if (Clock::now() - *idle_since > patience_) {
-            const Kernel* kernel = first_waiting_kernel(ends());
-            fault("a blocking call would wait for ever: %s has not moved for %ld ms",
-                  kernel != nullptr ? kernel->name : "a kernel whose GPU is taken",
-                  static_cast<long>(patience_.count()));
+        if (Clock::now() - idle_since > patience_) {
+            give_up(points, deed);
         }
         lock_.unlock();
         std::this_thread::sleep_for(pause_between_rounds);
@@ -193,7 +195,15 @@ void Streams::reach_all(const std::vector<Point>& points) {
     }
 }
 
-void Streams::reach(const Point& point) { reach_all({point}); }
+void Streams::give_up(const std::vector<Point>& points, const char* deed) const {
+    const char* culprit = first_that_waits(points);
+    culprit = culprit != nullptr ? culprit : first_that_waits(ends());
+    fault("%s would wait for ever: %s has not moved for %ld ms", deed,
+          culprit != nullptr ? culprit : "a kernel whose GPU is taken",
+          static_cast<long>(patience_.count()));
+}
+
+void Streams::reach(const Point& point) { reach_all({point}, any_deed); }
 
 bool Streams::poll(const Point& point) {
     if (point.reached()) {
@@ -209,14 +219,10 @@ bool Streams::poll(const Point& point) {
     return point.reached();
 }
 
-void Streams::drain(int device) { reach_all(ends(device)); }
+void Streams::drain(int device, const char* deed) { reach_all(ends(device), deed); }
 
-const Kernel* Streams::stuck_kernel(int device) {
-    const std::vector<Point> points = ends(device);
-    for (bool moving = first_waiting_kernel(points) != nullptr; moving;) {
-        moving = !run_round(points) && moved_;
-    }
-    return first_waiting_kernel(points);
+bool Streams::has_waiting_kernel(int device) const {
+    return first_that_waits(ends(device)) != nullptr;
 }
 
 std::vector<Point> Streams::ends(std::optional<int> device) const {

@@ -13,6 +13,8 @@
 
 namespace hipsim {
 
+using Clock = std::chrono::steady_clock;
+
 struct Stream;
 
 // The moment when a stream has run its first `position` operations.
@@ -54,7 +56,10 @@ struct Stream : std::enable_shared_from_this<Stream> {
 
 class Streams {
 public:
-    // A call that has to wait for somebody else lets go of `lock` meanwhile.
+    static constexpr const char* any_deed = "a blocking call";
+
+    // A call that has to wait for somebody else lets go of `lock` meanwhile, so its caller must
+    // look up again whatever another thread could have destroyed.
     Streams(const Settings& settings, std::mutex& lock);
 
     void create(Handle handle, Owner owner, bool non_blocking);
@@ -75,9 +80,9 @@ public:
     void reach(const Point& point);
     // Says no a few times, then runs what it can.
     [[nodiscard]] bool poll(const Point& point);
-    void drain(int device);
-    // A kernel of the device that waits for somebody else although all that can run has, or null.
-    [[nodiscard]] const Kernel* stuck_kernel(int device);
+    // Waits for the work that the device has now. A fault names `deed` as what is held up.
+    void drain(int device, const char* deed = any_deed);
+    [[nodiscard]] bool has_waiting_kernel(int device) const;
 
     [[nodiscard]] const std::map<Handle, std::shared_ptr<Stream>>& created() const {
         return created_;
@@ -85,7 +90,8 @@ public:
     [[nodiscard]] std::size_t queued() const { return queued_; }
 
 private:
-    void reach_all(const std::vector<Point>& points);
+    void reach_all(const std::vector<Point>& points, const char* deed);
+    [[noreturn]] void give_up(const std::vector<Point>& points, const char* deed) const;
     bool run_round(const std::vector<Point>& points);
     bool try_reach(std::vector<Point> points);
     bool try_next(Stream& stream);
@@ -101,7 +107,7 @@ private:
     std::chrono::milliseconds patience_;
     std::mutex& lock_;
     std::uint64_t round_ = 0;
-    bool moved_ = false;  // in this round
+    std::uint64_t moves_ = 0;  // in the rounds of all threads
 };
 
 }  // namespace hipsim

@@ -173,7 +173,8 @@ HIPSIM_API Error cuModuleLoadData(Handle* result, const char* image) {
         require(std::getenv("CUDA_DISABLE_PTX_JIT") == nullptr, jit_compilation_disabled);
         const int capability = compute_capability(runtime.gpu(current_context().device));
         Module module{runtime.owner(), kernels_in_ptx(image, capability)};
-        runtime.check_no_kernel_waits(module.owner.device, "taken for a module");
+        runtime.streams.drain(module.owner.device, "loading a module");
+        current_context();  // which may have been destroyed meanwhile
         *result = runtime.new_handle();
         runtime.modules.emplace(*result, std::move(module));
     };

@@ -89,9 +89,10 @@ HIPSIM_API Error hipIpcCloseMemHandle(Address address) {
     return serve([&](Runtime& runtime) {
         Region* region = runtime.memory.find(address);
         require(region != nullptr && region->kind == Kind::mapping && region->address == address);
-        runtime.check_no_kernel_waits(region->owner.device, "closed");
-        if (runtime.personality().close_waits_for_streams) {
-            runtime.streams.drain(region->owner.device);
+        // Code that is checked must not count on HIP 5, which would go on beside a waiting kernel.
+        if (runtime.personality().close_waits_for_streams ||
+            (!runtime.owner().exempt && runtime.streams.has_waiting_kernel(region->owner.device))) {
+            region = &runtime.wait_to_release(*region, "closing a mapping");
         }
         runtime.memory.release(*region);
     });

@@ -38,11 +38,8 @@ void release(Runtime& runtime, Region& region) {
 
 void wait_and_free(Runtime& runtime, Address address, std::initializer_list<Kind> kinds) {
     if (address != 0) {
-        const int device = allocation_at(runtime, address, kinds).owner.device;
-        runtime.check_no_kernel_waits(device, "freed");
-        runtime.streams.drain(device);
-        // Look again, since a queued hipFreeAsync may have taken it.
-        release(runtime, allocation_at(runtime, address, kinds));
+        const Region& region = allocation_at(runtime, address, kinds);
+        release(runtime, runtime.wait_to_release(region, "freeing memory"));
     }
 }
 
@@ -152,8 +149,7 @@ HIPSIM_API Error hipHostUnregister(Address address) {
         if (!region->owner.exempt && msync(region->contents, region->bytes, MS_ASYNC) != 0) {
             fault("the memory at %#zx was unmapped while it was registered", address);
         }
-        runtime.check_no_kernel_waits(region->owner.device, "unregistered");
-        runtime.streams.drain(region->owner.device);
+        region = &runtime.wait_to_release(*region, "unregistering memory", Error::not_registered);
         if (--region->references == 0) {
             release(runtime, *region);
         }

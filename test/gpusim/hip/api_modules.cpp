@@ -57,7 +57,7 @@ HIPSIM_API Error hipModuleLoadData(Handle* result, const char* image) {
 
 HIPSIM_API Error hipModuleUnload(Handle handle) {
     return serve([&](Runtime& runtime) {
-        runtime.streams.drain(look_up(runtime.modules, handle).owner.device);
+        runtime.streams.drain(look_up(runtime.modules, handle).owner.device, "unloading a module");
         runtime.modules.erase(handle);
     });
 }

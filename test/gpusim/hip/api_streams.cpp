@@ -57,7 +57,7 @@ double now_in_milliseconds() {
 }
 
 double time_of(Runtime& runtime, Handle handle) {
-    const Event& event = look_up(runtime.events, handle);
+    const Event event = look_up(runtime.events, handle);  // a copy, which outlasts the wait
     require(event.milliseconds && (event.flags & event_disable_timing) == 0, Error::invalid_handle);
     require(visible_point(runtime, handle).reached(), Error::not_ready);
     runtime.streams.reach(event.point);

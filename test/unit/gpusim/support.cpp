@@ -83,6 +83,20 @@ hipIpcMemHandle_t handle_of(void* address) {
     return handle;
 }
 
+bool eventually(const std::function<bool()>& condition) {
+    for (int tries = 0; tries < 10'000; ++tries) {
+        if (condition()) {
+            return true;
+        }
+        usleep(500);
+    }
+    return false;
+}
+
+void await_call(const char* function, std::uint64_t calls) {
+    ck_assert(eventually([&] { return hipsim_count(function) >= calls; }));
+}
+
 Outcome in_child(const std::function<void()>& body) {
     const Child child([&](int socket) {
         dup2(socket, STDERR_FILENO);

@@ -34,6 +34,11 @@ int type_of(const void* address);
 hipStream_t new_stream(unsigned flags);
 hipIpcMemHandle_t handle_of(void* address);
 
+// Without a call of the runtime. False if `condition` has not come true in some seconds.
+bool eventually(const std::function<bool()>& condition);
+// Returns once other threads have made that many calls, and have ended them or are waiting in them.
+void await_call(const char* function, std::uint64_t calls = 1);
+
 struct Outcome {
     int status;
     std::string messages;

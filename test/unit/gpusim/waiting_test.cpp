@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "scripts.hpp"
@@ -103,9 +104,7 @@ TEST(waiting, a_blocked_call_runs_other_streams_and_lets_other_threads_in) {
     hipStream_t waiter = start({{{await_acquire, first, 1}, {await_acquire, second, 1}}});
     start({{{store_release, first, 1}}});
     const std::jthread late([&] {
-        while (hipsim_count("hipStreamSynchronize") < 3) {
-            std::this_thread::yield();
-        }
+        await_call("hipStreamSynchronize", 3);
         start({{{store_release, second, 1}}});
     });
     SUCCEEDS(hipStreamSynchronize(waiter));
@@ -123,19 +122,58 @@ TEST(waiting, a_call_that_would_block_for_ever_faults) {
     });
 }
 
-TEST(waiting, strictly_nothing_is_given_back_under_a_waiting_kernel) {
+TEST(waiting, giving_memory_back_waits_for_a_kernel_that_another_thread_ends) {
     set("HIPSIM_STRICT", "2");
-    expect_fault("freed while hipsim_script waits for a peer", [] {
+    Word* page = map_page(shared_file());
+    registered(page);
+    Word* spare = device_word(coarse);
+    Word* flag = pinned_word();
+    Word* ended = pinned_word();
+    const auto waits = [&](const char* function, const std::function<hipError_t()>& call) {
+        *flag = *ended = 0;
+        start({{{await_acquire, flag, 1}, {store, ended, 1}}});
+        const std::jthread helper([&] {
+            await_call(function);
+            start({{{store_release, flag, 1}}});
+        });
+        SUCCEEDS(call());
+        ck_assert_uint_eq(*ended, 1);
+    };
+    waits("hipFree", [&] { return hipFree(spare); });
+    waits("hipHostUnregister", [&] { return hipHostUnregister(page); });
+    SUCCEEDS(hipDeviceReset());
+}
+
+TEST(waiting, of_two_threads_that_wait_to_unregister_the_same_memory_one_fails) {
+    Word* page = map_page(shared_file());
+    registered(page);
+    Word* flag = pinned_word();
+    start({{{await_acquire, flag, 1}}});
+    std::array<hipError_t, 2> results{};
+    {
+        const std::jthread one([&] { results[0] = hipHostUnregister(page); });
+        const std::jthread other([&] { results[1] = hipHostUnregister(page); });
+        await_call("hipHostUnregister", 2);
+        start({{{store_release, flag, 1}}});
+    }
+    SUCCEEDS(std::ranges::min(results));
+    FAILS(std::ranges::max(results), hipErrorHostMemoryNotRegistered);
+}
+
+TEST(waiting, giving_memory_back_under_an_endless_kernel_faults) {
+    set("HIPSIM_PATIENCE_MS", "20");
+    set("HIPSIM_STRICT", "2");
+    expect_fault("freeing memory would wait for ever: hipsim_script", [] {
         start_endless_wait();
         SUCCEEDS(hipHostFree(pinned_word()));
     });
-    expect_fault("unregistered while hipsim_script waits", [] {
+    expect_fault("unregistering memory would wait for ever: hipsim_script", [] {
         Word* page = map_page(shared_file());
         registered(page);
         start_endless_wait();
         SUCCEEDS(hipHostUnregister(page));
     });
-    expect_fault("closed while hipsim_script waits", [] {
+    expect_fault("closing a mapping would wait for ever: hipsim_script", [] {
         const auto importer = [](Channel peer) {
             void* mapping = nullptr;
             start_endless_wait();
