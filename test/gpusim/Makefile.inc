@@ -12,6 +12,8 @@ noinst_LTLIBRARIES += %D%/libgpusim.la
 test_gpusim_libgpusim_la_CXXFLAGS = $(AM_CXXFLAGS) -ffp-contract=off
 test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/abi.hpp \
+	%D%/core/background.cpp \
+	%D%/core/background.hpp \
 	%D%/core/block.cpp \
 	%D%/core/block.hpp \
 	%D%/core/block_memory.cpp \
@@ -56,6 +58,8 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/virtual_memory.cpp \
 	%D%/core/virtual_memory.hpp \
 	%D%/core/waiting_kernels.cpp \
+	%D%/core/worker.cpp \
+	%D%/core/worker.hpp \
 	%D%/hip/api_capture.cpp \
 	%D%/hip/api_devices.cpp \
 	%D%/hip/api_errors.cpp \

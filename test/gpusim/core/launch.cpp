@@ -105,8 +105,12 @@ void launch(Runtime& runtime, Stream& stream, const Kernel& kernel, unsigned blo
     }
     const auto state = std::make_shared<Launch>(runtime, stream, kernel, blocks, block_threads,
                                                 std::move(arguments));
-    runtime.streams.enqueue(stream,
-                            {.advance = [state] { return state->advance(); }, .kernel = &kernel});
+    runtime.streams.enqueue(stream, {.advance = [state] { return state->advance(); },
+                                     .kernel = &kernel,
+                                     .urgent_name = kernel.waits ? kernel.name : nullptr});
+    if (kernel.waits) {
+        runtime.background.wake();
+    }
     ++runtime.counts.launches;
     runtime.counts.threads_launched += std::uint64_t{blocks} * block_threads;
 }

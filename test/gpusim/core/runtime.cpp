@@ -1,6 +1,7 @@
 #include "runtime.hpp"
 
 #include <link.h>
+#include <pthread.h>
 
 #include <cstdlib>
 #include <span>
@@ -54,7 +55,11 @@ Error usual_error(std::string_view function) {
 Runtime& Runtime::instance() {
     static Runtime* const runtime = [] {
         started = true;
-        return new Runtime;
+        static auto* const made = new Runtime;
+        // So that a child does not inherit the lock from a thread that it lacks.
+        const auto unlock = [] { made->mutex.unlock(); };
+        pthread_atfork([] { made->mutex.lock(); }, unlock, unlock);
+        return made;
     }();
     return *runtime;
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <type_traits>
 
+#include "background.hpp"
 #include "captures.hpp"
 #include "counts.hpp"
 #include "fault.hpp"
@@ -72,6 +73,7 @@ struct Runtime {
     Memory memory{settings};
     VirtualMemory virtual_memory{memory};
     Streams streams{settings, mutex};
+    Background background{settings, streams, mutex};
     Captures captures;
     std::map<Handle, Event> events;
     std::map<Handle, Module> modules;

@@ -128,6 +128,8 @@ Settings Settings::from_environment() {
         .report = number("HIPSIM_REPORT", 0, 0, 1) == 1,
         .strictness = static_cast<Strictness>(number("HIPSIM_STRICT", 0, 0, 2)),
         .patience = std::chrono::milliseconds(number("HIPSIM_PATIENCE_MS", 60'000, 1, INT_MAX)),
+        .background_delay =
+            std::chrono::milliseconds(number("HIPSIM_BACKGROUND_MS", 2, 0, INT_MAX)),
         .gpu_lock_file = text_of("HIPSIM_GPU_LOCK"),
         .failures = injected_failures(),
     };

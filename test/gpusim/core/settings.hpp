@@ -43,8 +43,9 @@ struct Settings {
     bool reuse_addresses;
     bool report;
     Strictness strictness;
-    std::chrono::milliseconds patience;  // of a blocking call while nothing moves
-    std::string gpu_lock_file;           // empty unless a GPU runs one kernel at a time
+    std::chrono::milliseconds patience;          // of a blocking call while nothing moves
+    std::chrono::milliseconds background_delay;  // zero if work moves only in calls
+    std::string gpu_lock_file;                   // empty unless a GPU runs one kernel at a time
     std::map<std::string, int, std::less<>> failures;  // how many are left, by function
 };
 

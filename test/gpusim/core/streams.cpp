@@ -28,8 +28,8 @@ const char* first_that_waits(const std::vector<Point>& ends) {
             continue;
         }
         for (const Operation& operation : end.stream->pending) {
-            if (operation.kernel != nullptr && operation.kernel->waits) {
-                return operation.kernel->name;
+            if (operation.urgent_name != nullptr) {
+                return operation.urgent_name;
             }
         }
     }
@@ -125,6 +125,12 @@ Point Streams::enqueue(Stream& stream, Operation operation) {
     if (queue != nullptr && queue->end.stream.get() != &stream && !queue->end.reached()) {
         operation.after.push_back(queue->end);
     }
+    if (operation.urgent_name != nullptr) {
+        if (stream.done >= stream.urgent_end) {
+            stream.attended = Clock::now();
+        }
+        stream.urgent_end = stream.end().position + 1;
+    }
     stream.pending.push_back(std::move(operation));
     ++queued_;
     if (queue != nullptr) {
@@ -141,6 +147,7 @@ Point Streams::completion(Stream& stream) {
 // An operation waits only for older ones, so this never comes back to `stream`.
 bool Streams::try_next(Stream& stream) {
     Operation& operation = stream.pending.front();
+    stream.attended = round_began_.value_or(stream.attended);
     const bool may_run = stream.stuck_in_round != round_ && try_reach(operation.after);
     const Progress progress = may_run ? operation.advance() : Progress::none;
     moves_ += progress != Progress::none ? 1 : 0;
@@ -172,6 +179,7 @@ bool Streams::try_reach(std::vector<Point> points) {
 // Gives each kernel that waits one turn. What it waits for may hang on any work of this process.
 bool Streams::run_round(const std::vector<Point>& points) {
     ++round_;
+    round_began_ = Clock::now();
     if (try_reach(points)) {
         return true;
     }
@@ -221,8 +229,26 @@ bool Streams::poll(const Point& point) {
 
 void Streams::drain(int device, const char* deed) { reach_all(ends(device), deed); }
 
-bool Streams::has_waiting_kernel(int device) const {
+bool Streams::has_urgent_work(int device) const {
     return first_that_waits(ends(device)) != nullptr;
+}
+
+std::vector<Point> Streams::urgent_ends(Clock::time_point time) const {
+    std::vector<Point> points;
+    for (const auto& [stream, position] : ends()) {
+        if (stream->done < stream->urgent_end && stream->attended <= time) {
+            points.push_back({stream, stream->urgent_end});
+        }
+    }
+    return points;
+}
+
+bool Streams::nudge(const std::vector<Point>& points) {
+    ++round_;
+    round_began_.reset();
+    const std::uint64_t moves_before = moves_;
+    try_reach(points);
+    return moves_ != moves_before;
 }
 
 std::vector<Point> Streams::ends(std::optional<int> device) const {

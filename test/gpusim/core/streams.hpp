@@ -1,4 +1,4 @@
-// Queued work, which runs only when something waits for it.
+// Queued work, which runs only when something waits for it or nudges it.
 #pragma once
 
 #include <deque>
@@ -31,6 +31,8 @@ struct Operation {
     std::function<Progress()> advance;  // called until it has finished
     std::vector<Point> after{};
     const Kernel* kernel = nullptr;
+    // Set if the operation is urgent: it may wait for others, and they for it, without a call.
+    const char* urgent_name = nullptr;
 };
 
 // HIP folds the streams of one device and priority onto a few of these, which run work in order.
@@ -49,6 +51,8 @@ struct Stream : std::enable_shared_from_this<Stream> {
     HardwareQueue* hardware_queue = nullptr;  // null if it shares none
     std::deque<Operation> pending;
     std::uint64_t done = 0;
+    std::uint64_t urgent_end = 0;  // the position after its last urgent operation
+    Clock::time_point attended;    // when a call last tried to run it, or it became urgent
     unsigned polls_left = 0;
     std::uint64_t stuck_in_round = 0;
     HiddenWrites coarse_writes;  // of the kernels since the last release
@@ -82,7 +86,12 @@ public:
     [[nodiscard]] bool poll(const Point& point);
     // Waits for the work that the device has now. A fault names `deed` as what is held up.
     void drain(int device, const char* deed = any_deed);
-    [[nodiscard]] bool has_waiting_kernel(int device) const;
+    [[nodiscard]] bool has_urgent_work(int device) const;
+
+    // Where the urgent work ends on the streams that no call has attended to since `time`.
+    [[nodiscard]] std::vector<Point> urgent_ends(Clock::time_point time) const;
+    // Runs what leads to `points` as far as it can, and nothing else. True if anything moved.
+    bool nudge(const std::vector<Point>& points);
 
     [[nodiscard]] const std::map<Handle, std::shared_ptr<Stream>>& created() const {
         return created_;
@@ -107,7 +116,8 @@ private:
     std::chrono::milliseconds patience_;
     std::mutex& lock_;
     std::uint64_t round_ = 0;
-    std::uint64_t moves_ = 0;  // in the rounds of all threads
+    std::optional<Clock::time_point> round_began_;  // nothing in a nudge
+    std::uint64_t moves_ = 0;                       // in the rounds of all threads
 };
 
 }  // namespace hipsim

@@ -91,7 +91,7 @@ HIPSIM_API Error hipIpcCloseMemHandle(Address address) {
         require(region != nullptr && region->kind == Kind::mapping && region->address == address);
         // Code that is checked must not count on HIP 5, which would go on beside a waiting kernel.
         if (runtime.personality().close_waits_for_streams ||
-            (!runtime.owner().exempt && runtime.streams.has_waiting_kernel(region->owner.device))) {
+            (!runtime.owner().exempt && runtime.streams.has_urgent_work(region->owner.device))) {
             region = &runtime.wait_to_release(*region, "closing a mapping");
         }
         runtime.memory.release(*region);

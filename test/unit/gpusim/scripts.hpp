@@ -1,6 +1,8 @@
 // Running hipsim_script, and memory for it to work on.
 #pragma once
 
+#include <atomic>
+
 #include "gpusim/core/script.hpp"
 #include "modules.hpp"
 
@@ -34,6 +36,10 @@ inline int read_word(const Word* word) { return read_int(reinterpret_cast<const 
 inline void write_word(Word* word, Word value) {
     SUCCEEDS(hipMemcpy(word, &value, sizeof value, hipMemcpyDefault));
 }
+
+// For pinned words, which a kernel may be using.
+inline Word peek(Word* word) { return std::atomic_ref(*word).load(); }
+inline void poke(Word* word, Word value) { std::atomic_ref(*word).store(value); }
 
 inline void queue_script(hipStream_t stream, const Script& script, unsigned blocks = 1) {
     SUCCEEDS(launch(load_kernel(hipsim::script_kernel_name), script, stream, blocks));
