@@ -34,6 +34,8 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/gpu_lock.hpp \
 	%D%/core/heap.cpp \
 	%D%/core/heap.hpp \
+	%D%/core/host_functions.cpp \
+	%D%/core/host_functions.hpp \
 	%D%/core/kernel_memory.cpp \
 	%D%/core/kernel_memory.hpp \
 	%D%/core/kernels.cpp \
@@ -63,6 +65,7 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/hip/api_capture.cpp \
 	%D%/hip/api_devices.cpp \
 	%D%/hip/api_errors.cpp \
+	%D%/hip/api_host_functions.cpp \
 	%D%/hip/api_ipc.cpp \
 	%D%/hip/api_memory.cpp \
 	%D%/hip/api_modules.cpp \

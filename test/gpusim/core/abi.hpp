@@ -40,6 +40,12 @@ using Address = std::uintptr_t;
 // Streams, events, modules and functions. Never reused, so that a stale one is always noticed.
 using Handle = std::uintptr_t;
 
+inline constexpr Handle legacy_stream = 1;
+inline constexpr Handle last_builtin_stream = 2;  // after null and legacy, the thread's own
+
+using HostFunction = void (*)(void* data);
+using StreamCallback = void (*)(Handle stream, Error status, void* data);
+
 enum class CopyKind : int {
     host_to_host,
     host_to_device,

@@ -101,6 +101,7 @@ Region& Runtime::wait_to_release(const Region& region, const char* deed, Error i
 }
 
 Call::Call(const char* function, const void* caller) : function_(function) {
+    HostFunctions::forbid(function);
     ++runtime.counts.calls[function];
     ThreadState& thread = Runtime::thread();
     thread.in_program =

@@ -9,6 +9,7 @@
 #include "captures.hpp"
 #include "counts.hpp"
 #include "fault.hpp"
+#include "host_functions.hpp"
 #include "kernels.hpp"
 #include "memory.hpp"
 #include "settings.hpp"
@@ -74,6 +75,7 @@ struct Runtime {
     VirtualMemory virtual_memory{memory};
     Streams streams{settings, mutex};
     Background background{settings, streams, mutex};
+    HostFunctions host_functions{streams, background, mutex};
     Captures captures;
     std::map<Handle, Event> events;
     std::map<Handle, Module> modules;

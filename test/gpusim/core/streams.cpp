@@ -10,7 +10,6 @@
 namespace hipsim {
 namespace {
 
-constexpr Handle last_builtin_stream = 2;  // null, hipStreamLegacy, hipStreamPerThread
 constexpr unsigned most_refusals = 3;
 constexpr std::chrono::microseconds pause_between_rounds{50};
 

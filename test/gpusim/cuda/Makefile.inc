@@ -11,6 +11,7 @@ noinst_LTLIBRARIES += %D%/libface.la
 	%D%/api_memory.cpp \
 	%D%/api_placement.cpp \
 	%D%/api_pointers.cpp \
+	%D%/api_streams.cpp \
 	%D%/api_work.cpp \
 	%D%/core.hpp \
 	%D%/driver.cpp \

@@ -1,4 +1,4 @@
-// Streams, events, copies and kernels.
+// Copies, memsets and kernels.
 #include <cstdlib>
 
 #include "driver.hpp"
@@ -46,21 +46,6 @@ void require_pitches_fit(const Copy2D& copy) {
     });
 }
 
-template <class Body>
-Error on_stream(Handle stream, Body body, const void* caller = __builtin_return_address(0)) {
-    return in_context(
-        [&] {
-            require_own_stream(stream);
-            if (stream == 0) {
-                locked([](Runtime& runtime, Driver& /*driver*/) {
-                    runtime.captures.admit_legacy_stream();
-                });
-            }
-            return body();
-        },
-        caller);
-}
-
 // Ends a synchronous copy or memset, which may still be queued on the legacy stream.
 Error finish_memop(std::initializer_list<Address> operands) {
     locked([&](Runtime& runtime, Driver& driver) {
@@ -81,62 +66,14 @@ Error finish_memop(std::initializer_list<Address> operands) {
 
 }  // namespace
 
-HIPSIM_API Error cuStreamCreate(Handle* result, unsigned flags) {
-    return in_context([&] { return hipStreamCreateWithFlags(result, flags); });
+HIPSIM_API Error cuMemsetD8Async(Address start, std::uint8_t value, std::size_t count,
+                                 Handle stream) {
+    return on_stream(stream, [&] { return hipMemsetD8Async(start, value, count, stream); });
 }
 
-HIPSIM_API Error cuStreamCreateWithPriority(Handle* result, unsigned flags, int priority) {
-    return in_context([&] { return hipStreamCreateWithPriority(result, flags, priority); });
-}
-
-HIPSIM_API Error cuCtxGetStreamPriorityRange(int* least, int* greatest) {
-    return in_context([&] { return hipDeviceGetStreamPriorityRange(least, greatest); });
-}
-
-HIPSIM_API Error cuStreamQuery(Handle stream) {
-    return on_stream(stream, [&] { return hipStreamQuery(stream); });
-}
-
-HIPSIM_API Error cuStreamIsCapturing(Handle stream, int* status) {
-    return answer([&](Runtime& runtime, Driver& /*driver*/) {
-        current_context();
-        if (stream != 0) {
-            fault("cuStreamIsCapturing: only the legacy stream is simulated");
-        }
-        require(!runtime.captures.of_a_blocking_stream(), Error::capture_implicit);
-        output(status) = 0;
-    });
-}
-
-HIPSIM_API Error cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
-    return drive([&] { return hipThreadExchangeStreamCaptureMode(mode); });
-}
-
-HIPSIM_API Error cuStreamDestroy_v2(Handle stream) {
-    return on_stream(stream, [&] { return hipStreamDestroy(stream); });
-}
-
-HIPSIM_API Error cuStreamSynchronize(Handle stream) {
-    return on_stream(stream, [&] { return hipStreamSynchronize(stream); });
-}
-
-HIPSIM_API Error cuEventCreate(Handle* result, unsigned flags) {
-    return in_context([&] {
-        require(flags <= 0x3);  // CUDA has none of HIP's flags for the scope of the release.
-        return hipEventCreateWithFlags(result, flags);
-    });
-}
-
-HIPSIM_API Error cuEventDestroy_v2(Handle event) {
-    return in_context([&] { return hipEventDestroy(event); });
-}
-
-HIPSIM_API Error cuEventRecord(Handle event, Handle stream) {
-    return on_stream(stream, [&] { return hipEventRecord(event, stream); });
-}
-
-HIPSIM_API Error cuEventQuery(Handle event) {
-    return in_context([&] { return hipEventQuery(event); });
+HIPSIM_API Error cuMemsetD32Async(Address start, std::uint32_t value, std::size_t count,
+                                  Handle stream) {
+    return on_stream(stream, [&] { return hipMemsetD32Async(start, value, count, stream); });
 }
 
 HIPSIM_API Error cuMemcpyDtoD_v2(Address to, Address from, std::size_t bytes) {

@@ -14,8 +14,10 @@ Error hipDeviceSynchronize();
 Error hipDeviceTotalMem(std::size_t* bytes, int device);
 Error hipEventCreateWithFlags(Handle* result, unsigned flags);
 Error hipEventDestroy(Handle event);
+Error hipEventElapsedTime(float* milliseconds, Handle start, Handle stop);
 Error hipEventQuery(Handle event);
 Error hipEventRecord(Handle handle, Handle stream);
+Error hipEventSynchronize(Handle event);
 Error hipFree(Address address);
 Error hipFreeAsync(Address address, Handle stream);
 Error hipGetDeviceCount(int* count);
@@ -27,6 +29,7 @@ Error hipHostUnregister(Address address);
 Error hipIpcCloseMemHandle(Address address);
 Error hipIpcGetMemHandle(IpcHandle* handle, Address address);
 Error hipIpcOpenMemHandle(Address* result, IpcHandle handle, unsigned flags);
+Error hipLaunchHostFunc(Handle stream, HostFunction function, void* data);
 Error hipMallocAsync(Address* result, std::size_t bytes, Handle stream);
 Error hipMallocManaged(Address* result, std::size_t bytes, unsigned flags);
 Error hipMemGetAddressRange(Address* base, std::size_t* bytes, Address address);
@@ -35,16 +38,20 @@ Error hipMemcpy2DAsync(Address to, std::size_t to_pitch, Address from, std::size
 Error hipMemcpyAsync(Address to, Address from, std::size_t bytes, CopyKind kind, Handle stream);
 Error hipMemcpyDtoD(Address to, Address from, std::size_t bytes);
 Error hipMemsetD8(Address start, std::uint8_t value, std::size_t count);
+Error hipMemsetD8Async(Address start, std::uint8_t value, std::size_t count, Handle stream);
+Error hipMemsetD32Async(Address start, std::uint32_t value, std::size_t count, Handle stream);
 Error hipModuleGetFunction(Handle* result, Handle handle, const char* name);
 Error hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                             unsigned block_x, unsigned block_y, unsigned block_z,
                             unsigned shared_bytes, Handle handle, void** pointers, void** extra);
 Error hipModuleUnload(Handle handle);
+Error hipStreamAddCallback(Handle stream, StreamCallback callback, void* data, unsigned flags);
 Error hipStreamCreateWithFlags(Handle* result, unsigned flags);
 Error hipStreamCreateWithPriority(Handle* result, unsigned flags, int priority);
 Error hipStreamDestroy(Handle stream);
 Error hipStreamQuery(Handle stream);
 Error hipStreamSynchronize(Handle stream);
+Error hipStreamWaitEvent(Handle stream, Handle event, unsigned flags);
 Error hipThreadExchangeStreamCaptureMode(CaptureMode* mode);
 }
 #pragma GCC visibility pop

@@ -72,6 +72,7 @@ void reset_device(int device) {
 }
 
 Visit::Visit(const void* caller) {
+    HostFunctions::forbid("the driver");
     require(Driver::phase != Driver::Phase::dormant, not_initialized);
     if (Driver::phase == Driver::Phase::ended) {
         drop_everything();

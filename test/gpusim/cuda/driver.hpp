@@ -135,4 +135,20 @@ inline void succeed(Error result) { require(result == Error::success, result); }
 // Throws unless the stream is of the current context.
 void require_own_stream(Handle stream);
 
+// As in_context(), for a function that uses a stream.
+template <class Body>
+Error on_stream(Handle stream, Body body, const void* caller = __builtin_return_address(0)) {
+    return in_context(
+        [&] {
+            require_own_stream(stream);
+            if (stream <= legacy_stream) {
+                locked([](Runtime& runtime, Driver& /*driver*/) {
+                    runtime.captures.admit_legacy_stream();
+                });
+            }
+            return body();
+        },
+        caller);
+}
+
 }  // namespace hipsim::cuda

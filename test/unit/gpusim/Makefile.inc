@@ -10,6 +10,8 @@ check_PROGRAMS += %D%/gpusim_test
 TESTS += %D%/gpusim_test
 test_unit_gpusim_gpusim_test_SOURCES = \
 	%D%/devices_test.cpp \
+	%D%/driver_test.cpp \
+	%D%/host_functions_test.cpp \
 	%D%/ipc_test.cpp \
 	%D%/memory_test.cpp \
 	%D%/streams_test.cpp \
@@ -27,11 +29,12 @@ test_unit_gpusim_gpusim_test_SOURCES += \
 	%D%/waiting_test.cpp
 endif
 test_unit_gpusim_gpusim_test_CPPFLAGS = $(AM_CPPFLAGS) $(HIP_CPPFLAGS) -I$(srcdir)/test \
-	-DHIPSIM_DIRECTORY='"$(abs_builddir)/$(hipsim_dir)"'
+	-DHIPSIM_DIRECTORY='"$(abs_builddir)/$(hipsim_dir)"' \
+	-DCUDASIM_DRIVER='"$(abs_builddir)/$(cudasim_driver)"'
 # An old-style run path, which a real runtime on LD_LIBRARY_PATH cannot override.
 test_unit_gpusim_gpusim_test_LDFLAGS = -no-install -pthread \
 	-Wl,--disable-new-dtags,-rpath,$(abs_builddir)/$(hipsim_dir)
 test_unit_gpusim_gpusim_test_LDADD = %D%/liblibrary.la libkernels.la $(UNIT_LIBS) \
 	$(hipsim_dir)/libamdhip64.so.5 -ldl
-EXTRA_test_unit_gpusim_gpusim_test_DEPENDENCIES = $(hipsim_runtimes)
+EXTRA_test_unit_gpusim_gpusim_test_DEPENDENCIES = $(hipsim_runtimes) $(cudasim_driver)
 endif

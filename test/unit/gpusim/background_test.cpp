@@ -11,16 +11,8 @@ using enum hipsim::Verb;
 
 namespace {
 
-void let_time_pass() { usleep(50'000); }
-
 bool comes_to_be(Word* word, Word value) {
     return eventually([=] { return peek(word) == value; });
-}
-
-Word* queue_marker(hipStream_t stream) {
-    Word* marker = pinned_word();
-    SUCCEEDS(hipMemsetD32Async(marker, 1, 1, stream));
-    return marker;
 }
 
 auto thread_count() {
@@ -53,21 +45,19 @@ TEST(background, only_what_leads_to_a_waiting_kernel_runs) {
     Word* begun = pinned_word();
     hipStream_t stream = new_stream(hipStreamNonBlocking);
     hipStream_t other = new_stream(hipStreamNonBlocking);
-    hipEvent_t event = nullptr;
-    SUCCEEDS(hipEventCreate(&event));
-    Word* awaited = queue_marker(other);
-    SUCCEEDS(hipEventRecord(event, other));
-    Word* unrelated = queue_marker(other);
+    const int* awaited = queue_marker(other);
+    hipEvent_t event = record(other);
+    const int* unrelated = queue_marker(other);
     SUCCEEDS(hipStreamWaitEvent(stream, event, 0));
     Word* go = pinned_word();
     queue_script(stream, {{{store_release, begun, 1}, {await_acquire, go, 1}}});
-    Word* after = queue_marker(stream);
+    const int* after = queue_marker(stream);
     ck_assert(comes_to_be(begun, 1));
-    ck_assert_uint_eq(peek(awaited), 1);
+    ck_assert_int_eq(*awaited, 1);
     poke(go, 1);
     ck_assert(eventually([] { return hipsim_count("queued") == 2; }));
     let_time_pass();
-    ck_assert(peek(unrelated) == 0 && peek(after) == 0);
+    ck_assert(*unrelated == 0 && *after == 0);
 }
 
 TEST(background, queries_of_other_streams_do_not_hold_a_kernel_back) {
@@ -75,7 +65,7 @@ TEST(background, queries_of_other_streams_do_not_hold_a_kernel_back) {
     hipStream_t other = new_stream(hipStreamNonBlocking);
     start({{{store_release, word, 1}}});
     ck_assert(eventually([&] {
-        SUCCEEDS(hipMemsetD32Async(word, 0, 0, other));
+        queue_marker(other);
         SUCCEEDS(hipStreamSynchronize(other));
         return peek(word) == 1;
     }));

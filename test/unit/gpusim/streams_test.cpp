@@ -7,20 +7,6 @@ using namespace gpu_tuned::test;
 
 namespace {
 
-// Work whose end the test can see without a call.
-const int* queue_marker(hipStream_t stream) {
-    int* marker = pinned_ints(1, 0);
-    SUCCEEDS(hipMemsetD32Async(marker, 1, 1, stream));
-    return marker;
-}
-
-hipEvent_t record(hipStream_t stream, unsigned flags = hipEventDefault) {
-    hipEvent_t event = nullptr;
-    SUCCEEDS(hipEventCreateWithFlags(&event, flags));
-    SUCCEEDS(hipEventRecord(event, stream));
-    return event;
-}
-
 // Frees the destination of a queued copy, by a call that waits for another device only.
 void free_under_a_copy() {
     int* buffer = device_ints(1, 0);

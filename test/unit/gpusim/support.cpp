@@ -77,11 +77,26 @@ hipStream_t new_stream(unsigned flags) {
     return stream;
 }
 
+const int* queue_marker(hipStream_t stream) {
+    int* marker = pinned_ints(1, 0);
+    SUCCEEDS(hipMemsetD32Async(marker, 1, 1, stream));
+    return marker;
+}
+
+hipEvent_t record(hipStream_t stream, unsigned flags) {
+    hipEvent_t event = nullptr;
+    SUCCEEDS(hipEventCreateWithFlags(&event, flags));
+    SUCCEEDS(hipEventRecord(event, stream));
+    return event;
+}
+
 hipIpcMemHandle_t handle_of(void* address) {
     hipIpcMemHandle_t handle{};
     SUCCEEDS(hipIpcGetMemHandle(&handle, address));
     return handle;
 }
+
+void let_time_pass() { usleep(50'000); }
 
 bool eventually(const std::function<bool()>& condition) {
     for (int tries = 0; tries < 10'000; ++tries) {

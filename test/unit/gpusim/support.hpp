@@ -32,8 +32,13 @@ int read_int(const int* address);
 // The first field of the attributes, whose name changes between versions. -1 if the query fails.
 int type_of(const void* address);
 hipStream_t new_stream(unsigned flags);
+// Work whose end the test can see without a call: it turns the result from 0 to 1.
+const int* queue_marker(hipStream_t stream);
+hipEvent_t record(hipStream_t stream, unsigned flags = hipEventDefault);
 hipIpcMemHandle_t handle_of(void* address);
 
+// Long enough for the runtime's threads to do what they should not.
+void let_time_pass();
 // Without a call of the runtime. False if `condition` has not come true in some seconds.
 bool eventually(const std::function<bool()>& condition);
 // Returns once other threads have made that many calls, and have ended them or are waiting in them.
