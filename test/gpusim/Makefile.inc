@@ -32,6 +32,8 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/fiber.hpp \
 	%D%/core/gpu_lock.cpp \
 	%D%/core/gpu_lock.hpp \
+	%D%/core/graph.cpp \
+	%D%/core/graph.hpp \
 	%D%/core/heap.cpp \
 	%D%/core/heap.hpp \
 	%D%/core/host_functions.cpp \
@@ -65,6 +67,7 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/hip/api_capture.cpp \
 	%D%/hip/api_devices.cpp \
 	%D%/hip/api_errors.cpp \
+	%D%/hip/api_graphs.cpp \
 	%D%/hip/api_host_functions.cpp \
 	%D%/hip/api_ipc.cpp \
 	%D%/hip/api_memory.cpp \

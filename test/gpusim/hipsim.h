@@ -18,6 +18,7 @@ extern "C" {
  *   "hipMalloc", ...   calls of that function;  "calls"  of all of them
  *   "launches", "copies", "memsets"   queued;   "operations"  those three together
  *   "threads_launched" in the grids that those launches asked for
+ *   "graph_launches"   each of which also counts the operations that it queues
  *   "waits"            events recorded, and streams or devices synchronised. Queries are free.
  *   "allocations"      device, pinned and managed
  *   "handles_exported", "handles_opened"        successfully
@@ -30,7 +31,7 @@ extern "C" {
  *
  * At present:
  *   "live_allocations", "live_mappings", "live_registrations",
- *   "live_streams", "live_events", "live_modules",
+ *   "live_streams", "live_events", "live_modules", "live_graphs" (executable or not),
  *   "live_device_bytes", "live_pinned_bytes", "live_mapped_bytes",
  *   "stale_bytes"      freed by this process but held by a peer's mapping
  *   "queued"           operations that have not run yet */

@@ -22,6 +22,7 @@ enum class Error : int {
     already_mapped = 208,
     no_binary_for_gpu = 209,
     invalid_handle = 400,
+    illegal_state = 401,
     not_found = 500,
     not_ready = 600,
     peer_access_already_enabled = 704,
@@ -31,13 +32,19 @@ enum class Error : int {
     not_supported = 801,
     capture_unsupported = 900,
     capture_invalidated = 901,
+    capture_merge = 902,
+    capture_unmatched = 903,
+    capture_unjoined = 904,
+    capture_isolation = 905,
     capture_implicit = 906,
+    captured_event = 907,
 };
 
 // A pointer as the program sees it, which the simulator may not be able to dereference.
 using Address = std::uintptr_t;
 
-// Streams, events, modules and functions. Never reused, so that a stale one is always noticed.
+// Streams, events, modules, functions and graphs. Never reused, so that a stale one is always
+// noticed.
 using Handle = std::uintptr_t;
 
 inline constexpr Handle legacy_stream = 1;

@@ -35,6 +35,7 @@ void add_history(Table& table, const Counts& counts) {
     table["copies"] = counts.copies;
     table["memsets"] = counts.memsets;
     table["operations"] = counts.launches + counts.copies + counts.memsets;
+    table["graph_launches"] = counts.graph_launches;
     table["waits"] = counts.waits;
     table["allocations"] = counts.allocations;
     table["handles_exported"] = counts.handles_exported;
@@ -91,6 +92,11 @@ void add_objects(Table& table, const Runtime& runtime, bool with_exempt) {
     for (const auto& [handle, module] : runtime.modules) {
         add("live_modules", module.owner, 1);
     }
+    for (const auto* objects : {&runtime.graphs, &runtime.executables}) {
+        for (const auto& [handle, object] : *objects) {
+            add("live_graphs", object.owner, 1);
+        }
+    }
 }
 
 Table all_counts(Runtime& runtime) {
@@ -98,8 +104,8 @@ Table all_counts(Runtime& runtime) {
     for (const char* name :
          {"calls", "bytes_host_to_host", "bytes_host_to_device", "bytes_device_to_host",
           "bytes_within_device", "bytes_between_devices", "live_allocations", "live_mappings",
-          "live_registrations", "live_streams", "live_events", "live_modules", "live_device_bytes",
-          "live_pinned_bytes", "live_mapped_bytes", "stale_bytes"}) {
+          "live_registrations", "live_streams", "live_events", "live_modules", "live_graphs",
+          "live_device_bytes", "live_pinned_bytes", "live_mapped_bytes", "stale_bytes"}) {
         table[name] = 0;
     }
     add_history(table, runtime.counts);

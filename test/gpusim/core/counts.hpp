@@ -22,6 +22,7 @@ struct Counts {
     std::uint64_t threads_launched = 0;
     std::uint64_t copies = 0;
     std::uint64_t memsets = 0;
+    std::uint64_t graph_launches = 0;
     std::uint64_t waits = 0;
     std::uint64_t allocations = 0;
     std::uint64_t handles_exported = 0;

@@ -84,6 +84,21 @@ int Runtime::current_device() const {
     return thread().device;
 }
 
+Stream& Runtime::uncaptured_stream(Handle handle) {
+    Stream& found = stream(handle);
+    captures.admit_stream(found);
+    return found;
+}
+
+bool Runtime::submit(Stream& stream, Work work) {
+    if (captures.of(stream) != nullptr) {
+        captures.add_node(stream, std::move(work));
+        return false;
+    }
+    work(stream);
+    return true;
+}
+
 Owner Runtime::owner() const {
     return {.device = current_device(),
             .exempt = settings.strictness == Strictness::nobody ||

@@ -24,7 +24,15 @@ struct Event {
     Owner owner;
     unsigned flags;
     Point point{};
-    std::shared_ptr<double> milliseconds{};  // null until recorded
+    std::shared_ptr<double> milliseconds{};   // null until recorded
+    std::optional<CapturedPoint> captured{};  // if it was last recorded in a capture
+};
+
+// As a capture gives it, or made executable.
+struct GraphObject {
+    Owner owner;
+    std::shared_ptr<const Graph> graph;
+    Point last_launch{};
 };
 
 struct Module {
@@ -61,6 +69,10 @@ struct Runtime {
     [[nodiscard]] Stream& stream(Handle handle) {
         return streams.get(handle == 0 ? thread().context : handle, current_device());
     }
+    // For a call that a capture cannot record.
+    [[nodiscard]] Stream& uncaptured_stream(Handle handle);
+    // Queues the work, or records it if the stream is being captured. True if it is queued.
+    bool submit(Stream& stream, Work work);
     // For an object that the call in progress creates.
     [[nodiscard]] Owner owner() const;
     // Waits for the work of the region's device. Returns the region, or throws `if_gone` if that
@@ -79,6 +91,8 @@ struct Runtime {
     Captures captures;
     std::map<Handle, Event> events;
     std::map<Handle, Module> modules;
+    std::map<Handle, GraphObject> graphs;
+    std::map<Handle, GraphObject> executables;
     std::set<std::pair<int, int>> peer_access;  // the first ordinal may use the second's memory
     Counts counts;
     Handle last_handle = 0x1000;

@@ -60,6 +60,12 @@ void Streams::create(Handle handle, Owner owner, bool non_blocking) {
     created_[handle] = make_stream(owner, non_blocking);
 }
 
+std::shared_ptr<Stream> Streams::create_branch(Owner owner) {
+    std::erase_if(branches_,
+                  [](const auto& old) { return old.use_count() == 1 && old->pending.empty(); });
+    return branches_.emplace_back(make_stream(owner, true));
+}
+
 void Streams::assign_hardware_queue(Stream& stream, int priority) {
     auto& queues = queues_[{stream.owner.device, priority}];
     stream.hardware_queue = &*std::ranges::min_element(queues, {}, &HardwareQueue::streams);
@@ -262,6 +268,9 @@ std::vector<Point> Streams::ends(std::optional<int> device) const {
         add(*stream);
     }
     for (const auto& [handle, stream] : created_) {
+        add(*stream);
+    }
+    for (const auto& stream : branches_) {
         add(*stream);
     }
     return points;

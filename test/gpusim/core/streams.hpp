@@ -67,6 +67,8 @@ public:
     Streams(const Settings& settings, std::mutex& lock);
 
     void create(Handle handle, Owner owner, bool non_blocking);
+    // A stream without a handle, which lasts while it has work or the caller holds it.
+    [[nodiscard]] std::shared_ptr<Stream> create_branch(Owner owner);
     void assign_hardware_queue(Stream& stream, int priority);
     void destroy(Handle handle);
     void destroy_device(int device);
@@ -110,6 +112,7 @@ private:
 
     std::vector<std::shared_ptr<Stream>> null_streams_;
     std::map<Handle, std::shared_ptr<Stream>> created_;
+    std::vector<std::shared_ptr<Stream>> branches_;
     std::map<std::pair<int, int>, std::array<HardwareQueue, 4>> queues_;  // by device and priority
     std::size_t queued_ = 0;
     unsigned seed_;

@@ -64,9 +64,10 @@ void check_kind(CopyKind kind, const Operand& to, const Operand& from) {
     }
 }
 
-// A synchronous call also waits for the null streams of the devices whose memory it uses.
+// A synchronous call also waits for the null streams of the devices whose memory it uses. A capture
+// records the transfer, and then there is nothing to wait for.
 Point submit(Runtime& runtime, Async stream, std::initializer_list<Operand> operands,
-             std::function<void()> work) {
+             std::uint64_t Counts::* count, const std::function<void()>& run) {
     Stream& queue = runtime.stream(stream.value_or(0));
     std::vector<Point> after;
     for (const Operand& operand : operands) {
@@ -75,7 +76,11 @@ Point submit(Runtime& runtime, Async stream, std::initializer_list<Operand> oper
                 runtime.streams.completion(runtime.streams.null_stream(operand.device())));
         }
     }
-    return runtime.streams.enqueue(queue, std::move(work), std::move(after));
+    const bool is_queued = runtime.submit(queue, [=, &runtime](Stream& target) {
+        runtime.streams.enqueue(target, run, after);
+        ++(runtime.counts.*count);
+    });
+    return is_queued ? queue.end() : Point{};
 }
 
 void copy_row(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -101,7 +106,7 @@ void copy(Runtime& runtime, const Copy& shape, CopyKind kind, Async stream) {
     const Operand from(runtime, shape.from, width, height);
     check_kind(kind, to, from);
 
-    const Point done = submit(runtime, stream, {to, from}, [=, &runtime] {
+    const Point done = submit(runtime, stream, {to, from}, &Counts::copies, [=, &runtime] {
         std::byte* destination = to.contents(runtime.memory);
         const std::byte* source = from.contents(runtime.memory);
         for (std::size_t row = 0; row < height; ++row) {
@@ -109,7 +114,6 @@ void copy(Runtime& runtime, const Copy& shape, CopyKind kind, Async stream) {
         }
         runtime.counts.moved(from.place(), to.place(), width * height);
     });
-    ++runtime.counts.copies;
 
     const auto is_local = [&](const Operand& operand) {
         return operand.is_on_device() && operand.device() == runtime.current_device();
@@ -130,7 +134,7 @@ void fill(Runtime& runtime, Address start, std::uint32_t value, std::size_t elem
     const Operand to(runtime, {start, bytes}, bytes, 1);
     require(!to.is_pageable() && start % element_bytes == 0);
 
-    const Point done = submit(runtime, stream, {to}, [=, &runtime] {
+    const Point done = submit(runtime, stream, {to}, &Counts::memsets, [=, &runtime] {
         static_assert(std::endian::native == std::endian::little);
         std::byte* contents = to.contents(runtime.memory);
         std::memcpy(contents, &value, element_bytes);
@@ -138,7 +142,6 @@ void fill(Runtime& runtime, Address start, std::uint32_t value, std::size_t elem
             std::memcpy(contents + filled, contents, std::min(filled, bytes - filled));
         }
     });
-    ++runtime.counts.memsets;
 
     if (!stream && (!to.is_on_device() || to.device() != runtime.current_device())) {
         runtime.streams.reach(done);

@@ -8,6 +8,7 @@ noinst_LTLIBRARIES += %D%/libface.la
 %C%_libface_la_SOURCES = \
 	%D%/api_contexts.cpp \
 	%D%/api_devices.cpp \
+	%D%/api_graphs.cpp \
 	%D%/api_memory.cpp \
 	%D%/api_placement.cpp \
 	%D%/api_pointers.cpp \

@@ -19,21 +19,6 @@ HIPSIM_API Error cuStreamQuery(Handle stream) {
     return on_stream(stream, [&] { return hipStreamQuery(stream); });
 }
 
-HIPSIM_API Error cuStreamIsCapturing(Handle stream, int* status) {
-    return answer([&](Runtime& runtime, Driver& /*driver*/) {
-        current_context();
-        if (stream != 0) {
-            fault("cuStreamIsCapturing: only the legacy stream is simulated");
-        }
-        require(!runtime.captures.of_a_blocking_stream(), Error::capture_implicit);
-        output(status) = 0;
-    });
-}
-
-HIPSIM_API Error cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
-    return drive([&] { return hipThreadExchangeStreamCaptureMode(mode); });
-}
-
 HIPSIM_API Error cuStreamDestroy_v2(Handle stream) {
     return on_stream(stream, [&] { return hipStreamDestroy(stream); });
 }

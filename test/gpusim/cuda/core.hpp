@@ -21,6 +21,13 @@ Error hipEventSynchronize(Handle event);
 Error hipFree(Address address);
 Error hipFreeAsync(Address address, Handle stream);
 Error hipGetDeviceCount(int* count);
+Error hipGraphDestroy(Handle graph);
+Error hipGraphExecDestroy(Handle executable);
+Error hipGraphGetNodes(Handle graph, const Handle* nodes, std::size_t* count);
+Error hipGraphInstantiate(Handle* result, Handle graph, Handle* error_node, char* log,
+                          std::size_t log_bytes);
+Error hipGraphInstantiateWithFlags(Handle* result, Handle graph, unsigned long long flags);
+Error hipGraphLaunch(Handle handle, Handle stream);
 Error hipHostFree(Address address);
 Error hipHostGetDevicePointer(Address* result, Address address, unsigned flags);
 Error hipHostMalloc(Address* result, std::size_t bytes, unsigned flags);
@@ -46,9 +53,13 @@ Error hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, u
                             unsigned shared_bytes, Handle handle, void** pointers, void** extra);
 Error hipModuleUnload(Handle handle);
 Error hipStreamAddCallback(Handle stream, StreamCallback callback, void* data, unsigned flags);
+Error hipStreamBeginCapture(Handle stream, CaptureMode mode);
 Error hipStreamCreateWithFlags(Handle* result, unsigned flags);
 Error hipStreamCreateWithPriority(Handle* result, unsigned flags, int priority);
 Error hipStreamDestroy(Handle stream);
+Error hipStreamEndCapture(Handle stream, Handle* result);
+Error hipStreamGetCaptureInfo(Handle stream, CaptureStatus* status, std::uint64_t* id);
+Error hipStreamIsCapturing(Handle stream, CaptureStatus* status);
 Error hipStreamQuery(Handle stream);
 Error hipStreamSynchronize(Handle stream);
 Error hipStreamWaitEvent(Handle stream, Handle event, unsigned flags);

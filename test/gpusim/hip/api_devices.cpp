@@ -49,6 +49,7 @@ HIPSIM_API Error hipSetDeviceFlags(unsigned /*flags*/) {
 
 HIPSIM_API Error hipDeviceSynchronize() {
     return serve([&](Runtime& runtime) {
+        runtime.captures.admit_device(runtime.current_device());
         runtime.streams.drain(runtime.current_device());
         ++runtime.counts.waits;
     });
@@ -59,9 +60,12 @@ HIPSIM_API Error hipDeviceReset() {
         const int device = runtime.current_device();
         const auto is_doomed = [&](const auto& item) { return item.second.owner.device == device; };
         runtime.streams.destroy_device(device);
+        runtime.captures.forget_device(device);
         runtime.memory.release_device(device);
         std::erase_if(runtime.events, is_doomed);
         std::erase_if(runtime.modules, is_doomed);
+        std::erase_if(runtime.graphs, is_doomed);
+        std::erase_if(runtime.executables, is_doomed);
         std::erase_if(runtime.peer_access, [&](const auto& pair) { return pair.first == device; });
     });
 }

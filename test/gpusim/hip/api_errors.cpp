@@ -21,6 +21,7 @@ const char* name_of(Error error) {
         {Error::invalid_context, "hipErrorInvalidContext"},
         {Error::no_binary_for_gpu, "hipErrorNoBinaryForGpu"},
         {Error::invalid_handle, "hipErrorInvalidHandle"},
+        {Error::illegal_state, "hipErrorIllegalState"},
         {Error::not_found, "hipErrorNotFound"},
         {Error::not_ready, "hipErrorNotReady"},
         {Error::peer_access_already_enabled, "hipErrorPeerAccessAlreadyEnabled"},
@@ -30,6 +31,12 @@ const char* name_of(Error error) {
         {Error::not_supported, "hipErrorNotSupported"},
         {Error::capture_unsupported, "hipErrorStreamCaptureUnsupported"},
         {Error::capture_invalidated, "hipErrorStreamCaptureInvalidated"},
+        {Error::capture_merge, "hipErrorStreamCaptureMerge"},
+        {Error::capture_unmatched, "hipErrorStreamCaptureUnmatched"},
+        {Error::capture_unjoined, "hipErrorStreamCaptureUnjoined"},
+        {Error::capture_isolation, "hipErrorStreamCaptureIsolation"},
+        {Error::capture_implicit, "hipErrorStreamCaptureImplicit"},
+        {Error::captured_event, "hipErrorCapturedEvent"},
     };
     for (const auto& [known, name] : names) {
         if (known == error) {

@@ -6,7 +6,9 @@ namespace hipsim {
 HIPSIM_API Error hipLaunchHostFunc(Handle stream, HostFunction function, void* data) {
     return serve([&](Runtime& runtime) {
         require(function != nullptr);
-        runtime.host_functions.enqueue(runtime.stream(stream), [=] { function(data); });
+        runtime.submit(runtime.stream(stream), [=, &runtime](Stream& target) {
+            runtime.host_functions.enqueue(target, [=] { function(data); });
+        });
     });
 }
 
@@ -14,7 +16,7 @@ HIPSIM_API Error hipStreamAddCallback(Handle stream, StreamCallback callback, vo
                                       unsigned flags) {
     return serve([&](Runtime& runtime) {
         require(callback != nullptr && flags == 0);
-        runtime.host_functions.enqueue(runtime.stream(stream),
+        runtime.host_functions.enqueue(runtime.uncaptured_stream(stream),
                                        [=] { callback(stream, Error::success, data); });
     });
 }

@@ -73,7 +73,7 @@ HIPSIM_API Error hipMallocManaged(Address* result, std::size_t bytes, unsigned f
 
 HIPSIM_API Error hipMallocAsync(Address* result, std::size_t bytes, Handle stream) {
     return serve([&](Runtime& runtime) {
-        require(runtime.stream(stream).owner.device == runtime.current_device(),
+        require(runtime.uncaptured_stream(stream).owner.device == runtime.current_device(),
                 Error::invalid_handle);
         allocate(runtime, result, Kind::pool, bytes);
     });
@@ -108,7 +108,7 @@ HIPSIM_API Error hipFreeHost(Address address) {
 HIPSIM_API Error hipFreeAsync(Address address, Handle stream) {
     return serve([&](Runtime& runtime) {
         const std::uint32_t id = allocation_at(runtime, address, {Kind::pool, Kind::device}).id;
-        runtime.streams.enqueue(runtime.stream(stream), [&runtime, address, id] {
+        runtime.streams.enqueue(runtime.uncaptured_stream(stream), [&runtime, address, id] {
             Region* region = runtime.memory.find(address);
             if (region == nullptr || region->id != id) {
                 fault("the memory at %#zx is freed twice", address);
@@ -163,7 +163,7 @@ HIPSIM_API Error hipMemPrefetchAsync(Address address, std::size_t bytes, int /*d
         const Region* region = runtime.memory.find(address);
         require(region != nullptr && region->kind == Kind::managed &&
                 region->holds(address, bytes));
-        runtime.streams.enqueue(runtime.stream(stream), nullptr);
+        runtime.streams.enqueue(runtime.uncaptured_stream(stream), nullptr);
     });
 }
 

@@ -1,4 +1,6 @@
 // Loading code objects and launching their kernels.
+#include <algorithm>
+
 #include "../core/code_object.hpp"
 #include "../core/launch.hpp"
 #include "../core/script.hpp"
@@ -21,6 +23,12 @@ const Kernel& kernel_on(const Runtime& runtime, int device, Handle function) {
         }
     }
     throw Error::invalid_handle;
+}
+
+bool is_loaded(const Runtime& runtime, Handle function) {
+    return std::ranges::any_of(runtime.modules, [&](const auto& item) {
+        return item.second.functions.contains(function);
+    });
 }
 
 const void* packed_arguments(const Kernel& kernel, void* const* extra) {
@@ -97,7 +105,13 @@ HIPSIM_API Error hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigne
         if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1) {
             fault("%s needs a one-dimensional grid", kernel.name);
         }
-        launch(runtime, stream, kernel, grid_x, block_x, copy_arguments(kernel, pointers, extra));
+        const std::vector<std::byte> arguments = copy_arguments(kernel, pointers, extra);
+        runtime.submit(stream, [=, &runtime, &kernel](Stream& target) {
+            if (!is_loaded(runtime, function)) {
+                fault("a graph launches %s, whose module was unloaded", kernel.name);
+            }
+            launch(runtime, target, kernel, grid_x, block_x, arguments);
+        });
     });
 }
 

@@ -38,10 +38,18 @@ void create_event(Runtime& runtime, Handle* result, unsigned flags) {
     runtime.events.emplace(*result, Event{owner, flags});
 }
 
+const Event& uncaptured_event(Runtime& runtime, Handle handle) {
+    const Event& event = look_up(runtime.events, handle);
+    if (event.captured) {
+        event.captured->refuse();
+    }
+    return event;
+}
+
 // What the host learns from an event. One with no system-scope release completes while the writes
 // before it stay hidden, which here means that the work stays queued.
 Point visible_point(Runtime& runtime, Handle handle) {
-    const Event& event = look_up(runtime.events, handle);
+    const Event& event = uncaptured_event(runtime, handle);
     const bool hides = (event.flags & (event_disable_system_fence | event_release_to_device)) != 0;
     return hides ? Point{} : event.point;
 }
@@ -57,7 +65,7 @@ double now_in_milliseconds() {
 }
 
 double time_of(Runtime& runtime, Handle handle) {
-    const Event event = look_up(runtime.events, handle);  // a copy, which outlasts the wait
+    const Event event = uncaptured_event(runtime, handle);  // a copy, which outlasts the wait
     require(event.milliseconds && (event.flags & event_disable_timing) == 0, Error::invalid_handle);
     require(visible_point(runtime, handle).reached(), Error::not_ready);
     runtime.streams.reach(event.point);
@@ -86,19 +94,23 @@ HIPSIM_API Error hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 HIPSIM_API Error hipStreamDestroy(Handle stream) {
-    return serve([&](Runtime& runtime) { runtime.streams.destroy(stream); });
+    return serve([&](Runtime& runtime) {
+        require(stream > last_builtin_stream, Error::invalid_handle);
+        runtime.captures.forget(runtime.stream(stream));
+        runtime.streams.destroy(stream);
+    });
 }
 
 HIPSIM_API Error hipStreamSynchronize(Handle stream) {
     return serve([&](Runtime& runtime) {
-        runtime.streams.reach(runtime.streams.completion(runtime.stream(stream)));
+        runtime.streams.reach(runtime.streams.completion(runtime.uncaptured_stream(stream)));
         ++runtime.counts.waits;
     });
 }
 
 HIPSIM_API Error hipStreamQuery(Handle stream) {
     return serve([&](Runtime& runtime) {
-        return poll(runtime, runtime.streams.completion(runtime.stream(stream)));
+        return poll(runtime, runtime.streams.completion(runtime.uncaptured_stream(stream)));
     });
 }
 
@@ -107,9 +119,15 @@ HIPSIM_API Error hipStreamWaitEvent(Handle stream, Handle event, unsigned flags)
         require(flags == 0);
         Stream& waiter = runtime.stream(stream);
         const Event& awaited = look_up(runtime.events, event);
-        const bool is_local = awaited.owner.device == waiter.owner.device;
-        runtime.streams.enqueue(waiter, {},
-                                {is_local ? awaited.point : visible_point(runtime, event)});
+        if (awaited.captured) {
+            require(stream > last_builtin_stream, Error::capture_implicit);
+            runtime.captures.add_wait(waiter, *awaited.captured);
+        } else if (awaited.milliseconds) {
+            runtime.captures.admit_stream(waiter, Error::capture_isolation);
+            const bool is_local = awaited.owner.device == waiter.owner.device;
+            runtime.streams.enqueue(waiter, {},
+                                    {is_local ? awaited.point : visible_point(runtime, event)});
+        }
     });
 }
 
@@ -134,6 +152,11 @@ HIPSIM_API Error hipEventRecord(Handle handle, Handle stream) {
         require(
             event.owner.device == queue.owner.device && event.owner.context == queue.owner.context,
             Error::invalid_handle);
+        if (runtime.captures.of(queue) != nullptr) {
+            event.captured = runtime.captures.add_mark(queue);
+            return;
+        }
+        event.captured.reset();
         event.milliseconds = std::make_shared<double>();
         event.point = runtime.streams.enqueue(
             queue, [time = event.milliseconds] { *time = now_in_milliseconds(); });

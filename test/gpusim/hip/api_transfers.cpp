@@ -38,6 +38,7 @@ HIPSIM_API Error hipMemcpyAsync(Address to, Address from, size_t bytes, CopyKind
 HIPSIM_API Error hipMemcpyWithStream(Address to, Address from, size_t bytes, CopyKind kind,
                                      Handle stream) {
     return serve([&](Runtime& runtime) {
+        runtime.captures.admit_stream(runtime.stream(stream));
         flat_copy(to, from, bytes, kind, stream)(runtime);
         runtime.streams.reach(runtime.stream(stream).end());
         ++runtime.counts.waits;

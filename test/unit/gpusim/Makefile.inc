@@ -21,6 +21,7 @@ test_unit_gpusim_gpusim_test_SOURCES = \
 if AMD_KERNELS
 test_unit_gpusim_gpusim_test_SOURCES += \
 	%D%/background_test.cpp \
+	%D%/graphs_test.cpp \
 	%D%/kernels_test.cpp \
 	%D%/modules.hpp \
 	%D%/scripts.hpp \

@@ -1,4 +1,4 @@
-// The CUDA driver's streams. That library holds a simulator of its own.
+// The CUDA driver's streams and graphs. That library holds a simulator of its own.
 #include <dlfcn.h>
 
 #include "gpusim/core/script.hpp"
@@ -96,4 +96,36 @@ TEST(driver, loading_a_module_waits_for_the_device) {
     SUCCEEDS(cu("cuMemsetD8Async", number, std::uint8_t{1}, 4UL, make("cuStreamCreate", 1U)));
     load_module();
     ck_assert_int_eq(*number, 0x01010101);
+}
+
+TEST(driver, captures_and_launches_a_graph) {
+    enter_gpu(1);
+    void* stream = make("cuStreamCreate", 0U);
+    int* number = pinned_int();
+    *number = 3;
+    SUCCEEDS(cu("cuStreamBeginCapture_v2", stream, 0));
+    SUCCEEDS(cu("cuLaunchHostFunc", stream, double_it, number));
+    int status = 0;
+    FAILS(cu("cuStreamIsCapturing", nullptr, &status), hipErrorStreamCaptureImplicit);
+    SUCCEEDS(cu("cuStreamIsCapturing", stream, &status));
+    ck_assert_int_eq(status, 1);
+    std::uint64_t id = 0;
+    SUCCEEDS(cu("cuStreamGetCaptureInfo", stream, &status, &id));
+    ck_assert_uint_ne(id, 0);
+    void* graph = nullptr;
+    SUCCEEDS(cu("cuStreamEndCapture", stream, &graph));
+    std::size_t nodes = 0;
+    SUCCEEDS(cu("cuGraphGetNodes", graph, nullptr, &nodes));
+    ck_assert_uint_eq(nodes, 1);
+
+    for (void* executable : {make("cuGraphInstantiateWithFlags", graph, 0ULL),
+                             make("cuGraphInstantiate_v2", graph, nullptr, nullptr, 0UL)}) {
+        SUCCEEDS(cu("cuGraphLaunch", executable, stream));
+        SUCCEEDS(cu("cuGraphExecDestroy", executable));
+    }
+    SUCCEEDS(cu("cuGraphDestroy", graph));
+    SUCCEEDS(cu("cuStreamSynchronize", stream));
+    ck_assert_int_eq(*number, 12);
+    ck_assert_uint_eq(cu<std::uint64_t>("hipsim_count", "graph_launches"), 2);
+    ck_assert_uint_eq(cu<std::uint64_t>("hipsim_count", "live_graphs"), 0);
 }
