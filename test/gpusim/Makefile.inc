@@ -44,6 +44,7 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/kernels.hpp \
 	%D%/core/launch.cpp \
 	%D%/core/launch.hpp \
+	%D%/core/line_table.hpp \
 	%D%/core/memory.cpp \
 	%D%/core/memory.hpp \
 	%D%/core/personality.hpp \
@@ -55,6 +56,8 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/settings.cpp \
 	%D%/core/settings.hpp \
 	%D%/core/shim.hpp \
+	%D%/core/stack_switch.cpp \
+	%D%/core/stack_switch.hpp \
 	%D%/core/streams.cpp \
 	%D%/core/streams.hpp \
 	%D%/core/transfers.cpp \

@@ -75,12 +75,13 @@ std::uint64_t Block::load_word(Address address) {
     return memory_.load_word(address);
 }
 
-// A flag that overtakes its payload does harm only if a peer looks before the payload arrives.
+// A flag that overtakes its payload does harm only if a peer looks before the payload arrives. The
+// kernels and copies of this process can look when the turn ends, but others need time.
 void Block::store_word(Address address, std::uint64_t word) {
     memory_.store_word(address, word, running_);
     if (memory_.hides_stores() && times_lingered_ < most_lingerings) {
         ++times_lingered_;
-        grid_.lingers = true;
+        grid_.lingers = grid_.lingers || memory_.has_hidden_shared_stores();
         back_off();
     }
 }

@@ -16,7 +16,7 @@ struct Grid {
     unsigned block_threads;
     GridMemory memory;
     unsigned seed;
-    bool lingers = false;  // a thread has stopped only to let others look at memory
+    bool lingers = false;  // a thread has stopped only to let other processes look at memory
 };
 
 class Block {

@@ -1,13 +1,9 @@
 #include "block_memory.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <cstring>
 
 namespace hipsim {
 namespace {
-
-using Word = std::uint64_t;
 
 // Calls `visit(address, part)` for the part of `bytes` in each line.
 template <class Byte, class Visit>
@@ -20,18 +16,7 @@ void for_each_line(Address address, std::span<Byte> bytes, Visit visit) {
     }
 }
 
-std::atomic_ref<Word> word_at(std::byte* contents) {
-    return std::atomic_ref(*reinterpret_cast<Word*>(contents));
-}
-
 }  // namespace
-
-HiddenWrites& BlockMemory::writes_to(Grain grain) {
-    if (grain == Grain::coarse) {
-        return grid_.coarse_writes;
-    }
-    return grain == Grain::fine ? fine_writes_ : uncached_writes_;
-}
 
 void BlockMemory::load(Address address, std::span<std::byte> bytes, std::size_t alignment) {
     const Window& window = grid_.checked.for_load(address, bytes.size(), alignment);
@@ -39,7 +24,7 @@ void BlockMemory::load(Address address, std::span<std::byte> bytes, std::size_t 
         if (window.grain == Grain::fine) {
             fine_reads_.load(at, window.translate(at), fine_writes_, part);
         } else {
-            std::memcpy(part.data(), window.translate(at), part.size());
+            copy_bytes(part.data(), window.translate(at), part.size());
         }
         writes_to(window.grain).overlay(at, part);
     });
@@ -48,38 +33,19 @@ void BlockMemory::load(Address address, std::span<std::byte> bytes, std::size_t 
 void BlockMemory::store(Address address, std::span<const std::byte> bytes, std::size_t alignment,
                         unsigned thread) {
     const Window& window = grid_.checked.for_store(address, bytes.size(), alignment);
+    if (window.grain != Grain::coarse && !window.is_private) {
+        has_hidden_shared_stores_ = true;
+    }
     for_each_line(address, bytes, [&](Address at, std::span<const std::byte> part) {
         writes_to(window.grain).store(at, part, window.region_id, thread);
         fine_reads_.update(at, part);
     });
 }
 
-Word BlockMemory::load_word(Address address) {
-    const Window& window = grid_.checked.for_load(address, sizeof(Word), sizeof(Word));
-    Word word = word_at(window.translate(address)).load(std::memory_order_acquire);
-    const auto bytes = std::as_writable_bytes(std::span(&word, 1));
-    if (window.grain == Grain::coarse) {
-        grid_.coarse_words.load(address, window.translate(address), grid_.coarse_writes, bytes);
-    }
-    writes_to(window.grain).overlay(address, bytes);
-    return word;
-}
-
-void BlockMemory::store_word(Address address, Word word, unsigned thread) {
-    const Window& window = grid_.checked.for_store(address, sizeof word, sizeof word);
-    const auto bytes = std::as_bytes(std::span(&word, 1));
-    if (window.grain == Grain::coarse) {
-        grid_.coarse_writes.store(address, bytes, window.region_id, thread);
-        return;
-    }
-    writes_to(window.grain).forget(address, sizeof word);
-    fine_reads_.update(address, bytes);
-    word_at(window.translate(address)).store(word, std::memory_order_release);
-}
-
 void BlockMemory::release(unsigned thread) {
     fine_writes_.write_back_ordered(grid_.memory, thread);
     uncached_writes_.write_back_ordered(grid_.memory, thread);
+    has_hidden_shared_stores_ = has_hidden_shared_stores_ && hides_stores();
 }
 
 void BlockMemory::pass_barrier() {

@@ -1,6 +1,8 @@
 // Memory as one block of a waiting kernel sees it: as incoherent as the contract of HIP allows.
 #pragma once
 
+#include <atomic>
+
 #include "caches.hpp"
 #include "kernel_memory.hpp"
 
@@ -34,14 +36,51 @@ public:
     [[nodiscard]] bool hides_stores() const {
         return !fine_writes_.empty() || !uncached_writes_.empty();
     }
+    // False if the host and other processes cannot have missed any store of the block's.
+    [[nodiscard]] bool has_hidden_shared_stores() const { return has_hidden_shared_stores_; }
 
 private:
-    HiddenWrites& writes_to(Grain grain);
+    static std::atomic_ref<std::uint64_t> word_at(std::byte* contents) {
+        return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(contents));
+    }
+    HiddenWrites& writes_to(Grain grain) {
+        if (grain == Grain::coarse) {
+            return grid_.coarse_writes;
+        }
+        return grain == Grain::fine ? fine_writes_ : uncached_writes_;
+    }
 
     GridMemory& grid_;
     HiddenWrites fine_writes_;
     HiddenWrites uncached_writes_;
     StaleReads fine_reads_;
+    bool has_hidden_shared_stores_ = false;
 };
+
+// These two are inline for Block, since a collective spends most of its time in them.
+
+inline std::uint64_t BlockMemory::load_word(Address address) {
+    std::uint64_t word = 0;
+    const Window& window = grid_.checked.for_load(address, sizeof word, sizeof word);
+    word = word_at(window.translate(address)).load(std::memory_order_acquire);
+    const auto bytes = std::as_writable_bytes(std::span(&word, 1));
+    if (window.grain == Grain::coarse) {
+        grid_.coarse_words.load(address, window.translate(address), grid_.coarse_writes, bytes);
+    }
+    writes_to(window.grain).overlay(address, bytes);
+    return word;
+}
+
+inline void BlockMemory::store_word(Address address, std::uint64_t word, unsigned thread) {
+    const Window& window = grid_.checked.for_store(address, sizeof word, sizeof word);
+    const auto bytes = std::as_bytes(std::span(&word, 1));
+    if (window.grain == Grain::coarse) {
+        grid_.coarse_writes.store(address, bytes, window.region_id, thread);
+        return;
+    }
+    writes_to(window.grain).forget(address, sizeof word);
+    fine_reads_.update(address, bytes);
+    word_at(window.translate(address)).store(word, std::memory_order_release);
+}
 
 }  // namespace hipsim

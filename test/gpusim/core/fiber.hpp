@@ -1,11 +1,10 @@
 // A function that can stop half way and go on later, from any thread.
 #pragma once
 
-#include <ucontext.h>
-
 #include <functional>
 
 #include "heap.hpp"
+#include "stack_switch.hpp"
 
 namespace hipsim {
 
@@ -22,10 +21,15 @@ public:
     static void suspend();
 
 private:
+    static void run();
+
     std::function<void()> body_;
     Mapping stack_;
-    ucontext_t context_{};
-    ucontext_t caller_{};
+    Continuation own_;
+    Continuation caller_;
+    // For a simulator that is itself built with a sanitizer.
+    [[maybe_unused]] void* tsan_fiber_ = nullptr;
+    [[maybe_unused]] void* tsan_caller_ = nullptr;
 };
 
 }  // namespace hipsim

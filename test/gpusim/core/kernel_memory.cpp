@@ -60,6 +60,8 @@ Window& KernelMemory::find_window(Windows& windows, Address address, std::size_t
     window.place = region->place;
     window.grain = region->grain;
     window.region_id = region->id;
+    window.is_private =
+        (region->kind == Kind::device || region->kind == Kind::pool) && !region->exported;
     return window;
 }
 

@@ -28,6 +28,7 @@ struct Window {
     int place = 0;
     Grain grain = Grain::coarse;
     std::uint32_t region_id = 0;
+    bool is_private = false;  // nobody can read it without the runtime's lock
 };
 
 class KernelMemory {

@@ -31,11 +31,8 @@ const Kernel* find_kernel(std::string_view name) {
     return nullptr;
 }
 
-Block& running_block() {
-    if (running.block == nullptr) {
-        fault("only the kernels of kernels/in_kernel/entry_points.hpp may use blocks and flags");
-    }
-    return *running.block;
+void refuse_block() {
+    fault("only the kernels of kernels/in_kernel/entry_points.hpp may use blocks and flags");
 }
 
 const std::byte* begin_load(Address address, std::size_t bytes, std::size_t alignment) {

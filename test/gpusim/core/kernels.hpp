@@ -43,8 +43,15 @@ struct GpuThread {
 
 inline GpuThread running;  // guarded by the runtime's lock
 
+[[noreturn]] void refuse_block();
+
 // Faults in a kernel that is not known to wait.
-Block& running_block();
+inline Block& running_block() {
+    if (running.block == nullptr) {
+        refuse_block();
+    }
+    return *running.block;
+}
 
 // Where the running thread finds or puts the bytes of an access. In a block that is a buffer, which
 // end_store() passes on.

@@ -13,6 +13,7 @@ test_unit_gpusim_gpusim_test_SOURCES = \
 	%D%/driver_test.cpp \
 	%D%/host_functions_test.cpp \
 	%D%/ipc_test.cpp \
+	%D%/line_table_test.cpp \
 	%D%/memory_test.cpp \
 	%D%/streams_test.cpp \
 	%D%/strict_test.cpp \

@@ -1,4 +1,6 @@
 // What a running kernel and the rest of the system see of each other's writes.
+#include <chrono>
+
 #include "scripts.hpp"
 
 using namespace gpu_tuned::test;
@@ -153,4 +155,18 @@ TEST(visibility, a_mapping_is_cached_as_its_exporter_allocated_it) {
         peer.send();
         peer.receive();
     });
+}
+
+TEST(visibility, others_get_time_to_miss_a_payload_that_its_flag_has_overtaken) {
+    set("HIPSIM_BACKGROUND_MS", "0");
+    Word* exported = device_word(fine);
+    handle_of(exported);
+    Word* flag = pinned_word();
+    for (Word* payload : {pinned_word(), exported}) {
+        const hipsim::Instruction raise{store_relaxed, flag, 1};
+        hipStream_t stream = start({{{store, payload, 1}, raise, raise, raise, raise}});
+        const auto began = std::chrono::steady_clock::now();
+        SUCCEEDS(hipStreamSynchronize(stream));
+        ck_assert(std::chrono::steady_clock::now() - began >= std::chrono::microseconds(4 * 200));
+    }
 }
