@@ -51,6 +51,7 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/plain_kernels.cpp \
 	%D%/core/runtime.cpp \
 	%D%/core/runtime.hpp \
+	%D%/core/sanitizer_notes.hpp \
 	%D%/core/script.cpp \
 	%D%/core/script.hpp \
 	%D%/core/settings.cpp \

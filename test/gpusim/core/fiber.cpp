@@ -2,13 +2,6 @@
 
 #include <sys/mman.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#endif
-
 #include <vector>
 
 #include "fault.hpp"
@@ -42,47 +35,36 @@ Mapping take_stack() {
 
 }  // namespace
 
-Fiber::Fiber(std::function<void()> body) : body_(std::move(body)), stack_(take_stack()) {
+Fiber::Fiber(std::function<void()> body)
+    : body_(std::move(body)), stack_(take_stack()), notes_({stack_.get(), stack_bytes}) {
     // Stacks that all began at the same offset in a page would compete for one set of the cache.
     static std::size_t made = 0;
     const std::size_t stagger = ++made % 64 * 64;
-#ifdef __SANITIZE_ADDRESS__
-    __asan_unpoison_memory_region(stack_.get(), stack_bytes);  // of the frames that never returned
-#endif
-#ifdef __SANITIZE_THREAD__
-    tsan_fiber_ = __tsan_create_fiber(0);
-#endif
     own_.prepare({stack_.get(), stack_bytes - stagger}, run);
 }
 
-Fiber::~Fiber() {
-#ifdef __SANITIZE_THREAD__
-    __tsan_destroy_fiber(tsan_fiber_);
-#endif
-    idle_stacks().push_back(std::move(stack_));
-}
+Fiber::~Fiber() { idle_stacks().push_back(std::move(stack_)); }
 
 void Fiber::run() {
+    current->notes_.entered();
     current->body_();
-    suspend();
+    current->leave(true);
     fault("a thread of a kernel is resumed after its end");
 }
 
 void Fiber::resume() {
     current = this;
-#ifdef __SANITIZE_THREAD__
-    tsan_caller_ = __tsan_get_current_fiber();
-    __tsan_switch_to_fiber(tsan_fiber_, 0);
-#endif
+    notes_.entering();
     caller_.switch_to(own_);
+    notes_.left();
 }
 
-void Fiber::suspend() {
-    Fiber& self = *current;
-#ifdef __SANITIZE_THREAD__
-    __tsan_switch_to_fiber(self.tsan_caller_, 0);
-#endif
-    self.own_.switch_to(self.caller_);
+void Fiber::suspend() { current->leave(false); }
+
+void Fiber::leave(bool for_good) {
+    notes_.leaving(for_good);
+    own_.switch_to(caller_);
+    notes_.entered();
 }
 
 }  // namespace hipsim

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "heap.hpp"
+#include "sanitizer_notes.hpp"
 #include "stack_switch.hpp"
 
 namespace hipsim {
@@ -22,14 +23,13 @@ public:
 
 private:
     static void run();
+    void leave(bool for_good);
 
     std::function<void()> body_;
     Mapping stack_;
     Continuation own_;
     Continuation caller_;
-    // For a simulator that is itself built with a sanitizer.
-    [[maybe_unused]] void* tsan_fiber_ = nullptr;
-    [[maybe_unused]] void* tsan_caller_ = nullptr;
+    SanitizerNotes notes_;
 };
 
 }  // namespace hipsim
