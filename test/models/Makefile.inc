@@ -2,8 +2,13 @@
 TESTS += %D%/models.tap %D%/arm.tap
 EXTRA_DIST += \
 	%D%/arm.tap \
+	%D%/ballot_box.pml \
+	%D%/inboxes.pml \
 	%D%/ipc_rendezvous.pml \
+	%D%/launch_order.pml \
 	%D%/lines.pml \
 	%D%/memory.pml \
 	%D%/models.tap \
-	%D%/packets.pml
+	%D%/packets.pml \
+	%D%/protect.pml \
+	%D%/votes.pml
