@@ -129,6 +129,7 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/explain.cpp \
 	%D%/commands/selftest/in_kernel.cpp \
 	%D%/commands/selftest/combinations.cpp \
+	%D%/commands/selftest/one_kernel.cpp \
 	%D%/commands/selftest/parts.hpp \
 	%D%/commands/selftest/report.cpp \
 	%D%/commands/selftest/report.hpp \

@@ -16,7 +16,7 @@
 
 bool flag_in_each_word, two_banks, presence, barrier, retiring, retiring_twice, bounded_delay;
 bool earlier_use; /* Without it the inbox is new, and has this flag in all words: */
-#define FLAG_OF_NEW_INBOX 0
+#define FLAG_OF_NEW_INBOX (CYCLE / 2)
 
 hidden byte data_is_right;
 

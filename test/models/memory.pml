@@ -6,8 +6,7 @@
 #define WRITER 0
 #define READER 1
 
-/* Turns a protection on, unless the variable WITHOUT names it. So one verifier serves all mutants. */
-#define PROTECT(name) c_code { now.name = strcmp(getenv("WITHOUT"), #name) != 0; }
+#include "protect.pml"
 
 /* A process's time goes from one of its releases to the next. */
 byte time[2] = 1;

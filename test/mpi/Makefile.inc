@@ -13,6 +13,7 @@ mpi_test_scripts = \
 	%D%/field_faults.tap \
 	%D%/half_precision.tap \
 	%D%/matrix.tap \
+	%D%/one_kernel.tap \
 	%D%/open_mpi.tap \
 	%D%/operations.tap \
 	%D%/personalities.tap \
@@ -32,7 +33,7 @@ LONG_TESTS += %D%/matrix.tap %D%/cluster.tap %D%/random.tap %D%/huge.tap
 EXTRA_DIST += $(mpi_test_scripts) %D%/harness.sh %D%/huge.tap %D%/mpirun-nodes
 LONG_TESTS += %D%/staging.tap %D%/field_faults.tap %D%/personalities.tap %D%/applications.tap
 LONG_TESTS += %D%/budgets.tap %D%/device_flags.tap %D%/topology.tap %D%/cuda.tap
-LONG_TESTS += %D%/many_ranks.tap
+LONG_TESTS += %D%/many_ranks.tap %D%/one_kernel.tap
 EXTRA_DIST += %D%/applications.tap %D%/many_ranks.tap %D%/melt.lammps
 
 EXTRA_DIST += %D%/parameter_reference.py %D%/personalities.sh
@@ -113,8 +114,10 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/mismatches.cpp \
 	%D%/scenarios/neighbours.cpp \
 	%D%/scenarios/offload.cpp \
+	%D%/scenarios/one_kernel.cpp \
 	%D%/scenarios/operations.cpp \
 	%D%/scenarios/other_components.cpp \
+	%D%/scenarios/overlap.cpp \
 	%D%/scenarios/progress.cpp \
 	%D%/scenarios/random_calls.cpp \
 	%D%/scenarios/repeated_calls.cpp \
@@ -137,6 +140,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/support/half.hpp \
 	%D%/support/job.cpp \
 	%D%/support/job.hpp \
+	%D%/support/kernels.hpp \
 	%D%/support/memory.cpp \
 	%D%/support/memory.hpp \
 	%D%/support/pml_tap.cpp \

@@ -37,3 +37,9 @@ says() {
     launch_scenarios "${@:2}" "${full[@]}"
     expect_lines "$1" '^gpu_tuned: '
 }
+
+# For calls that have to map the buffers themselves, or scratch, from 1 MiB on.
+host_driven() {
+    export OMPI_MCA_coll_gpu_tuned_one_kernel_max_bytes=0
+    "$@"
+}

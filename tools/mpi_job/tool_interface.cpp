@@ -135,7 +135,7 @@ bool has_named_rule_file() {
     return path.front() != '\0';
 }
 
-// Open MPI takes a boolean for an int or for a bool, by release. A little-endian int serves both.
+// Open MPI takes a boolean for an int or for a bool, by release. A little-endian size serves both.
 Switch::Switch(std::string_view name, bool value)
     : variable_(fmt::format("coll_gpu_tuned_{}", name)), value_(value ? 1 : 0) {
     access_parameter(variable_, MPI_T_cvar_read, &earlier_);

@@ -33,7 +33,8 @@ void switch_rule_files_off();
 // True after that only if openmpi-mca-params-override.conf names one.
 bool has_named_rule_file();
 
-// Holds a boolean parameter at `value` for the communicators that are created in its lifetime.
+// Holds a boolean parameter at `value`, or a size at 0, for the communicators that are created in
+// its lifetime.
 class Switch {
 public:
     Switch(std::string_view name, bool value);
@@ -43,8 +44,8 @@ public:
 
 private:
     std::string variable_;
-    int earlier_ = 0;
-    int value_;
+    std::size_t earlier_ = 0;
+    std::size_t value_;
 };
 
 }  // namespace gpu_tuned::job

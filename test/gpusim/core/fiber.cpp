@@ -19,14 +19,16 @@ std::vector<Mapping>& idle_stacks() {
     return *stacks;
 }
 
+// Enough for the largest grid at once, so that a process's mappings do not depend on its calls.
 Mapping take_stack() {
-    if (idle_stacks().empty()) {
+    constexpr int batch = 256;
+    for (int left = idle_stacks().empty() ? batch : 0; left > 0; --left) {
         Mapping stack = map_anonymous(stack_bytes, PROT_READ | PROT_WRITE);
         if (!stack) {
             fault("cannot map a stack for a thread of a kernel");
         }
         mprotect(stack.get(), whole_pages(1), PROT_NONE);
-        return stack;
+        idle_stacks().push_back(std::move(stack));
     }
     Mapping stack = std::move(idle_stacks().back());
     idle_stacks().pop_back();

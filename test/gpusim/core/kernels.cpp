@@ -32,7 +32,7 @@ const Kernel* find_kernel(std::string_view name) {
 }
 
 void refuse_block() {
-    fault("only the kernels of kernels/in_kernel/entry_points.hpp may use blocks and flags");
+    fault("only the kernels of kernels/embed/collectives.hpp may use blocks and flags");
 }
 
 const std::byte* begin_load(Address address, std::size_t bytes, std::size_t alignment) {

@@ -125,6 +125,7 @@ Settings Settings::from_environment() {
         .capacity = static_cast<std::size_t>(number("HIPSIM_MEMORY_MIB", 65536, 0, INT_MAX)) << 20,
         .seed = static_cast<unsigned>(number("HIPSIM_SEED", 1, 0, INT_MAX)),
         .reuse_addresses = number("HIPSIM_REUSE_ADDRESSES", 1, 0, 1) == 1,
+        .coherent = number("HIPSIM_COHERENT", 1, 0, 1) == 1,
         .report = number("HIPSIM_REPORT", 0, 0, 1) == 1,
         .strictness = static_cast<Strictness>(number("HIPSIM_STRICT", 0, 0, 2)),
         .patience = std::chrono::milliseconds(number("HIPSIM_PATIENCE_MS", 60'000, 1, INT_MAX)),

@@ -41,6 +41,7 @@ struct Settings {
     std::size_t capacity;
     unsigned seed;
     bool reuse_addresses;
+    bool coherent;
     bool report;
     Strictness strictness;
     std::chrono::milliseconds patience;          // of a blocking call while nothing moves

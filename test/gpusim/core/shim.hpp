@@ -1,4 +1,4 @@
-// The platform shim that kernels/gpu/entry_points.hpp and kernels/in_kernel/entry_points.hpp ask
+// The platform shim that kernels/gpu/entry_points.hpp and kernels/embed/collectives.hpp ask
 // for.
 #pragma once
 

@@ -181,20 +181,21 @@ bool Streams::try_reach(std::vector<Point> points) {
     }
 }
 
-// Gives each kernel that waits one turn. What it waits for may hang on any work of this process.
-bool Streams::run_round(const std::vector<Point>& points) {
+// Gives each kernel that waits one turn. What it waits for may hang on any work of this process,
+// which a call that `blocks` must therefore run.
+bool Streams::run_round(const std::vector<Point>& points, bool blocks) {
     ++round_;
     round_began_ = Clock::now();
     if (try_reach(points)) {
         return true;
     }
-    try_reach(ends());
+    try_reach(blocks ? ends() : urgent_ends(Clock::now()));
     return false;
 }
 
 void Streams::reach_all(const std::vector<Point>& points, const char* deed) {
     Clock::time_point idle_since = Clock::now();
-    for (std::uint64_t moves_seen = moves_; !run_round(points);) {
+    for (std::uint64_t moves_seen = moves_; !run_round(points, true);) {
         if (std::exchange(moves_seen, moves_) != moves_) {
             idle_since = Clock::now();
             continue;
@@ -226,7 +227,7 @@ bool Streams::poll(const Point& point) {
     if (polls_left == 0) {
         polls_left = 2 + random_below(most_refusals);
     }
-    if (--polls_left == 0 && !run_round({point})) {
+    if (--polls_left == 0 && !run_round({point}, false)) {
         polls_left = 1;
     }
     return point.reached();

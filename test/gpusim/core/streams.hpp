@@ -103,7 +103,7 @@ public:
 private:
     void reach_all(const std::vector<Point>& points, const char* deed);
     [[noreturn]] void give_up(const std::vector<Point>& points, const char* deed) const;
-    bool run_round(const std::vector<Point>& points);
+    bool run_round(const std::vector<Point>& points, bool blocks);
     bool try_reach(std::vector<Point> points);
     bool try_next(Stream& stream);
     [[nodiscard]] std::vector<Point> ends(std::optional<int> device = std::nullopt) const;

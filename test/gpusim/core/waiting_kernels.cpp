@@ -3,8 +3,8 @@
 
 [[maybe_unused]] constexpr bool kernels_wait = true;
 
+#include "kernels/embed/collectives.hpp"
 #include "kernels/gpu/copy.hpp"
 #include "kernels/gpu/pack.hpp"
 #include "kernels/gpu/reduce.hpp"
 #include "kernels/gpu/reductions.hpp"
-#include "kernels/in_kernel/entry_points.hpp"

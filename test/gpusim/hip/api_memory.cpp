@@ -52,7 +52,7 @@ HIPSIM_API Error hipMalloc(Address* result, std::size_t bytes) {
 HIPSIM_API Error hipExtMallocWithFlags(Address* result, std::size_t bytes, unsigned flags) {
     return serve([&](Runtime& runtime) {
         require(flags <= 3);
-        allocate(runtime, result, Kind::device, bytes, flags);
+        allocate(runtime, result, Kind::device, bytes, runtime.settings.coherent ? flags : 0);
     });
 }
 

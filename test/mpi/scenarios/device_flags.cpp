@@ -6,9 +6,8 @@
 #include <cstdio>
 
 #include "mpi_job/gpu_runtime.hpp"
-#include "support/gpu.hpp"
+#include "support/kernels.hpp"
 #include "support/random.hpp"
-#include "support/test_case.hpp"
 
 namespace gpu_tuned::test {
 namespace {
@@ -32,18 +31,7 @@ std::vector<Forcing> forcings(std::string_view algorithm, Protocol protocol = Pr
     return all;
 }
 
-void fail_once(const char* function) {
-    gpu_runtime().library().call<void>("hipsim_fail", function, 1);
-}
-
-void expect_in_kernel(bool wanted, const std::function<void()>& action) {
-    const unsigned long long before = read_counter("in_kernel_calls");
-    action();
-    const unsigned long long calls = read_counter("in_kernel_calls") - before;
-    expect(calls == (wanted ? 1 : 0), "{} calls ran in a kernel", calls);
-}
-
-// Returns how many kernels it launched beside the call's own. Those clear FIFOs.
+// Returns how many kernels it launched beside the call's own. Those are of a set-up.
 std::uint64_t run_in_kernel(const Communicator& comm, Call call) {
     // Like communicators start from the same seed, and old payload in a FIFO must not be right.
     static int calls = 0;
@@ -54,7 +42,7 @@ std::uint64_t run_in_kernel(const Communicator& comm, Call call) {
     }
     TestCase test_case(comm, call.on(Memory::device));
     gpu::reset_counts();
-    expect_in_kernel(true, [&] { test_case.start(); });
+    expect_in_kernel(1, [&] { test_case.start(); });
     const std::uint64_t launches = gpu::count("launches");
     test_case.finish();
     comm.check_algorithm(call);
@@ -67,7 +55,7 @@ std::uint64_t run_in_kernel(const Communicator& comm, Call call) {
 }
 
 void run_ordinarily(const Communicator& comm, const Call& call) {
-    expect_in_kernel(false, [&] { run(comm, call); });
+    expect_in_kernel(0, [&] { run(comm, call); });
 }
 
 Call draw_call(Random& random, const Communicator& comm, Collective collective, std::size_t count) {
@@ -92,7 +80,6 @@ Call draw_call(Random& random, const Communicator& comm, Collective collective, 
 
 SCENARIO(rings_and_trees_take_one_launch) {
     Random random{options().seed};
-    std::uint64_t clearings = 0;
     for (const char* algorithm : {"ring", "tree"}) {
         for (const Protocol protocol : all_protocols) {
             // Small segments make every slot come round again.
@@ -101,17 +88,16 @@ SCENARIO(rings_and_trees_take_one_launch) {
                 const Communicator comm =
                     world().duplicate(forcings(algorithm, protocol, channels, segment_bytes));
                 const std::size_t large = segment_bytes == 0 ? 9001 : 1237;
+                run_in_kernel(comm, {.count = large});  // sets it up
                 for (const Collective collective : collectives_with(algorithm)) {
                     for (const std::size_t count : {1 + random.below(std::size_t{9}), large}) {
-                        clearings +=
-                            run_in_kernel(comm, draw_call(random, comm, collective, count));
+                        expect(run_in_kernel(comm, draw_call(random, comm, collective, count)) == 0,
+                               "it took more than one kernel");
                     }
                 }
             }
         }
     }
-    // For the first FIFOs, for more of them, and when the flags wrap around.
-    expect(clearings <= 3, "{} more kernels ran than calls", clearings);
 }
 
 SCENARIO(long_messages_fill_the_slots) {
@@ -133,14 +119,13 @@ SCENARIO(the_most_channels_run_side_by_side) {
 // A job's flags start near their end. `simple` would believe a high one that it had left behind.
 SCENARIO(flags_wrap_around) {
     using enum Protocol;
-    std::uint64_t clearings = 0;
     for (const Protocol protocol : {simple, ll, ll128, simple}) {
         const Communicator comm = world().duplicate(forcings("ring", protocol, 1, 16));
-        for (int repeat = 0; repeat < 3; ++repeat) {
-            clearings += run_in_kernel(comm, {.count = 700});
+        run_in_kernel(comm, {.count = 700});
+        for (int repeat = 0; repeat < 2; ++repeat) {
+            expect(run_in_kernel(comm, {.count = 700}) == 0, "the host had to help");
         }
     }
-    expect(clearings == 2, "the FIFOs were cleared {} times", clearings);
 }
 
 SCENARIO(a_warm_kernel_call_needs_nothing_new) {
@@ -148,7 +133,7 @@ SCENARIO(a_warm_kernel_call_needs_nothing_new) {
     TestCase test_case(comm, Call{.count = 5000}.on(Memory::device));
     test_case.start();
     gpu::reset_counts();
-    expect_in_kernel(true, [&] { test_case.start(); });
+    expect_in_kernel(1, [&] { test_case.start(); });
     expect(gpu::count("operations") == 1 && gpu::count("waits") == 1,
            "it took {} operations and {} waits", gpu::count("operations"), gpu::count("waits"));
     for (const char* name : {"allocations", "handles_exported", "handles_opened"}) {
@@ -172,10 +157,10 @@ void expect_the_ordinary_bits(const Communicator& comm, MPI_Datatype type, MPI_O
     Allocation ordinary(Memory::device, bytes);
     in_kernel.write(0, input);
     ordinary.write(0, input);
-    expect_in_kernel(true, [&] {
+    expect_in_kernel(1, [&] {
         MPI_Allreduce(MPI_IN_PLACE, in_kernel.data(), bytes / size, type, op, comm.handle());
     });
-    expect_in_kernel(false, [&] {
+    expect_in_kernel(0, [&] {
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Iallreduce(MPI_IN_PLACE, ordinary.data(), bytes / size, type, op, comm.handle(),
                        &request);
@@ -228,8 +213,6 @@ SCENARIO(communicators_take_turns_in_the_kernel) {
     const Communicator whole = world().duplicate(forcings("tree", Protocol::ll));
     const int colour = world().rank() % 2;
     const Communicator half = world().split(colour, 0, forcings("ring", Protocol::ll, 1, 16));
-    run_ordinarily(half,
-                   Call{}.on(Memory::device));  // its GPUs might be shared with the other half
     for (int round = 0; round < 4; ++round) {
         TestCase pending(whole,
                          Call{.count = 50'000, .form = Form::nonblocking}.on(Memory::device));
@@ -266,12 +249,13 @@ SCENARIO(each_variant_once) {
     std::printf("%llu with the cheap fence\n", read_counter("cheap_fence_calls") - before);
 }
 
-SCENARIO(a_failure_before_the_vote_is_a_veto) {
+SCENARIO(a_failure_in_the_set_up_is_a_refusal) {
+    const Communicator comm = world().duplicate(forcings("ring"));
     if (world().rank() == 1) {
-        fail_once("hipModuleLaunchKernel");  // of the kernel that clears new FIFOs
+        fail_once("hipModuleLaunchKernel");  // of the kernel that clears new memory
     }
     for (int call = 0; call < 2; ++call) {
-        run_ordinarily(world().duplicate(forcings("ring")), Call{.count = 100}.on(Memory::device));
+        run_ordinarily(comm, Call{.count = 100}.on(Memory::device));
     }
 }
 

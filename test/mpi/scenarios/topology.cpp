@@ -35,8 +35,8 @@ Communicator with_rings(int channels) {
 }
 
 // Prints how many pairs of GPUs a sum used, with and without a direct link.
-void trace_sum(const Communicator& comm) {
-    const Call call = Call{.count = 64 << 10}.on(Memory::device);
+void trace_sum(const Communicator& comm, std::size_t count = 64 << 10) {
+    const Call call = Call{.count = count}.on(Memory::device);
     TestCase test_case(comm, call);
     gpu::reset_counts();
     expect_served(allreduce, 1, [&] {
@@ -67,6 +67,12 @@ void trace_sum(const Communicator& comm) {
 SCENARIO(trace_one_ring) { trace_sum(with_rings(1)); }
 
 SCENARIO(trace_many_rings) { trace_sum(with_rings(4)); }
+
+SCENARIO(trace_a_medium_and_a_large_default_sum) {
+    const Communicator comm = world().duplicate();
+    trace_sum(comm);
+    trace_sum(comm, (8 << 20) + 64);
+}
 
 // Neighbouring ranks then have no link.
 SCENARIO(take_shuffled_gpus) {

@@ -19,7 +19,7 @@ public:
     explicit Rank(int ranks, const ForcedTable& forced = {})
         : ranks_(ranks),
           planner_(process_, Topology(0, std::vector<int>(ranks)), Policy(nullptr, forced), links_,
-                   false, false, false) {
+                   {}) {
         process_.services = FakeMpi::services();
         process_.services.describe_datatype = [](void* type, gpu_tuned_datatype* description) {
             ++datatypes_described;

@@ -6,7 +6,6 @@
 
 #include "../../faults/refusals.hpp"
 #include "device/simulated.hpp"
-#include "plan/kernel_program.hpp"
 #include "transport/local_node.hpp"
 #include "transport/node_link.hpp"
 
@@ -53,26 +52,6 @@ device::SharedAllocation rts_of(Peer& peer, std::size_t bytes) {
         return device::owner_of(memory)->share(memory, bytes).value_or(device::SharedAllocation{});
     });
 }
-
-// Rank 0 sends to rank 1, which has the FIFOs for that and no more.
-struct TwoKernels {
-    TwoKernels() {
-        sender.channels = receiver.channels = 2;
-        sender.send_conns.links[sender.send_conns.count++] = {1, 0};
-        receiver.recv_conns.links[receiver.recv_conns.count++] = {0, 0};
-    }
-
-    [[nodiscard]] bool are_refused() const {
-        constexpr std::size_t bytes = 2 * kernels::in_kernel::fifo::bytes;
-        const std::array<KernelPeer, 2> peers{{{&sender, mib, bytes}, {&receiver, mib, bytes}}};
-        kernels::in_kernel::Arguments arguments{};
-        return is_refused("rank 1 has no FIFO for rank 0",
-                          [&] { connect_links(arguments, 0, peers); });
-    }
-
-    ConnTable sender;
-    ConnTable receiver;
-};
 
 }  // namespace
 
@@ -180,18 +159,6 @@ SIMULATED_TEST(rendezvous, an_rts_for_an_impossible_range_is_not_opened) {
     }
     ck_assert_uint_eq(count("handles_opened"), 0);
     notices.expect_one_with("described its memory wrongly");
-}
-
-TEST(conn_table, must_have_the_far_end_of_a_link_within_its_fifos) {
-    ck_assert(!TwoKernels().are_refused());
-    const auto is_refused_after = [](auto damage) {
-        TwoKernels kernels;
-        damage(kernels.receiver);
-        return kernels.are_refused();
-    };
-    ck_assert(is_refused_after([](ConnTable& far) { far.recv_conns.links[0].conn_index = 1; }));
-    ck_assert(is_refused_after([](ConnTable& far) { far.recv_conns.rows[0] = 1; }));
-    ck_assert(is_refused_after([](ConnTable& far) { far.recv_conns.count = UINT32_MAX; }));
 }
 
 }  // namespace gpu_tuned::test

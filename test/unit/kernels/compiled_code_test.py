@@ -35,8 +35,9 @@ LL, LL128, SIMPLE, CHEAP = (
 ARGUMENT_BYTES = {
     "gpu_tuned_copy": 1552,
     "gpu_tuned_(un)?pack": 72,
-    "gpu_tuned_coll_clear": 16,
-    "gpu_tuned_coll_.*": 344,
+    "gpu_tuned_fill": 24,
+    "gpu_tuned_coll_direct": 216,
+    "gpu_tuned_coll_.*": 88,
     ".*": 1040,  # the reductions
 }
 

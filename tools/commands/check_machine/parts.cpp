@@ -102,7 +102,11 @@ constexpr const char* default_paths =
     "streams,visibility,protocols,forms,types,algorithms,fallbacks";
 
 CommandLine selftest(const Setup& setup, Budget budget) {
-    return selftest_of(setup, budget, device_ranks(setup), default_paths);
+    // Ranks that share a GPU would skip every case of the one kernel.
+    const bool has_own_gpus = device_ranks(setup) <= setup.gpus.count;
+    const std::string parts =
+        std::string(has_own_gpus ? "one-kernel-visibility,one-kernel," : "") + default_paths;
+    return selftest_of(setup, budget, device_ranks(setup), parts.c_str());
 }
 
 CommandLine selftest_shared(const Setup& setup, Budget budget) {

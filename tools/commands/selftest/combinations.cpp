@@ -1,6 +1,7 @@
 // Every algorithm, protocol, type, call form and fallback, in each size class.
 #include "commands/selftest/parts.hpp"
 #include "mpi_job/session.hpp"
+#include "mpi_job/tool_interface.hpp"
 
 namespace gpu_tuned::selftest {
 namespace {
@@ -55,6 +56,7 @@ std::vector<Call> fallback_calls(Collective collective, const std::vector<Memory
 }  // namespace
 
 void check_algorithms(TestRunner& runner) {
+    const Switch host_driven("one_kernel_max_bytes", false);
     for (const Collective collective : all_collectives()) {
         for (const Algorithm& algorithm : algorithms_of(collective)) {
             check_both_placements(runner, world().forced({&algorithm}), on_device(collective));
@@ -64,6 +66,7 @@ void check_algorithms(TestRunner& runner) {
 
 // Each algorithm meets each protocol, each size class and several channels, in three of the cases.
 void check_protocols(TestRunner& runner) {
+    const Switch host_driven("one_kernel_max_bytes", false);
     std::size_t turn = 0;
     for (const Collective collective : all_collectives()) {
         for (const Algorithm& algorithm : algorithms_of(collective)) {

@@ -1,4 +1,4 @@
-// In-kernel collectives, which are off by default.
+// In-kernel rings and trees, which are off by default.
 #include <list>
 
 #include "commands/selftest/parts.hpp"

@@ -33,6 +33,10 @@ void measure(TestRunner& runner, const job::Communicator& comm, const std::strin
              Path path);
 void check_speed(TestRunner& runner);
 
+// one_kernel.cpp
+void check_one_kernel(TestRunner& runner);
+void check_one_kernel_visibility(TestRunner& runner);
+
 // in_kernel.cpp
 void check_in_kernel(TestRunner& runner);
 void check_in_kernel_visibility(TestRunner& runner);

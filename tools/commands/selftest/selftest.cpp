@@ -28,6 +28,8 @@ constexpr auto all_parts = std::to_array<Part>({
     {"fallbacks", check_fallbacks, false},
     {"streams", check_streams, false},
     {"visibility", check_visibility},
+    {"one-kernel", check_one_kernel},
+    {"one-kernel-visibility", check_one_kernel_visibility},
     {"speed", check_speed, false},
     {"flags", check_in_kernel},
     {"flags-visibility", check_in_kernel_visibility},
@@ -49,7 +51,7 @@ struct SelftestOptions {
                    Option("--only PART,...", only, "Run just these",
                           std::views::transform(all_parts, &Part::name))
                        .repeatable(),
-                   {"--seconds N", seconds, "Length of each of the three long runs"},
+                   {"--seconds N", seconds, "Length of each of the four long runs"},
                    {"--max-bytes SIZE", max_bytes, "Leave out larger messages", 1 << 10, 256 << 20},
                    Option("--time-limit N", time_limit,
                           "Skip the cases that do not fit in N seconds")

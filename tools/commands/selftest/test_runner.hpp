@@ -27,7 +27,7 @@ struct SizeClass {
 };
 
 // How a case has to run, or else it does not show what it is meant to.
-enum class Path : std::uint8_t { any, full_fence_kernel, cheap_fence_kernel };
+enum class Path : std::uint8_t { any, direct_kernel, full_fence_kernel, cheap_fence_kernel };
 
 struct Speed {
     std::string setting;

@@ -4,6 +4,7 @@
 
 #include "commands/selftest/parts.hpp"
 #include "mpi_job/session.hpp"
+#include "mpi_job/tool_interface.hpp"
 
 namespace gpu_tuned::selftest {
 
@@ -23,6 +24,9 @@ void soak(TestRunner& runner, const std::vector<SoakCase>& cases, Path path) {
     std::list<Repeated> all;
     for (std::size_t index = 0; index < runner.size_classes.size(); ++index) {
         const SizeClass& size_class = runner.size_classes[index];
+        if (path == Path::direct_kernel && index + 1 == runner.size_classes.size()) {
+            break;
+        }
         if (!size_class.restriction.empty()) {
             runner.results.skip(size_class.restriction);
             continue;
@@ -47,13 +51,15 @@ void soak(TestRunner& runner, const std::vector<SoakCase>& cases, Path path) {
 
 void check_visibility(TestRunner& runner) {
     using enum Collective;
+    const Switch host_driven("one_kernel_max_bytes", false);
+    const Communicator all = world().duplicate();
     const Communicator ring = world().forced({algorithm_named(allreduce, "ring")});
     std::vector<SoakCase> cases{{&ring, {allreduce}},
-                                {&world(), {.form = Form::persistent, .in_place = true}},
-                                {&world(), {.form = Form::nonblocking}}};
+                                {&all, {.form = Form::persistent, .in_place = true}},
+                                {&all, {.form = Form::nonblocking}}};
     for (const Collective collective :
          {allreduce, reduce, bcast, allgather, reduce_scatter_block, alltoall}) {
-        cases.push_back({&world(), {collective}});
+        cases.push_back({&all, {collective}});
     }
     soak(runner, cases, Path::any);
 }

@@ -29,7 +29,9 @@ Bootstrap::Bootstrap(Purpose purpose, const CallTracker& tracker, Links& links,
       oob_(comm_, links),
       peer_infos_(comm_.ranks) {
     PeerInfo& mine = peer_infos_[comm_.rank];
-    mine.node = comm_.services().first_rank_on_this_node(comm_.handle);
+    // The progress thread may be here in the first case, and must not call Open MPI.
+    mine.node =
+        tracker.sees_all_logs() ? 0 : comm_.services().first_rank_on_this_node(comm_.handle);
     mine.call_record = tracker.call_record();
     mine.affinity = CpuAffinity::of_this_thread();
     describe_gpu(mine, gpu);

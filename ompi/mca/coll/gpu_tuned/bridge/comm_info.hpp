@@ -22,6 +22,7 @@ struct CommInfo {
     ForcedTable forced;
     bool device_flags = settings().device_flags;
     bool cheap_fence = settings().cheap_fence;
+    std::size_t one_kernel_max_bytes = settings().one_kernel_max_bytes;
     bool check_arguments = settings().check_arguments;
     bool reproducible = settings().reproducible;
 };

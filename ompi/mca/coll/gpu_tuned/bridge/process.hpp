@@ -8,12 +8,21 @@ namespace gpu_tuned {
 
 // What holds for the whole process between MPI_Init and MPI_Finalize.
 struct Process {
-    [[nodiscard]] bool uses_threads() const { return *traits.uses_threads; }
+    // Whether any thread may call Open MPI at any time.
+    [[nodiscard]] bool is_thread_multiple() const { return *traits.uses_threads; }
+    // Whether several may be in the component at once.
+    [[nodiscard]] bool uses_threads() const { return has_threads; }
+    // For each new communicator, since a later session may ask for threads.
+    void note_thread_level() {
+        if (!has_threads && is_thread_multiple()) {
+            has_threads = true;
+        }
+    }
 
     gpu_tuned_services services{};
     const gpu_tuned_settings* settings = nullptr;
     gpu_tuned_process traits{};
-    bool kernel_waits = false;                // never with several threads
+    bool has_threads = false;                 // the application's, or the progress thread
     std::atomic<bool> is_finalizing = false;  // the application makes no more calls
 };
 

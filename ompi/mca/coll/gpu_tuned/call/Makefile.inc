@@ -10,7 +10,6 @@ libcore_la_SOURCES += \
 	%D%/call_signature.hpp \
 	%D%/default_stream.cpp \
 	%D%/default_stream.hpp \
-	%D%/freed_memory.hpp \
 	%D%/kept_steps.hpp \
 	%D%/layout_owners.cpp \
 	%D%/layout_owners.hpp \

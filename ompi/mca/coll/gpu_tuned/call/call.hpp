@@ -4,11 +4,11 @@
 #include <exception>
 #include <utility>
 
+#include "bridge/process.hpp"
 #include "call/argument_record.hpp"
 #include "call/bounce_buffers.hpp"
 #include "call/call_signature.hpp"
 #include "call/default_stream.hpp"
-#include "call/freed_memory.hpp"
 #include "call/kept_steps.hpp"
 #include "call/overlap.hpp"
 #include "call/reduce_scatter_passes.hpp"
@@ -64,7 +64,7 @@ struct Call {
     // runs.
     void begin(bool is_blocking) {
         if (device::has_seen_gpu_memory()) [[unlikely]] {
-            release_freed_gpu_memory(process, is_blocking);
+            device::release_freed_memory(is_blocking);
             if (process.settings->wait_for_default_stream) {
                 default_stream.begin({&operands.input, &operands.output, &bounce.before.input,
                                       &bounce.after.output});
@@ -114,7 +114,8 @@ struct Call {
     std::uint64_t bytes = 0;     // of the larger of this rank's buffers
     bool size_is_common = true;  // `bytes` is the same on all ranks
     bool commutative = true;
-    bool gpus_in_use = false;  // the process may have GPU memory
+    bool gpus_in_use = false;         // the process may have GPU memory
+    bool runs_in_background = false;  // as a request that the progress thread advances
     // The same counts and handles, with any buffers that are apart, will always give this same
     // call.
     bool repeatable = false;

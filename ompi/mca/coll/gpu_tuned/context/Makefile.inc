@@ -6,6 +6,9 @@ libcore_la_SOURCES += \
 	%D%/in_order.hpp \
 	%D%/job_bootstrap.cpp \
 	%D%/job_bootstrap.hpp \
+	%D%/on_gpus.cpp \
+	%D%/progress_thread.cpp \
+	%D%/progress_thread.hpp \
 	%D%/request.cpp \
 	%D%/request.hpp \
 	%D%/waiting_thread.hpp

@@ -50,17 +50,12 @@ Context::Ready::Ready(CommConfig config, Context& context)
       planner(context.comm_.process,
               Topology(context.comm_.rank, std::move(config.nodes), std::move(config.topo_ranks)),
               Policy(config.settings.rules, config.settings.forced, config.job_has_gpus), links,
-              context.form_ == CallForm::persistent, config.settings.reproducible,
-              config.settings.device_flags && context.form_ == CallForm::blocking),
+              {context.form_, config.settings.reproducible, config.settings.device_flags,
+               context.comm_.one_kernel_max_bytes}),
       bootstrapped_without_gpus(!config.job_has_gpus &&
                                 config.bootstraps == CommConfig::Bootstraps::never),
-      only_executes(!config.settings.device_flags && !config.settings.check_arguments &&
-                    !config.settings.reproducible && !context.tolerates_faults_) {
-    if (config.settings.device_flags) {
-        device_executor = std::make_unique<DeviceExecutor>(
-            context.comm_, links, context.watchdog_, planner.nodes(),
-            context.connections().region() != nullptr);
-    }
+      only_executes(!config.settings.check_arguments && !config.settings.reproducible &&
+                    !context.tolerates_faults_) {
     if (config.settings.check_arguments && context.comm_.ranks > 1) {
         check = std::make_unique<ArgumentCheck>(context.tracker_, links);
     }
@@ -124,7 +119,7 @@ void Context::configure(CommConfig config) {
 // One that may have met GPU memory is not kept, so that it holds on to none.
 bool Context::detach() noexcept {
     if (call_ != nullptr || is_drained_ || is_interrupted() || !has_inherited_config_ ||
-        ready_->device_executor || ready_->check || device::has_seen_gpu_memory()) {
+        ready_->check || device::has_seen_gpu_memory()) {
         return false;
     }
     if (!connections_ || !connections_->region_ref) {
@@ -240,7 +235,8 @@ bool Context::execute_after_default_stream() {
     phase_ = Phase::executing;
     const StandardFloatMode mode(needs_standard_float_mode());
     matching_.begin_call(*call_, ready_->planner);
-    if (ready_->planner.is_latest(*call_) && ready_->executor.can_repeat()) {
+    if (ready_->planner.is_latest(*call_) && ready_->executor.can_repeat() &&
+        !tracker_.intends_to_vote()) {
         note_algorithm(*call_->plan->choice.algorithm);
         ready_->executor.repeat();
     } else {
@@ -261,21 +257,19 @@ bool Context::execute_after_default_stream() {
     ready_->planner.note_run(*call_);
     note_algorithm(*plan.choice.algorithm);
     report_row_ = plan.report_row;
-    if (report_row_ != nullptr || ready_->device_executor) {
-        call_->plan = nullptr;  // no warm path: that skips the timing and the agreement below
-    }
     if (report_row_ != nullptr && call_->passes.is_first()) {
         started_ = std::chrono::steady_clock::now();
     }
-    if (ready_->device_executor && !is_among_neighbours(call_->shape.collective)) [[unlikely]] {
-        matching_.has_received = true;  // for the launch infos, which every rank sends first
-        if (ready_->device_executor->run(*call_, plan.for_kernel(), form_ == CallForm::blocking)) {
-            note_algorithm(*plan.for_kernel().choice.algorithm);
-            report_row_ = plan.for_kernel().report_row;
-            return end_execution();
-        }
-        matching_.has_received = false;
+    if (tracker_.intends_to_vote() && start_on_gpus(false)) [[unlikely]] {
+        return;
     }
+    if (report_row_ != nullptr) {
+        call_->plan = nullptr;  // no warm path: that skips the timing
+    }
+    start_host_engine(plan);
+}
+
+void Context::start_host_engine(Plan& plan) {
     if (plan.is_bound) [[likely]] {
         ready_->executor.start(plan.bound, call_->operands, plan.gpu_options);
     } else {
@@ -341,6 +335,9 @@ bool Context::execute_after_default_stream() {
     if (phase_ == Phase::bootstrapping) {
         return advance_bootstrap();
     }
+    if (phase_ == Phase::on_gpus) {
+        return advance_on_gpus();
+    }
     if (phase_ == Phase::awaiting_default_stream) {
         return execute_after_default_stream();
     }
@@ -390,14 +387,21 @@ bool Context::advance_bootstrap() {
     take_size_of(smallest);
     const bool some_rank_is_idle = call_->size_is_common && smallest.signature.bytes == 0;
     if (form_ == CallForm::persistent && !ready_->bootstrapped_without_gpus && !some_rank_is_idle) {
-        matching_.begin_oob();
-        ready_->peer_buffers =
-            std::make_unique<PeerBuffers>(*call_, ready_->planner.plan(*call_).schedule,
-                                          ready_->links, comm_.settings().ipc_min_bytes);
+        if (!tracker_.intends_to_vote() || !start_on_gpus(true)) {
+            map_peer_buffers();
+        }
     } else {
         end_bootstrap();
     }
     return true;
+}
+
+void Context::map_peer_buffers() {
+    phase_ = Phase::bootstrapping;
+    matching_.begin_oob();
+    ready_->peer_buffers =
+        std::make_unique<PeerBuffers>(*call_, ready_->planner.plan(*call_).schedule, ready_->links,
+                                      comm_.settings().ipc_min_bytes);
 }
 
 // Before the first plan, from which a persistent call takes the peers whose buffers it maps.
@@ -515,6 +519,7 @@ void Context::end_call() {
     const auto leave = [](Context* context) {
         context->tracker_.fail();
         if (context->ready_) {
+            context->ready_->abandon_kernel();
             context->ready_->executor.abandon();
             context->ready_->copier.abandon();
             context->ready_->links.unmap();
@@ -531,6 +536,7 @@ void Context::end_call() {
 std::optional<gpu_tuned_status> Context::drain() {
     if (ready_) {
         mark_aborted();
+        ready_->abandon_kernel();
         ready_->executor.abandon();
         ready_->copier.abandon();
     }

@@ -27,6 +27,7 @@ struct ContextResources {
     std::shared_ptr<const JobConfig> job;  // between MPI_Init and MPI_Finalize
     FailedCommunicators failed;
     StatusQueryServer query_server;
+    DeviceEngine device_engine;
 };
 
 // Runs a sequence of calls that every rank makes in the same order, one at a time, over links that
@@ -88,6 +89,11 @@ public:
         return is_plain && ready_->planner.has_plan_for(call) ? call.plan : nullptr;
     }
 
+    // Whether advance() needs nothing of Open MPI, so that any thread may call it.
+    [[nodiscard]] bool needs_only_shared_memory() const {
+        return !tolerates_faults_ && (tracker_.sees_all_logs() || comm_.ranks == 1);
+    }
+
     // The communicator has been revoked or has lost a rank. Even a finished call has then failed,
     // for it may have read a peer's GPU memory after that peer had left.
     [[nodiscard]] bool is_interrupted() const {
@@ -108,6 +114,7 @@ private:
         awaiting_default_stream,
         copying_in,
         in_order,
+        on_gpus,
         executing,
         between_passes,
         rewinding,
@@ -130,10 +137,16 @@ private:
     struct Ready {
         Ready(CommConfig config, Context& context);
 
+        void abandon_kernel() const noexcept {
+            if (device_executor) {
+                device_executor->abandon();
+            }
+        }
+
         Links& links;
         Planner planner;
         std::unique_ptr<PeerBuffers> peer_buffers;        // of a persistent call
-        std::unique_ptr<DeviceExecutor> device_executor;  // with coll_gpu_tuned_device_flags
+        std::unique_ptr<DeviceExecutor> device_executor;  // from the first call that has a vote
         std::unique_ptr<ArgumentCheck> check;
         Executor executor;
         Copier copier;
@@ -170,6 +183,10 @@ private:
     bool execute_after_default_stream();
     void execute();
     void execute_afresh();
+    void start_host_engine(Plan& plan);
+    bool start_on_gpus(bool only_prepares);
+    bool advance_on_gpus();
+    void map_peer_buffers();
     void resize(const Resize& wanted);
     void end_execution();
     void end_call();

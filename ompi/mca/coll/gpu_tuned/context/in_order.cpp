@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "decision/in_kernel.hpp"
+
 namespace gpu_tuned {
 
 [[gnu::noinline, gnu::flatten]] void Context::start_afresh(Call& call) {
@@ -12,6 +14,9 @@ namespace gpu_tuned {
     call_ = &call;
     phase_ = Phase::executing;
     watchdog_.note_new_call();
+    if (call.gpus_in_use && call.operands.gpu() != nullptr && may_vote_on(call.shape.collective)) {
+        tracker_.intend_to_vote();
+    }
     if (!is_settled_) [[unlikely]] {
         return start_unsettled();
     }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bridge/guard.hpp"
+#include "common/log.hpp"
 #include "context/in_order.hpp"
 
 namespace gpu_tuned {
@@ -35,14 +36,20 @@ void ProgressQueue::await_turn(RequestQueue& queue) {
                           std::memory_order_relaxed);
 }
 
-RequestQueue* ProgressQueue::next_in_turn() {
+// For the progress thread, null also if the next is none of its business.
+RequestQueue* ProgressQueue::next_in_turn(Caller caller) {
     const auto lock = lock_if_threaded();
     if (awaiting_turn_.empty()) {
         return nullptr;
     }
+    RequestQueue& queue = awaiting_turn_.pop();
+    if (caller == Caller::progress_thread && queue.in_background == 0) {
+        awaiting_turn_.push(queue);
+        return nullptr;
+    }
     awaiting_count_.store(awaiting_count_.load(std::memory_order_relaxed) - 1,
                           std::memory_order_relaxed);
-    return &awaiting_turn_.pop();
+    return &queue;
 }
 
 [[gnu::flatten]] void ProgressQueue::recycle(Request& request) {
@@ -70,21 +77,28 @@ void ProgressQueue::end_bootstrap(std::atomic<int>& of_communicator) {
     --bootstraps_;
 }
 
-// For an active queue that no other thread can reach. If `may_defer`, what ends may be left for
-// the next turn to complete, which makes the application's wait drive Open MPI's progress.
-[[gnu::flatten, gnu::noinline]] bool ProgressQueue::give_turn(RequestQueue& queue, bool may_defer) {
+// For an active queue that no other thread can reach. At a start, what ends may be left for the
+// next turn to complete, which makes the application's wait drive Open MPI's progress.
+[[gnu::flatten, gnu::noinline]] bool ProgressQueue::give_turn(RequestQueue& queue, Caller caller) {
+    const bool avoids_open_mpi = caller == Caller::progress_thread;
     bool& advances = is_advancing();
     advances = true;
-    const bool changed = queue.advance();
+    const bool changed = queue.advance(avoids_open_mpi);
     advances = false;
 
-    const bool defers = may_defer && !queue.ended.empty() && timer_.has_expired();
+    const bool defers = !queue.ended.empty() &&
+                        (avoids_open_mpi || (caller == Caller::start && timer_.has_expired()));
     RequestList ended = defers ? RequestList() : std::exchange(queue.ended, {});
     Request* freed = nullptr;
     {
         const auto lock = lock_if_threaded();
         while (!queue.started.empty()) {
             queue.waiting.push(queue.started.pop());
+        }
+        if (const int count = queue.ended_in_background; count > 0) [[unlikely]] {
+            queue.ended_in_background = 0;
+            queue.in_background -= count;
+            in_background_ -= count;
         }
         if (!queue.is_preparing() && queue.freed != nullptr) {
             freed = queue.freed;
@@ -119,6 +133,10 @@ void ProgressQueue::activate(RequestQueue& queue, Request* request) {
         const auto lock = lock_if_threaded();
         if (request != nullptr) {
             (queue.is_active ? queue.started : queue.waiting).push(*request);
+            if (request->call.runs_in_background) [[unlikely]] {
+                ++queue.in_background;
+                ++in_background_;
+            }
         }
         if (std::exchange(queue.is_active, true)) {
             return;
@@ -127,10 +145,11 @@ void ProgressQueue::activate(RequestQueue& queue, Request* request) {
             return await_turn(queue);
         }
     }
-    give_turn(queue, true);
+    give_turn(queue, Caller::start);
 }
 
-bool RequestQueue::advance() {
+bool RequestQueue::advance(bool avoids_open_mpi) {
+    avoids_open_mpi_ = avoids_open_mpi;
     bool changed = false;
     if (is_preparing()) {
         if (!take_turns(*preparing_, changed)) {
@@ -140,6 +159,9 @@ bool RequestQueue::advance() {
     }
     while (!waiting.empty()) {
         Request& request = waiting.front();
+        if (avoids_open_mpi && request.call.operands.reducer.has_function()) [[unlikely]] {
+            break;
+        }
         if (request.refused_before > 0) [[unlikely]] {
             context_.skip(std::exchange(request.refused_before, 0));
         }
@@ -148,8 +170,10 @@ bool RequestQueue::advance() {
             break;
         }
         request.status = *status == GPU_TUNED_OK ? status_at_end(request.call) : *status;
+        ended_in_background += request.call.runs_in_background ? 1 : 0;
         ended.push(waiting.pop());
     }
+    needs_only_shared_memory_.store(context_.needs_only_shared_memory(), std::memory_order_relaxed);
     return changed;
 }
 
@@ -191,7 +215,7 @@ void RequestQueue::advance_context(Call& call, bool& changed) {
     }
     for (int turn = 0; turn < most_turns && !context_.finished(); ++turn) {
         if (!context_.advance()) {
-            return context_.run_watchdog();
+            return avoids_open_mpi_ ? void() : context_.run_watchdog();
         }
         changed = true;
     }
@@ -267,6 +291,8 @@ void ProgressQueue::release(Request& request) {
 }
 
 void ProgressQueue::clear() {
+    stop_thread();
+    in_background_ = 0;
     awaiting_turn_ = {};
     awaiting_count_ = 0;
     for (; idle_count_ > 0; --idle_count_) {
@@ -282,22 +308,81 @@ void ProgressQueue::start(Request& request) {
     request.call.begin(false);
     if (request.queue == nullptr) {
         process_.services.complete_request(request.owner, status_at_end(request.call));
-    } else {
-        activate(*request.queue, &request);
+        return;
+    }
+    const bool runs_in_background = request.call.gpus_in_use && prepares_thread_for(request);
+    request.call.runs_in_background = runs_in_background;
+    activate(*request.queue, &request);
+    if (runs_in_background) [[unlikely]] {
+        thread_.load()->wake();
     }
 }
 
 // One queue at a time, so that a function that blocks holds up no other.
 bool ProgressQueue::give_turns() {
     std::size_t turns = awaiting_count_.load(std::memory_order_relaxed);
-    if (process_.kernel_waits || is_advancing()) {
+    if (is_advancing()) {
         return false;
     }
     bool changed = false;
-    for (RequestQueue* queue = nullptr; turns > 0 && (queue = next_in_turn()) != nullptr; --turns) {
-        changed |= give_turn(*queue, false);
+    for (RequestQueue* queue = nullptr;
+         turns > 0 && (queue = next_in_turn(Caller::open_mpi)) != nullptr; --turns) {
+        changed |= give_turn(*queue, Caller::open_mpi);
     }
     return changed;
 }
+
+// True if the progress thread is there for the request. Locks come into use with that thread, which
+// must not happen in the middle of a turn.
+[[gnu::noinline]] bool ProgressQueue::prepares_thread_for(const Request& request) {
+    const Operands& operands = request.call.operands;
+    const bool can_advance =
+        process_.is_thread_multiple() ||
+        (request.queue->needs_only_shared_memory() && !operands.reducer.has_function());
+    if (!can_advance || operands.gpu() == nullptr || !process_.settings->progress_thread ||
+        (!process_.uses_threads() && is_advancing())) {
+        return false;
+    }
+    if (thread_ != nullptr) {
+        return true;
+    }
+    if (!process_.has_threads) {
+        process_.has_threads = true;
+    }
+    const std::scoped_lock lock(mutex_);
+    try {
+        if (thread_ == nullptr) {
+            thread_ = new ProgressThread([this] { return give_turns_in_background(); });
+        }
+    } catch (const std::exception& error) {
+        warn_once(
+            "progress thread",
+            fmt::format("cannot start a progress thread ({}); non-blocking calls advance only "
+                        "inside MPI calls",
+                        error.what()));
+    }
+    return thread_ != nullptr;
+}
+
+ProgressThread::Turn ProgressQueue::give_turns_in_background() {
+    using enum ProgressThread::Turn;
+    if (in_background_ == 0) {
+        return no_work;
+    }
+    bool changed = false;
+    if (process_.is_thread_multiple()) {
+        changed = give_turns();
+        process_.services.progress();
+        return changed ? moved : idle;
+    }
+    for (std::size_t turns = awaiting_count_; turns > 0; --turns) {
+        if (RequestQueue* queue = next_in_turn(Caller::progress_thread)) {
+            changed |= give_turn(*queue, Caller::progress_thread);
+        }
+    }
+    return changed ? moved : idle;
+}
+
+void ProgressQueue::stop_thread() { delete thread_.exchange(nullptr); }
 
 }  // namespace gpu_tuned

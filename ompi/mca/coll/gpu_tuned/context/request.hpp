@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "context/context.hpp"
+#include "context/progress_thread.hpp"
 #include "oob/tag_space.hpp"
 
 namespace gpu_tuned {
@@ -52,6 +53,7 @@ public:
     void attach(const CommInfo& comm, int first_tag, const RegionPlace& place) {
         communicator_ = comm.handle;
         context_.attach(first_tag, place);
+        needs_only_shared_memory_ = context_.needs_only_shared_memory();
     }
 
     // The context of a persistent call bootstraps before the first request has its turn.
@@ -59,17 +61,22 @@ public:
     [[nodiscard]] bool is_preparing() const { return preparing_ != nullptr; }
     [[nodiscard]] bool has_work() const { return is_preparing() || !waiting.empty(); }
     // Does what can be done without waiting, and moves requests from `waiting` to `ended`.
-    bool advance();
+    // If it `avoids_open_mpi`, it stops at a call that needs Open MPI or the application's code.
+    bool advance(bool avoids_open_mpi);
+    // As Context's, after its last turn.
+    [[nodiscard]] bool needs_only_shared_memory() const { return needs_only_shared_memory_; }
 
-    // These two are the advancing thread's.
+    // These three are the advancing thread's.
     RequestList waiting;
     RequestList ended;
+    int ended_in_background = 0;  // how many of those the progress thread is still at work for
 
     // These are under the lock of the ProgressQueue.
     RequestList started;       // and not yet among `waiting`
     bool is_active = false;    // it awaits its turn, or is having it
     Request* freed = nullptr;  // its owner, if the application has freed that during the bootstrap
     std::atomic<int>* bootstraps = nullptr;  // its communicator's count, while it is among them
+    int in_background = 0;  // its unfinished requests that the progress thread advances
     RequestQueue* next = nullptr;
 
 private:
@@ -81,13 +88,19 @@ private:
     Context context_;
     Call* preparing_ = nullptr;
     bool has_started_call_ = false;
+    bool avoids_open_mpi_ = false;  // in this turn
     std::atomic<bool> failed_ = false;
+    std::atomic<bool> needs_only_shared_memory_ = context_.needs_only_shared_memory();
 };
 
 // The requests of one process. Its active RequestQueues take turns.
+//
+// From the first request with device buffers on, the progress thread gives them turns too. Unless
+// Open MPI is thread-safe, it serves only queues that need none of it, and leaves the watchdog and
+// the completion of requests to the application's next call.
 class ProgressQueue {
 public:
-    explicit ProgressQueue(const Process& process) : process_(process) {}
+    explicit ProgressQueue(Process& process) : process_(process) {}
 
     // Requests are pooled, so that a warm call allocates nothing.
     Request& acquire();
@@ -97,6 +110,8 @@ public:
     void release(Request& request);
     // Frees the pool, and forgets any request that the application left running.
     void clear();
+    // Before Open MPI or the GPUs are shut down.
+    void stop_thread();
 
     // Begins the bootstrap of a persistent request, and counts it in `bootstraps` until that has
     // ended. If it has device buffers, waits until then; a program with host buffers goes on at
@@ -111,19 +126,23 @@ public:
     bool progress() { return awaiting_count_.load(std::memory_order_relaxed) > 0 && give_turns(); }
 
 private:
+    enum class Caller : std::uint8_t { start, open_mpi, progress_thread };
+
     inline std::unique_lock<std::mutex> lock_if_threaded();
     // Open MPI may run its progress loop inside a call that we make to it, and a callback there may
     // start another request.
     inline bool& is_advancing();
     inline void await_turn(RequestQueue& queue);
-    inline RequestQueue* next_in_turn();
+    inline RequestQueue* next_in_turn(Caller caller);
     void recycle(Request& request);
     void end_bootstrap(std::atomic<int>& of_communicator);
-    bool give_turn(RequestQueue& queue, bool may_defer);
+    bool give_turn(RequestQueue& queue, Caller caller);
     bool give_turns();
+    [[nodiscard]] bool prepares_thread_for(const Request& request);
+    ProgressThread::Turn give_turns_in_background();
     inline void activate(RequestQueue& queue, Request* request);
 
-    const Process& process_;
+    Process& process_;
     bool is_advancing_ = false;  // without threads
     std::mutex mutex_;
     IntrusiveQueue<RequestQueue> awaiting_turn_;
@@ -135,6 +154,9 @@ private:
     const void* first_id_op_ = nullptr;
     std::array<Request*, 3> idle_id_rounds_{};
     ProgressTimer timer_;
+    std::atomic<int> in_background_ = 0;  // of all queues
+    // Plain, so that a program which exits without MPI_Finalize does not wait for it.
+    std::atomic<ProgressThread*> thread_ = nullptr;
 };
 
 }  // namespace gpu_tuned

@@ -18,6 +18,10 @@ bool applies(const FixedRow& row, const Query& query) {
     if (row.collective != query.collective || !row.may_serve(query.attributes.nodes)) {
         return false;
     }
+    if ((row.where == FixedRow::Where::gpus && !query.on_gpus) ||
+        (row.where == FixedRow::Where::sparse_gpus && !(query.on_gpus && query.gpus_lack_links))) {
+        return false;
+    }
     return row.where == FixedRow::Where::cluster
                ? !query.attributes.lopsided
                : static_cast<std::uint64_t>(query.attributes.ranks) <= row.max_members;

@@ -11,9 +11,36 @@ constexpr std::uint64_t any = unbounded;
 constexpr std::uint64_t KiB = 1024;
 constexpr std::uint64_t MiB = 1024 * KiB;
 
+// Two rings, each in both directions, and segments that are worth a launch.
+constexpr OptionalParams along_links{.channels = 4, .segment_bytes = MiB};
+
 // clang-format off
 constexpr FixedRow rows[] = {
 #include "decision/fixed_cluster_rows.inc"
+
+    // For ranks with GPUs of their own. docs/algorithms.md has the reasoning.
+    // collective          where        ranks  message    algorithm
+    {allreduce,            gpus,        2,     MiB,       "one_shot"},
+    {allreduce,            gpus,        4,     64 * KiB,  "one_shot"},
+    {allreduce,            gpus,        16,    16 * KiB,  "one_shot"},
+    {allreduce,            sparse_gpus, 16,    32 * MiB,  "two_shot"},
+    {allreduce,            sparse_gpus, 16,    any,       "ring", along_links},
+    {allreduce,            gpus,        16,    any,       "two_shot"},
+
+    {bcast,                gpus,        2,     any,       "linear"},
+    {bcast,                gpus,        16,    64 * KiB,  "linear"},
+    {bcast,                sparse_gpus, 16,    32 * MiB,  "two_shot"},
+    {bcast,                sparse_gpus, 16,    any,       "ring", along_links},
+    {bcast,                gpus,        16,    MiB,       "two_shot"},
+
+    {allgather,            sparse_gpus, 16,    4 * MiB,   "direct"},
+    {allgather,            sparse_gpus, 16,    any,       "ring", along_links},
+    {allgatherv,           sparse_gpus, 16,    4 * MiB,   "direct"},
+    {allgatherv,           sparse_gpus, 16,    any,       "ring", along_links},
+    {reduce_scatter,       sparse_gpus, 16,    4 * MiB,   "direct"},
+    {reduce_scatter,       sparse_gpus, 16,    any,       "ring", along_links},
+    {reduce_scatter_block, sparse_gpus, 16,    4 * MiB,   "direct"},
+    {reduce_scatter_block, sparse_gpus, 16,    any,       "ring", along_links},
 
     // Across nodes, these serve what the rows above do not, such as an op that does not commute
     // or a reproducible one.

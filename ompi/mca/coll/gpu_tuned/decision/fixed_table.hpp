@@ -10,7 +10,13 @@ namespace gpu_tuned {
 // The first row that matches a call, and whose algorithm can serve it, wins. Of the rows for a
 // cluster only the first match counts: the later ones were chosen for larger calls.
 struct FixedRow {
-    enum class Where : std::uint8_t { one_node, cluster, anywhere };
+    enum class Where : std::uint8_t {
+        one_node,
+        cluster,
+        anywhere,
+        gpus,         // of one node, for a query that is on_gpus
+        sparse_gpus,  // the same, if they lack links
+    };
 
     Collective collective;
     Where where;

@@ -1,6 +1,22 @@
 #include "decision/in_kernel.hpp"
 
+#include "kernels/in_kernel/abi.hpp"
+
 namespace gpu_tuned {
+namespace {
+
+constexpr int most_ranks = kernels::in_kernel::max_gpus;
+
+}  // namespace
+
+bool runs_in_direct_kernel(const Query& query, const Choice& choice, std::uint64_t most_bytes) {
+    const Algorithm& algorithm = *choice.algorithm;
+    const bool is_direct = algorithm.is_direct ||
+                           (query.collective == Collective::bcast && algorithm.name == "linear");
+    return is_direct && may_vote_on(query.collective) && query.collective != Collective::reduce &&
+           query.attributes.nodes == 1 && query.attributes.ranks > 1 &&
+           query.attributes.ranks <= most_ranks && query.bytes <= most_bytes;
+}
 
 std::optional<std::string_view> kernel_restriction(const Query& query, const Choice& choice) {
     if (!has_in_kernel_algorithms(query.collective)) {
@@ -14,6 +30,9 @@ std::optional<std::string_view> kernel_restriction(const Query& query, const Cho
     }
     if (query.attributes.nodes > 1) {
         return "only calls within one node run in a kernel";
+    }
+    if (query.attributes.ranks > most_ranks) {
+        return "only calls on up to 16 ranks run in a kernel";
     }
     if (query.persistent) {
         return "only blocking calls run in a kernel";

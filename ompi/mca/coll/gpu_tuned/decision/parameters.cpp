@@ -154,12 +154,17 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
             "Bytes of pinned staging memory that one rank may take");
     declare("gpu_aware_pml", s.gpu_aware_pml, false,
             "Hand device memory to the PML, which must be able to take it, and do not stage it");
+    declare("one_kernel_max_bytes", s.one_kernel_max_bytes, mebibyte,
+            "Largest call within a node that a direct algorithm runs as one kernel (0 for none)",
+            settable);
+    declare("progress_thread", s.progress_thread, true,
+            "Let a thread advance non-blocking calls on device buffers while the program computes");
     declare("device_flags", s.device_flags, false,
             "Run rings and trees within a node as one kernel that waits on flags", settable);
     declare("cheap_fence", s.cheap_fence, true,
             "With device_flags, let a simple ring on gfx942 skip the cache write-back", settable);
     declare("device_flags_spin_limit", s.device_flags_spin_limit, 1 << 28,
-            "With device_flags, turns after which a kernel's wait fails the call", {.least = 1});
+            "Turns after which a kernel's wait for a peer fails the call", {.least = 1});
 }
 
 void declare_forced(Reader& declare, Collective collective, gpu_tuned_forced& forced) {

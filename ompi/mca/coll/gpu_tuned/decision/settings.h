@@ -22,10 +22,10 @@ typedef struct {
     char* topology_file;
     bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence, gpu_aware_pml,
         wait_for_default_stream;
-    bool check_arguments, abort_on_timeout, reproducible, expect_gpus;
+    bool check_arguments, abort_on_timeout, reproducible, expect_gpus, progress_thread;
     int priority, verbose, device_flags_spin_limit, timeout, single_copy;
     size_t shared_memory_limit, ipc_min_bytes, ipc_direct_min_bytes, ipc_cache_limit,
-        device_pool_limit, pinned_pool_limit;
+        device_pool_limit, pinned_pool_limit, one_kernel_max_bytes;
     gpu_tuned_forced forced[18];   /* by collective */
     gpu_tuned_stock_cma stock_cma; /* from its parameters, not ours */
 } gpu_tuned_settings;

@@ -5,25 +5,33 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <stdexcept>
 
 namespace gpu_tuned::device {
 namespace {
 
 using namespace kernels::in_kernel;
 
-std::atomic_ref<kernels::Size> word_at(std::byte* address) {
-    return std::atomic_ref(*reinterpret_cast<kernels::Size*>(address));
+// HIP cuts smaller allocations out of a block of this size, and shares that block whole.
+constexpr std::size_t smallest_export = std::size_t{2} << 20;
+
+kernels::Address address_of(const void* pointer) {
+    return reinterpret_cast<kernels::Address>(pointer);
+}
+
+std::byte* pointer_to(const SharedAllocation& own) {
+    return reinterpret_cast<std::byte*>(own.base);  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace
 
-DevComm::DevComm(Stream& stream, Launcher& launcher, Pool& pool, IpcHandleCache& exports)
-    : stream_(stream),
+DevComm::DevComm(Gpu& gpu, Stream& stream, Launcher& launcher, Pool& pool, IpcHandleCache& handles)
+    : gpu_(gpu),
+      stream_(stream),
       launcher_(launcher),
       pool_(pool),
-      exports_(exports),
-      bus_id_(stream.runtime().pci_bus_id(stream.handle().gpu)),
-      is_gfx942_(stream.runtime().architecture(stream.handle().gpu) == "gfx942") {}
+      handles_(handles),
+      architecture_(stream.runtime().architecture(stream.handle().gpu)) {}
 
 DevComm::~DevComm() {
     for (const auto& [memory, kind] : allocations_) {
@@ -31,113 +39,209 @@ DevComm::~DevComm() {
     }
 }
 
+bool DevComm::load_direct() {
+    return launcher_.find(fill_kernel_, kernels::fill_kernel_name).raw != nullptr &&
+           launcher_.find(direct_kernel_, kernels::direct_kernel_name).raw != nullptr;
+}
+
 bool DevComm::load(Variant variant) {
-    const auto find = [&](Launcher::Slot& slot, const char* name) {
-        return (slot ? *slot : launcher_.find(slot, name)).raw != nullptr;
-    };
     const auto index = static_cast<std::size_t>(variant);
-    return find(clear_kernel_, clear_kernel_name) && find(kernels_[index], kernel_names[index]);
+    return launcher_.find(kernels_[index], kernel_names[index]).raw != nullptr;
 }
 
-bool DevComm::reserve_fifos(std::size_t fifos, Event& cleared) {
-    if (fifo_count_ > 0 && fifos <= fifo_count_) {
-        return true;
+std::string DevComm::reserve_inboxes(unsigned own_number, unsigned gpus) {
+    const std::scoped_lock lock(mutex_);
+    if (exports_.inboxes.bytes != 0) {
+        return {};
     }
-    // Outgrown FIFOs stay allocated, so each set is much larger than the last.
-    std::size_t count = 16;
-    while (count < fifos) {
-        count *= 4;
+    const auto inboxes = allocate_for_peers(gpus * inbox::bytes_for_a_peer, inbox::first_word);
+    if (!inboxes) {
+        return inboxes.failure;
     }
-    if (!allocation_error_.empty() || !add_fifos(count)) {
-        return false;
+    const auto state = allocate(Memory::device, sizeof(State));
+    const auto pinned = state ? allocate(Memory::pinned, sizeof(Pinned)) : state;
+    if (!pinned) {
+        return pinned.failure;
     }
-    fifo_count_ = 0;  // should the clearing throw
-    cleared = clear(count);
-    fifo_count_ = count;
-    return true;
+    fill(state.value, sizeof(State), 0);
+    pinned_ = new (pinned.value) Pinned{};
+    state_ = state.value;
+    number_ = own_number;
+    exports_.inboxes = inboxes.value;
+    return {};
 }
 
-bool DevComm::add_fifos(std::size_t count) {
-    if (pinned_ == nullptr) {
-        program_ = allocate(Memory::device, most_program_bytes);
-        pinned_ = program_ ? allocate(Memory::pinned, stop_bytes + most_program_bytes) : nullptr;
-        if (pinned_ == nullptr) {
-            return false;
+std::string DevComm::reserve_fifos(unsigned set) {
+    const std::scoped_lock lock(mutex_);
+    if (exports_.fifos[set].bytes != 0) {
+        return {};
+    }
+    if (staged_program_ == nullptr) {
+        const auto program = allocate(Memory::device, most_program_bytes);
+        const auto staged = program ? allocate(Memory::pinned, most_program_bytes) : program;
+        if (!staged) {
+            return staged.failure;
         }
-        word_at(pinned_) = 0;
+        program_ = program.value;
+        staged_program_ = staged.value;
     }
+    const auto fifos = allocate_for_peers(fifos_in_set(set) * fifo::bytes, 0);
+    if (fifos) {
+        set_address(peers_[number_].fifos[set], fifos.value.base);
+        exports_.fifos[set] = fifos.value;
+    }
+    return fifos.failure;
+}
+
+DevComm::Exports DevComm::exports() const {
+    const std::scoped_lock lock(mutex_);
+    return exports_;
+}
+
+Expected<SharedAllocation> DevComm::allocate_for_peers(std::size_t bytes,
+                                                       kernels::Size first_word) {
+    std::string failure;
     for (const Memory kind : {Memory::uncached, Memory::fine_grained}) {
-        if (const std::byte* base = allocate(kind, count * fifo::bytes)) {
-            const auto shared = exports_.share(base, 0);
-            allocation_error_ = shared ? "" : "they cannot be exported";
-            if (shared) {
-                fifos_ = *shared;
-                fifo_kind_ = kind;
-                return true;
-            }
+        const auto memory = allocate(kind, std::max(bytes, smallest_export));
+        const auto shared = memory ? handles_.share(memory.value, 0) : std::nullopt;
+        if (shared) {
+            fill(pointer_to(*shared), bytes, first_word);
+            is_uncached_ = is_uncached_ && kind == Memory::uncached;
+            return {*shared, {}};
         }
+        failure = memory ? "it cannot be exported" : memory.failure;
     }
-    return false;
+    return {{}, failure};
 }
 
-std::byte* DevComm::allocate(Memory kind, std::size_t bytes) {
+Expected<std::byte*> DevComm::allocate(Memory kind, std::size_t bytes) {
     const std::size_t charged = kind == Memory::pinned ? 0 : bytes;
     if (!pool_.charge(charged)) {
-        allocation_error_ =
-            fmt::format("another {} bytes would exceed coll_gpu_tuned_device_pool_limit", bytes);
-        return nullptr;
+        return {
+            nullptr,
+            fmt::format("another {} bytes would exceed coll_gpu_tuned_device_pool_limit", bytes)};
     }
     const int gpu = stream_.handle().gpu;
-    const auto memory = stream_.runtime().allocate(gpu, kind, bytes);
-    if (!memory) {
+    auto memory = stream_.runtime().allocate(gpu, kind, bytes);
+    if (memory) {
+        allocations_.emplace_back(OwnedAllocation(stream_.runtime(), gpu, memory.value), kind);
+    } else {
         pool_.refund(charged);
-        allocation_error_ = memory.failure;
-        return nullptr;
     }
-    allocations_.emplace_back(OwnedAllocation(stream_.runtime(), gpu, memory.value), kind);
-    return memory.value;
+    return memory;
 }
 
-Event DevComm::reset_flags() {
-    Event cleared = clear(fifo_count_);
-    next_flag_ = 1;
-    return cleared;
+void DevComm::fill(std::byte* memory, std::size_t bytes, kernels::Size word) {
+    kernels::FillArguments arguments{address_of(memory), bytes / sizeof word, word};
+    const kernels::Grid grid = kernels::grid_for(arguments);
+    stream_.runtime().launch(stream_.handle(),
+                             launcher_.find(fill_kernel_, kernels::fill_kernel_name), grid.blocks,
+                             grid.threads_per_block, &arguments);
 }
 
-Event DevComm::clear(std::size_t count) {
-    ClearArguments args{fifos_.base, count * fifo::bytes};
-    stream_.runtime().launch(stream_.handle(), clear_kernel_.value_or(Kernel{}),
-                             static_cast<unsigned>(count), threads_per_block, &args);
-    return stream_.event();
+DevComm::Mappings DevComm::new_mappings() {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(mappings_, [](const auto& held) { return held.expired(); });
+    auto fresh = std::make_shared<std::vector<PooledBuffer>>();
+    mappings_.push_back(fresh);
+    return fresh;
 }
 
-void DevComm::launch(Variant variant, std::span<const std::byte> program, unsigned channels,
-                     std::uint64_t flags, Arguments& arguments) {
-    next_flag_ = arguments.first_flag + flags;
-    Runtime& runtime = stream_.runtime();
-    std::byte* staged = pinned_ + stop_bytes;
+// An address changes only if the mapping has been closed, and so while no kernel uses it.
+bool DevComm::map(unsigned number, const Exports& peer, const Mappings& into) {
+    const std::scoped_lock lock(mutex_);
+    PeerMemory& known = peers_.at(number);
+    const auto map_to = [&](kernels::Address& address, const SharedAllocation& allocation,
+                            std::size_t bytes) {
+        const PooledBuffer& mapping = into->emplace_back(gpu_.map(allocation));
+        if (mapping.size() >= bytes) {
+            set_address(address, address_of(mapping.data()));
+        }
+        return mapping.size() >= bytes;
+    };
+    bool is_mapped = map_to(known.inboxes, peer.inboxes, (number_ + 1) * inbox::bytes_for_a_peer);
+    for (unsigned set = 0; set < fifo_sets && is_mapped; ++set) {
+        is_mapped = peer.fifos[set].bytes == 0 ||
+                    map_to(known.fifos[set], peer.fifos[set], fifos_in_set(set) * fifo::bytes);
+    }
+    return is_mapped;
+}
+
+void DevComm::set_address(kernels::Address& known, kernels::Address address) {
+    if (known != address) {
+        const std::size_t offset = address_of(&known) - address_of(peers_.data());
+        fill(state_ + offsetof(State, peers) + offset, sizeof address, address);
+        known = address;
+    }
+}
+
+void DevComm::launch(DirectArguments& arguments) {
+    launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
+           arguments.comm, pinned_.load()->stop);
+}
+
+void DevComm::launch_probe(DirectArguments& arguments) {
+    launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
+           arguments.comm, pinned_.load()->probe_stop);
+}
+
+void DevComm::launch(Arguments& arguments, Variant variant, std::span<const std::byte> program,
+                     unsigned channels) {
+    const std::scoped_lock lock(mutex_);
     // Read from pinned memory, every step would cost several trips over PCIe.
     if (program.size() > program_bytes_ ||
-        std::memcmp(staged, program.data(), program.size()) != 0) {
-        std::ranges::copy(program, staged);
+        std::memcmp(staged_program_, program.data(), program.size()) != 0) {
+        stream_.drain();  // another thread's may still be on its way
+        std::ranges::copy(program, staged_program_);
+        program_bytes_ = 0;
+        stream_.runtime().copy(stream_.handle(), program_, staged_program_, program.size());
         program_bytes_ = program.size();
-        runtime.copy(stream_.handle(), program_, staged, program.size());
     }
-    arguments.program = reinterpret_cast<kernels::Address>(program_);
-    arguments.stop = reinterpret_cast<kernels::Address>(pinned_);
-    runtime.launch(stream_.handle(), kernels_[static_cast<std::size_t>(variant)].value_or(Kernel{}),
-                   channels, threads_per_block, &arguments);
+    arguments.program = address_of(program_);
+    const auto index = static_cast<std::size_t>(variant);
+    launch(launcher_.find(kernels_[index], kernel_names[index]), channels, arguments.comm,
+           pinned_.load()->stop);
 }
 
-void DevComm::abort() noexcept {
-    if (pinned_ != nullptr) {
-        word_at(pinned_) = stopped_by_host;
+// `arguments` are the first member of the kernel's parameter.
+void DevComm::launch(Kernel kernel, unsigned blocks, CommArguments& arguments,
+                     kernels::Size& stop) {
+    if (stop_word() != 0) {
+        throw std::runtime_error("an earlier kernel of this rank had to give up");
     }
-    stream_.drain();
+    arguments.state = address_of(state_);
+    arguments.inboxes = exports_.inboxes.base;
+    arguments.stop = address_of(&stop);
+    stream_.runtime().launch(stream_.handle(), kernel, blocks, threads_per_block, &arguments);
 }
 
 kernels::Size DevComm::stop_word() const {
-    return pinned_ == nullptr ? 0 : word_at(pinned_).load();
+    Pinned* pinned = pinned_;
+    return pinned == nullptr ? 0 : std::atomic_ref(pinned->stop).load();
+}
+
+bool DevComm::probe_has_failed() const {
+    return std::atomic_ref(pinned_.load()->probe_stop).load() != 0;
+}
+
+void DevComm::stop_probes() { std::atomic_ref(pinned_.load()->probe_stop) = stopped_by_host; }
+
+void DevComm::abort() noexcept {
+    if (Pinned* pinned = pinned_; pinned != nullptr && !stream_.was_reset()) {
+        std::atomic_ref(pinned->stop) = stopped_by_host;
+        std::atomic_ref(pinned->probe_stop) = stopped_by_host;
+        stream_.drain();
+    }
+}
+
+void DevComm::close() noexcept {
+    abort();
+    const std::scoped_lock lock(mutex_);
+    for (const auto& held : mappings_) {
+        if (const Mappings mappings = held.lock()) {
+            mappings->clear();
+        }
+    }
 }
 
 }  // namespace gpu_tuned::device

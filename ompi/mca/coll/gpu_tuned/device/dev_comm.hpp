@@ -1,7 +1,10 @@
-// One GPU's state for in-kernel collectives: its device FIFOs, the program and the stop word.
+// One GPU's state for in-kernel collectives: its inboxes, its device FIFOs, its epochs, and where
+// its peers have theirs.
 #pragma once
 
 #include <array>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,77 +12,109 @@
 #include "device/launch/launcher.hpp"
 #include "device/memory/ipc_handle_cache.hpp"
 #include "device/memory/pool.hpp"
-#include "kernels/in_kernel/variants.hpp"
+#include "kernels/direct/abi.hpp"
+#include "kernels/interpreter/variants.hpp"
 
 namespace gpu_tuned::device {
 
-// Serves one call at a time, of any communicator; the caller sees to that. It allocates on first
-// use, and frees nothing until shut_down(), as peers map its FIFOs.
+// Thread-safe. It allocates on first use, and frees nothing until shut_down(), as peers map its
+// memory. GPUs are numbered as the node's ranks have agreed.
 class DevComm {
 public:
     using Variant = kernels::in_kernel::Variant;
+    // While one exists, or until close(), kernels may use the peers' memory that it holds.
+    using Mappings = std::shared_ptr<std::vector<PooledBuffer>>;
 
     static constexpr std::size_t most_program_bytes = std::size_t{1} << 20;
 
+    // What peers need. An allocation of 0 bytes has yet to be made. Trivially copyable.
+    struct Exports {
+        SharedAllocation inboxes;
+        std::array<SharedAllocation, kernels::in_kernel::fifo_sets> fifos;
+    };
+
     // Device memory is charged to `pool`.
-    DevComm(Stream& stream, Launcher& launcher, Pool& pool, IpcHandleCache& exports);
+    DevComm(Gpu& gpu, Stream& stream, Launcher& launcher, Pool& pool, IpcHandleCache& handles);
     DevComm(const DevComm&) = delete;
     DevComm& operator=(const DevComm&) = delete;
     ~DevComm();
 
-    [[nodiscard]] const std::string& bus_id() const { return bus_id_; }  // empty if unknown
-    // Whether the FIFOs are uncached, and whether they and the GPU allow the cheap fence.
-    [[nodiscard]] bool is_uncached() const { return fifo_kind_ == Memory::uncached; }
-    [[nodiscard]] bool allows_cheap_fence() const { return is_gfx942_ && is_uncached(); }
-
-    // False if the GPU has no such kernel.
+    // Both are false if the GPU has no such kernel.
+    [[nodiscard]] bool load_direct();
     [[nodiscard]] bool load(Variant variant);
-    // Makes sure of that many FIFOs. If it cannot, allocation_error() gives the cause, and it does
-    // not try again. New FIFOs are ready when `cleared` is reached.
-    [[nodiscard]] bool reserve_fifos(std::size_t fifos, Event& cleared);
-    [[nodiscard]] const std::string& allocation_error() const { return allocation_error_; }
-    [[nodiscard]] const SharedAllocation& fifos() const { return fifos_; }
 
-    // No flag in the FIFOs is this high.
-    [[nodiscard]] std::uint64_t next_flag() const { return next_flag_; }
-    // Empties the FIFOs, so that flags can start again from 1.
-    [[nodiscard]] Event reset_flags();
+    // These two give the cause of a failure, or "". New memory is ready at the GPU's next event.
+    [[nodiscard]] std::string reserve_inboxes(unsigned own_number, unsigned gpus);
+    [[nodiscard]] std::string reserve_fifos(unsigned set);
+    [[nodiscard]] Exports exports() const;
+    // Whether all that it exports is uncached, and whether the GPU then allows the cheap fence.
+    [[nodiscard]] bool is_uncached() const { return is_uncached_; }
+    [[nodiscard]] bool allows_cheap_fence() const {
+        return is_uncached_ && architecture_ == "gfx942";
+    }
+    [[nodiscard]] bool is_amd() const { return architecture_.starts_with("gfx"); }
 
-    // Fills in the addresses of the program and the stop word. The call uses `flags` flags.
-    void launch(Variant variant, std::span<const std::byte> program, unsigned channels,
-                std::uint64_t flags, kernels::in_kernel::Arguments& arguments);
-    // Tells the kernel to give up, and waits until it has.
-    void abort() noexcept;
-    // The stop word. Once it is not 0 it stays so, since peers may still write to the FIFOs.
+    [[nodiscard]] Mappings new_mappings();
+    // Kernels find the peer's memory from the GPU's next event on. False if it cannot be mapped.
+    [[nodiscard]] bool map(unsigned number, const Exports& peer, const Mappings& into);
+
+    // The GPUs, a bit for each, with which a probe has passed.
+    [[nodiscard]] unsigned probed() const { return probed_; }
+    void add_probed(unsigned gpus) { probed_ |= gpus; }
+
+    // These fill in the addresses of the state and the stop word. A probe has one of its own,
+    // so that its failure stops no other kernel.
+    void launch(kernels::in_kernel::DirectArguments& arguments);
+    void launch_probe(kernels::in_kernel::DirectArguments& arguments);
+    void launch(kernels::in_kernel::Arguments& arguments, Variant variant,
+                std::span<const std::byte> program, unsigned channels);
+
+    // Once it is not 0 it stays so, since the epochs may be out of step.
     [[nodiscard]] kernels::Size stop_word() const;
+    [[nodiscard]] bool probe_has_failed() const;
+    void stop_probes();
+    // Tells all kernels to give up, and waits until they have.
+    void abort() noexcept;
+    // The same, and lets go of the peers' memory.
+    void close() noexcept;
 
 private:
-    // The stop word has a page to itself, ahead of the program's copy in pinned memory.
-    static constexpr std::size_t stop_bytes = 4096;
+    struct Pinned {
+        kernels::Size stop;
+        kernels::Size probe_stop;
+    };
 
-    std::byte* allocate(Memory kind, std::size_t bytes);
-    bool add_fifos(std::size_t count);
-    Event clear(std::size_t count);
+    Expected<std::byte*> allocate(Memory kind, std::size_t bytes);
+    Expected<SharedAllocation> allocate_for_peers(std::size_t bytes, kernels::Size first_word);
+    void fill(std::byte* memory, std::size_t bytes, kernels::Size word);
+    // `known` is a member of `peers_`, whose twin in the state the kernels read.
+    void set_address(kernels::Address& known, kernels::Address address);
+    void launch(Kernel kernel, unsigned blocks, kernels::in_kernel::CommArguments& arguments,
+                kernels::Size& stop);
 
+    Gpu& gpu_;
     Stream& stream_;
     Launcher& launcher_;
     Pool& pool_;
-    IpcHandleCache& exports_;
-    std::string bus_id_;
-    bool is_gfx942_;
+    IpcHandleCache& handles_;
+    std::string architecture_;
 
+    mutable std::mutex mutex_;
+    Launcher::Slot fill_kernel_;
+    Launcher::Slot direct_kernel_;
     std::array<Launcher::Slot, kernels::in_kernel::kernel_names.size()> kernels_;
-    Launcher::Slot clear_kernel_;
     std::vector<std::pair<OwnedAllocation, Memory>> allocations_;
-    std::byte* pinned_ = nullptr;
+    std::vector<std::weak_ptr<std::vector<PooledBuffer>>> mappings_;
+    std::atomic<Pinned*> pinned_ = nullptr;
+    std::byte* state_ = nullptr;
+    unsigned number_ = 0;
+    Exports exports_{};
+    std::array<kernels::in_kernel::PeerMemory, kernels::in_kernel::max_gpus> peers_{};
+    std::atomic<bool> is_uncached_ = true;
+    std::atomic<unsigned> probed_ = 0;
     std::byte* program_ = nullptr;
+    std::byte* staged_program_ = nullptr;
     std::size_t program_bytes_ = 0;  // that the two copies have in common
-    SharedAllocation fifos_{};
-    std::size_t fifo_count_ = 0;
-    Memory fifo_kind_ = Memory::fine_grained;
-    std::string allocation_error_;
-    // Close to the end, so that every job wraps around early and not a rare one after weeks.
-    std::uint64_t next_flag_ = kernels::in_kernel::last_flag - 1000;
 };
 
 }  // namespace gpu_tuned::device

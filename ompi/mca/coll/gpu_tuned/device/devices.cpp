@@ -100,10 +100,7 @@ public:
         return shared_.mappings.map_if_cacheable(ordinal_, allocation);
     }
 
-    DevComm& dev_comm() override {
-        return dev_comm_ ? *dev_comm_
-                         : dev_comm_.emplace(stream_, launcher_, scratch_, shared_.exports);
-    }
+    DevComm& dev_comm() override { return dev_comm_; }
 
 private:
     int ordinal_;
@@ -111,7 +108,7 @@ private:
     Stream stream_;
     Launcher launcher_;
     Pool scratch_;
-    std::optional<DevComm> dev_comm_;
+    DevComm dev_comm_{*this, stream_, launcher_, scratch_, shared_.exports};
 };
 
 // Everything between the first device buffer and shut_down().
@@ -122,12 +119,20 @@ public:
 
     // Work ends first, then imports are closed, and only then are our own exports freed.
     ~Devices() {
+        for_each_gpu([](Gpu& gpu) {
+            gpu.dev_comm().abort();
+            gpu.drain();
+        });
+        shared_.reset();
+    }
+
+    template <class Visit>
+    void for_each_gpu(Visit visit) {
         for (const Slot& slot : gpus_) {
-            if (slot.gpu) {
-                slot.gpu->drain();
+            if (slot.ready.load(std::memory_order_acquire)) {
+                visit(*slot.gpu);
             }
         }
-        shared_.reset();
     }
 
     IpcHandleCache& exports() { return shared_->exports; }
@@ -229,6 +234,12 @@ void release_freed_memory(bool waits) noexcept {
     }
 }
 
+void abort_kernels() noexcept {
+    if (Devices* all = current) {
+        all->for_each_gpu([](Gpu& gpu) { gpu.dev_comm().abort(); });
+    }
+}
+
 void drop_idle_mappings() {
     if (Devices* all = current) {
         all->mappings().drop_idle();
@@ -237,6 +248,7 @@ void drop_idle_mappings() {
 
 void stop_keeping_mappings() {
     if (Devices* all = current) {
+        all->for_each_gpu([](Gpu& gpu) { gpu.dev_comm().close(); });
         all->mappings().stop_keeping();
     }
 }

@@ -53,11 +53,14 @@ int ordinal_of(const Gpu& gpu);
 // and if `waits`, this one waits a bounded time for it.
 void release_freed_memory(bool waits) noexcept;
 
+// Ends the in-kernel collectives of this process for good, and waits for those under way.
+void abort_kernels() noexcept;
+
 // Closes every mapping of a peer's memory that is not in use.
 void drop_idle_mappings();
 
-// The same, and keeps none until shut_down(). To be called before the job's last barrier, so that
-// peers are free to release what they exported.
+// The same, with those of in-kernel collectives, and keeps none until shut_down(). To be called
+// before the job's last barrier, so that peers are free to release what they exported.
 void stop_keeping_mappings();
 
 // Frees everything, quietly even if the application has reset the device. No other thread

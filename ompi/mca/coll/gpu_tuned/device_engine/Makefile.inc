@@ -1,5 +1,11 @@
 libcore_la_SOURCES += \
+	%D%/dev_comm_setup.cpp \
+	%D%/dev_comm_setup.hpp \
+	%D%/device_engine.cpp \
+	%D%/device_engine.hpp \
 	%D%/device_executor.cpp \
 	%D%/device_executor.hpp \
-	%D%/launch_info.cpp \
-	%D%/launch_info.hpp
+	%D%/launch_queue.cpp \
+	%D%/launch_queue.hpp \
+	%D%/refusal.cpp \
+	%D%/refusal.hpp

@@ -1,14 +1,13 @@
 #include "device_engine/device_executor.hpp"
 
-#include <cstdlib>
-#include <exception>
+#include <climits>
 #include <stdexcept>
+#include <utility>
 
-#include "bridge/interruption.hpp"
+#include "bridge/clocks.hpp"
 #include "common/log.hpp"
 #include "common/text.hpp"
 #include "decision/in_kernel.hpp"
-#include "schedule/cursor.hpp"
 
 unsigned long long gpu_tuned_in_kernel_calls;
 unsigned long long gpu_tuned_cheap_fence_calls;
@@ -17,20 +16,14 @@ namespace gpu_tuned {
 namespace {
 
 namespace in_kernel = kernels::in_kernel;
+using enum RefusalReason;
+using namespace std::chrono_literals;
 
-// The GPU that an exchange among all ranks of the node has shown to be this rank's alone.
-constinit BusId own_gpu{};
+// Enough for a GPU that is busy with the application's kernels.
+constexpr auto longest_probe = 5s;
 
-bool rccl_forbids_cheap_fence() {
-    const char* value = std::getenv("RCCL_GFX942_CHEAP_FENCE_OFF");
-    return value != nullptr && *value != '\0' && std::string_view(value) != "0";
-}
-
-void wait_for(device::Event& event, const gpu_tuned_services& services) {
-    while (!event.reached()) {
-        services.progress();
-    }
-}
+// A call has a vote of its own, and after a set-up one for the probe and one for its kernel.
+constexpr unsigned votes_per_call = 4;
 
 bool lies_on(const device::Gpu* gpu, const BufferView& buffer, std::size_t bytes) {
     if (bytes == 0) {
@@ -58,322 +51,341 @@ bool compile(Plan& plan) {
     return *plan.program_fits;
 }
 
-std::string describe(const Call& call) {
-    return fmt::format("{} of {} bytes on {} ranks", name_of(call.shape.collective), call.bytes,
-                       call.shape.ranks);
+void count(unsigned long long& calls) {
+    std::atomic_ref(calls).fetch_add(1, std::memory_order_relaxed);
 }
-
-// From a launch until the kernel has ended. Requests rest meanwhile, as they may free or close
-// memory, which waits for the kernel.
-class KernelInFlight {
-public:
-    KernelInFlight(Process& process, device::DevComm& dev_comm)
-        : process_(process), dev_comm_(dev_comm) {
-        process_.kernel_waits = true;
-    }
-    KernelInFlight(const KernelInFlight&) = delete;
-    KernelInFlight& operator=(const KernelInFlight&) = delete;
-    ~KernelInFlight() {
-        if (std::uncaught_exceptions() > exceptions_) {
-            dev_comm_.abort();
-        }
-        process_.kernel_waits = false;
-    }
-
-private:
-    Process& process_;
-    device::DevComm& dev_comm_;
-    int exceptions_ = std::uncaught_exceptions();
-};
 
 }  // namespace
 
-DeviceExecutor::DeviceExecutor(const CommInfo& comm, Links& links, Watchdog& watchdog, int nodes,
-                               bool has_region)
-    : comm_(comm),
-      oob_(comm, links),
-      watchdog_(watchdog),
-      nodes_(nodes),
-      has_region_(has_region),
-      wants_cheap_fence_(comm.cheap_fence && !rccl_forbids_cheap_fence()),
-      sees_whole_node_(static_cast<std::size_t>(comm.ranks) == comm.process.traits.ranks_on_node) {}
+DeviceExecutor::DeviceExecutor(DeviceEngine& engine, CallTracker& tracker, Links& links,
+                               NodeArena& arena, const NodeRegion& region)
+    : engine_(engine),
+      tracker_(tracker),
+      comm_(tracker.comm()),
+      links_(links),
+      arena_(arena),
+      box_(region.ballot_box()) {}
 
-bool DeviceExecutor::run(const Call& call, Plan& plan, bool blocking) {
-    if (!qualifies(call, plan, blocking)) {
+void DeviceExecutor::start(const Call& call, Plan& plan, bool only_prepares) {
+    call_ = &call;
+    plan_ = &plan;
+    only_prepares_ = only_prepares;
+    copies_out_ = false;
+    votes_ = 0;
+    verdict_ = Verdict::pending;
+    if (is_refused_ || (fifos_are_refused_ && is_interpreted())) {
+        return conclude(Verdict::lost);
+    }
+    if (const RefusalReason reason = prepare(); reason != none) {
+        report({reason, comm_.rank}, comm_, call, is_interpreted());
+        return conclude(Verdict::lost);
+    }
+    cast_vote();
+}
+
+RefusalReason DeviceExecutor::prepare() {
+    device::Gpu* gpu = call_->operands.gpu();
+    if (!is_set_up() && gpu != claim_.gpu) {
+        claim_ = engine_.claim(*gpu, arena_);
+        dev_comm_ = &gpu->dev_comm();
+    }
+    if (gpu != claim_.gpu || claim_.refusal != none) {
+        return gpu != claim_.gpu ? other_gpu : claim_.refusal;
+    }
+    if (arena_.gpus().is_shared(claim_.number)) {
+        return shared_gpu;
+    }
+    if (plan_->path == GpuPath::host_engine) {
+        return none;
+    }
+    if (arena_.gpus().has_failed() || dev_comm_->stop_word() != 0) {
+        return stopped;
+    }
+    if (tracker_.form() != CallForm::blocking && !only_prepares_ && !call_->runs_in_background) {
+        return no_progress_thread;
+    }
+    return is_interpreted() ? prepare_interpreter() : prepare_direct();
+}
+
+RefusalReason DeviceExecutor::prepare_direct() {
+    const Operands& operands = call_->operands;
+    const Shape& shape = call_->shape;
+    const auto& reduced = operands.reducer.reduction();
+    if (operands.reducer.reduces() && !(reduced && kernels::device_kernel_name(*reduced))) {
+        return reduction;
+    }
+    // With equal blocks, the thread that overwrites a unit of the first has already sent it.
+    const BufferView& copied_to = call_->bounce.after.output;
+    copies_out_ = shape.collective == Collective::reduce_scatter_block && call_->copies_out() &&
+                  copied_to.front().data == operands.input.front().data;
+    const auto direct = direct_arguments(shape, comm_.rank, plan_->choice, reduced, operands.input,
+                                         copies_out_ ? copied_to : operands.output, claim_.gpu);
+    direct_ = direct.value_or(in_kernel::DirectArguments{});
+    return direct ? none : buffers;
+}
+
+RefusalReason DeviceExecutor::prepare_interpreter() {
+    const Operands& operands = call_->operands;
+    if (!compile(*plan_)) {
+        return schedule;
+    }
+    const KernelProgram& program = *plan_->program;
+    const auto& reduced = operands.reducer.reduction();
+    if (program.reduces() && !(reduced && in_kernel::can_reduce(*reduced))) {
+        return reduction;
+    }
+    if (!lies_on(claim_.gpu, operands.input, program.reach(Endpoint::Kind::input)) ||
+        !lies_on(claim_.gpu, operands.output, program.reach(Endpoint::Kind::output))) {
+        return buffers;
+    }
+    if (!dev_comm_->load(in_kernel::variant_of(plan_->choice.protocol))) {
+        return no_kernel;
+    }
+    // A larger set will do, if the peers have it.
+    fifo_set_ = 0;
+    while (in_kernel::fifos_in_set(fifo_set_) < program.fifos() ||
+           peers_.fifo_sets >> (fifo_set_ + 1) != 0) {
+        ++fifo_set_;
+    }
+    if (plan_->schedule.scratch_bytes > 0) {
+        scratch_ = claim_.gpu->acquire_device(plan_->schedule.scratch_bytes);
+    }
+    return plan_->schedule.scratch_bytes > 0 && !scratch_ ? no_scratch : none;
+}
+
+void DeviceExecutor::cast_vote() {
+    const bool launches = plan_->path != GpuPath::host_engine && (!only_prepares_ || is_probing());
+    const bool needs_setup =
+        plan_->path != GpuPath::host_engine && !is_probing() &&
+        (!is_set_up() || (is_interpreted() && (peers_.fifo_sets >> fifo_set_ & 1) == 0));
+    const Vote::Question question{
+        static_cast<std::uint32_t>(tracker_.call_record().call * votes_per_call + votes_++),
+        static_cast<std::uint32_t>(
+            mix_into_digest(tracker_.match_bits(), static_cast<unsigned>(plan_->path)))};
+    const auto cast = [&] {
+        return Vote(box_, arena_.gpus().tickets(), comm_.ranks, question, needs_setup);
+    };
+    phase_ = Phase::voting;
+    waiting_since_.reset();
+    is_launched_.store(false, std::memory_order_relaxed);
+    if (launches) {
+        engine_.launches.add(*this, cast);
+    } else {
+        vote = cast();
+    }
+}
+
+bool DeviceExecutor::advance() {
+    tracker_.check_for_failure();
+    if (phase_ == Phase::voting) {
+        return advance_vote();
+    }
+    return phase_ == Phase::setting_up ? advance_setup() : advance_kernel();
+}
+
+bool DeviceExecutor::advance_vote() {
+    const Vote::Outcome outcome = vote.outcome();
+    if (outcome.state == Vote::State::open || outcome.state == Vote::State::counted) {
+        look_at_peers();
         return false;
     }
-    const auto release = [](DeviceExecutor* self) {
-        self->pooled_buffers_.clear();
-        self->scratch_ = nullptr;
-    };
-    const std::unique_ptr<DeviceExecutor, decltype(release)> releasing(this);
-    const auto config = agree_on_launch(call, plan);
-    if (config) {
-        launch(call, plan, *config);
+    if (outcome.state == Vote::State::lost) {
+        engine_.launches.remove(*this);
+        conclude(Verdict::lost);
+    } else if (outcome.needs_setup) {
+        engine_.launches.remove(*this);
+        const auto fifo_set = is_interpreted() ? std::optional(fifo_set_) : std::nullopt;
+        setup_ = std::make_unique<DevCommSetup>(
+            comm_, links_, *claim_.gpu, *dev_comm_,
+            DevCommSetup::Wanted{claim_.number, arena_.gpus().capacity(), fifo_set});
+        phase_ = Phase::setting_up;
+    } else if (plan_->path == GpuPath::host_engine || (only_prepares_ && !is_probing())) {
+        conclude(Verdict::won);
+    } else {
+        phase_ = Phase::running;
+        waiting_since_.reset();
+        advance_kernel();
     }
-    return config.has_value();
+    return true;
 }
 
-bool DeviceExecutor::qualifies(const Call& call, const Plan& plan, bool blocking) {
-    const Query query = call.query(nodes_, !blocking);
-    auto restriction = kernel_restriction(query, plan.choice);
-    if (!restriction && !has_region_) {
-        restriction = "only ranks with shared memory run a call in a kernel";
-    }
-    if (restriction && comm_.rank == 0 && comm_.ranks > 1 && call.operands.gpu() != nullptr &&
-        has_in_kernel_algorithms(query.collective) && !is_topic_known(*restriction)) {
-        warn_once(
-            *restriction,
-            fmt::format("coll_gpu_tuned_device_flags has no effect on {} {}: {}",
-                        name_of(query.collective), plan.choice.algorithm->name, *restriction));
-    }
-    return !restriction;
+// Since the first time that it was asked in this phase.
+std::chrono::milliseconds DeviceExecutor::time_waited() {
+    const auto now = coarse_time();
+    return now - waiting_since_.emplace(waiting_since_.value_or(now));
 }
 
-// A warm call takes one round. The first takes three: GPUs, then FIFOs, then their mappings.
-std::optional<LaunchConfig> DeviceExecutor::agree_on_launch(const Call& call, Plan& plan) {
-    infos_.resize(comm_.ranks);
-    for (bool wraps_around = false;;) {
-        LaunchInfo& mine = infos_[comm_.rank] = {};
-        try {
-            if (std::exchange(wraps_around, false)) {
-                device::Event cleared = dev_comm_->reset_flags();
-                wait_for(cleared, comm_.services());
-            }
-            mine.reason = prepare(mine, call, plan);
-        } catch (const std::runtime_error& error) {  // The others are waiting for this launch info.
-            warn_once(fmt::format("cannot prepare an in-kernel collective: {}", error.what()));
-            mine.reason = RefusalReason::stopped;
-            if (dev_comm_ != nullptr) {
-                dev_comm_->abort();
-            }
-        }
-        exchange(infos_);
-        remember_own_gpu();
-        const bool has_news = remember_fifos();
-        if (const auto refusal = find_refusal(infos_)) {
-            report(*refusal, call);
-            return std::nullopt;
-        }
-        fifos_.resize(comm_.ranks);
-        const LaunchConfig config(infos_);
-        if (has_news || !config.mapped) {
-            continue;
-        }
-        if (!config.wraps_around()) {
-            return config;
-        }
-        wraps_around = true;
-    }
-}
-
-template <class Record>
-void DeviceExecutor::exchange(std::vector<Record>& all) {
-    oob_.start(all);
-    while (!oob_.finished()) {
-        if (oob_.advance()) {
-            watchdog_.note_progress();
-        } else {
-            progress_or_throw(comm_);
-            watchdog_.note_idle_turn(oob_.links());
+// The root of a short bcast would not wait on the host's path, nor on stock Open MPI, and some
+// programs rely on that. So it waits only so long, and only once.
+void DeviceExecutor::look_at_peers() {
+    const auto waited = time_waited();
+    bool is_hopeless = false;
+    for (int peer = 0; peer < comm_.ranks; ++peer) {
+        const CallTracker::Intent intent = tracker_.intent_of(peer);
+        is_hopeless |= intent == CallTracker::Intent::abstains;
+        if (intent == CallTracker::Intent::absent && waited > 20ms) {
+            links_.note_wait_for(peer);  // for the watchdog
         }
     }
-}
-
-void DeviceExecutor::remember_own_gpu() const {
-    if (sees_whole_node_ && std::ranges::count(infos_, BusId{}, &LaunchInfo::gpu) == 0) {
-        own_gpu = find_shared_gpu(infos_) ? BusId{} : infos_[comm_.rank].gpu;
+    const Shape& shape = call_->shape;
+    if (votes_ == 1 && shape.collective == Collective::bcast && shape.root == comm_.rank &&
+        call_->bytes <= comm_.settings().ipc_min_bytes) {
+        waits_as_root_ &= waited < 500ms;
+        is_hopeless |= !waits_as_root_;
+    }
+    if (is_hopeless) {
+        vote.withdraw();
     }
 }
 
-bool DeviceExecutor::remember_fifos() {
-    bool has_news = false;
-    for (std::size_t rank = 0; rank < fifos_.size(); ++rank) {
-        const device::SharedAllocation& named = infos_[rank].fifos;
-        // A process frees none of them, so their addresses differ.
-        if (named.bytes != 0 && named.base != fifos_[rank].base) {
-            fifos_[rank] = named;
-            has_news = true;
+bool DeviceExecutor::advance_setup() {
+    const bool changed = setup_->advance();
+    if (!setup_->is_idle()) {
+        return changed;
+    }
+    if (const auto& refusal = setup_->refusal()) {
+        report(*refusal, comm_, *call_, is_interpreted());
+        (is_interpreted() ? fifos_are_refused_ : is_refused_) = true;
+        if (refusal->reason == probe) {
+            arena_.gpus().mark_failed();
+        }
+        conclude(Verdict::lost);
+        return true;
+    }
+    if (!is_probing()) {
+        peers_ = setup_->peers();
+        setup_.reset();
+        if (only_prepares_) {
+            conclude(Verdict::won);
+            return true;
         }
     }
-    return has_news;
+    cast_vote();
+    return true;
 }
 
-// Host buffers are no fault, and the next call may have others.
-void DeviceExecutor::report(const Refusal& refusal, const Call& call) const {
-    const std::string_view cause = describe(refusal.reason);
-    const bool reports = refusal.rank == comm_.rank;
-    if (refusal.reason != RefusalReason::buffers && !is_topic_known(cause)) {
-        const bool has_detail = reports && refusal.reason == RefusalReason::no_memory &&
-                                !dev_comm_->allocation_error().empty();
-        warn_once_if(reports, cause,
-                     fmt::format("coll_gpu_tuned_device_flags has no effect where rank {} {}{}",
-                                 refusal.rank, cause,
-                                 has_detail ? " (" + dev_comm_->allocation_error() + ")" : ""));
+bool DeviceExecutor::advance_kernel() {
+    if (!is_launched_.load(std::memory_order_acquire)) {
+        engine_.launches.launch_ready();
+        return is_launched_.load(std::memory_order_acquire);
     }
-    if (comm_.rank == 0 && comm_.settings().verbose > 0) {
-        warn_once(
-            fmt::format("not in-kernel: {}: rank {} {}", describe(call), refusal.rank, cause));
+    if (launch_failure_) {
+        std::rethrow_exception(std::exchange(launch_failure_, nullptr));
     }
-}
-
-RefusalReason DeviceExecutor::prepare(LaunchInfo& mine, const Call& call, Plan& plan) {
-    const Operands& operands = call.operands;
-    gpu_ = operands.gpu();
-    if (gpu_ == nullptr) {
-        return RefusalReason::buffers;
-    }
-    if (comm_.process.uses_threads()) {  // Another could free memory while the kernel waits.
-        return RefusalReason::threads;
-    }
-    dev_comm_ = &gpu_->dev_comm();
-    if (dev_comm_->bus_id().copy(mine.gpu.data(), mine.gpu.size()) == 0) {
-        return RefusalReason::unknown_gpu;
-    }
-    if (!sees_whole_node_ && mine.gpu != own_gpu) {
-        return RefusalReason::unseen_ranks;
-    }
-    if (dev_comm_->stop_word() != 0) {
-        return RefusalReason::stopped;
-    }
-    if (!compile(plan)) {
-        return RefusalReason::schedule;
-    }
-    const KernelProgram& program = *plan.program;
-    const auto& reduction = operands.reducer.reduction();
-    if (program.reduces() && !(reduction && in_kernel::can_reduce(*reduction))) {
-        return RefusalReason::reduction;
-    }
-    if (!lies_on(gpu_, operands.input, program.reach(Endpoint::Kind::input)) ||
-        !lies_on(gpu_, operands.output, program.reach(Endpoint::Kind::output))) {
-        return RefusalReason::buffers;
-    }
-    mine.conn_table = program.conn_table();
-    return fifos_.empty() ? RefusalReason::none : acquire_resources(mine, plan);
-}
-
-// Everything is loaded, allocated and mapped before any kernel spins.
-RefusalReason DeviceExecutor::acquire_resources(LaunchInfo& mine, const Plan& plan) {
-    if (!dev_comm_->load(in_kernel::variant_of(plan.choice.protocol))) {
-        return RefusalReason::no_kernel;
-    }
-    device::Event cleared;
-    if (!dev_comm_->reserve_fifos(mine.conn_table.fifos(), cleared)) {
-        return RefusalReason::no_memory;
-    }
-    wait_for(cleared, comm_.services());
-    if (plan.schedule.scratch_bytes > 0 && scratch_ == nullptr) {
-        scratch_ =
-            pooled_buffers_.emplace_back(gpu_->acquire_device(plan.schedule.scratch_bytes)).data();
-        if (scratch_ == nullptr) {
-            return RefusalReason::no_scratch;
+    if (!done_.reached()) {
+        if (is_probing() && time_waited() > longest_probe) {
+            dev_comm_->stop_probes();
         }
+        return false;
     }
-    mine.fifos = dev_comm_->fifos();
-    mine.next_flag = dev_comm_->next_flag();
-    mine.uncached = dev_comm_->is_uncached();
-    mine.cheap_fence = wants_cheap_fence_ && suits_cheap_fence(plan.choice) &&
-                       dev_comm_->allows_cheap_fence() && dev_comm_->load(Variant::simple_cheap);
-    return map_neighbours(mine);
-}
-
-RefusalReason DeviceExecutor::map_neighbours(LaunchInfo& mine) {
-    peers_.assign(comm_.ranks, {});
-    peers_[comm_.rank].fifos = mine.fifos.base;
-    for (const auto links : {mine.conn_table.recv_conns.all(), mine.conn_table.send_conns.all()}) {
-        for (const ConnTable::Link& link : links) {
-            kernels::Address& address = peers_[link.peer].fifos;
-            if (fifos_[link.peer].bytes == 0) {
-                return RefusalReason::none;
-            }
-            if (address == 0) {
-                address =
-                    address_of(pooled_buffers_.emplace_back(gpu_->map(fifos_[link.peer])).data());
-            }
-            if (address == 0) {
-                return RefusalReason::no_mapping;
-            }
-        }
+    if (is_probing()) {
+        setup_->conclude_probe();
+        phase_ = Phase::setting_up;
+        return true;
     }
-    mine.mapped = true;
-    return RefusalReason::none;
-}
-
-void DeviceExecutor::launch(const Call& call, const Plan& plan, const LaunchConfig& config) {
-    const Variant variant =
-        config.cheap_fence ? Variant::simple_cheap : in_kernel::variant_of(plan.choice.protocol);
-    const KernelProgram& program = *plan.program;
-    const KernelInFlight in_flight(comm_.process, *dev_comm_);
-    device::Event done;
-    try {
-        in_kernel::Arguments arguments = arguments_for(call, program, config);
-        dev_comm_->launch(variant, program.code(), program.conn_table().channels, config.flags,
-                          arguments);
-        done = gpu_->event();
-    } catch (...) {
-        announce_launch(false);
-        throw;
-    }
-    announce_launch(true);
-    await_kernel(done);
-
-    ++gpu_tuned_in_kernel_calls;
-    gpu_tuned_cheap_fence_calls += config.cheap_fence ? 1 : 0;
-    if (comm_.rank == 0 && comm_.settings().verbose > 0) {
-        warn_once(
-            fmt::format("in-kernel: {}: algorithm={} protocol={} blocks={} fence={} memory={}",
-                        describe(call), plan.choice.algorithm->name, name_of(plan.choice.protocol),
-                        program.conn_table().channels, config.cheap_fence ? "cheap" : "system",
-                        config.uncached ? "uncached" : "fine-grained"));
-    }
-}
-
-in_kernel::Arguments DeviceExecutor::arguments_for(const Call& call, const KernelProgram& program,
-                                                   const LaunchConfig& config) {
-    in_kernel::Arguments arguments{};
-    const auto target = [&](Endpoint::Kind kind) -> kernels::Address& {
-        return arguments.targets[static_cast<unsigned>(kind)].here;
-    };
-    target(Endpoint::Kind::input) = address_of(call.operands.input.front().data);
-    target(Endpoint::Kind::output) = address_of(call.operands.output.front().data);
-    target(Endpoint::Kind::scratch) = address_of(scratch_);
-    for (int rank = 0; rank < comm_.ranks; ++rank) {
-        peers_[rank].conn_table = &infos_[rank].conn_table;
-        peers_[rank].fifo_bytes = fifos_[rank].bytes;
-    }
-    connect_links(arguments, comm_.rank, peers_);
-    arguments.spin_limit = static_cast<unsigned>(comm_.settings().device_flags_spin_limit);
-    arguments.first_flag = static_cast<unsigned>(config.first_flag);
-    arguments.piece_bytes = program.piece_bytes();
-    if (const auto& reduction = call.operands.reducer.reduction()) {
-        arguments.reduction = index_of(representative(*reduction));
-    }
-    arguments.uncached = config.uncached;
-    return arguments;
-}
-
-// This overlaps with the kernels, and spares them spinning to the limit for one that never comes.
-void DeviceExecutor::announce_launch(bool launched) {
-    launched_.assign(comm_.ranks, launched ? 1 : 0);
-    exchange(launched_);
-}
-
-void DeviceExecutor::await_kernel(device::Event& done) const {
-    if (const auto failed = std::ranges::find(launched_, 0); failed != launched_.end()) {
+    if (const kernels::Size stop = dev_comm_->stop_word(); stop == in_kernel::stopped_by_host) {
+        throw std::runtime_error("its kernel was aborted, because another call has failed");
+    } else if (stop != 0) {
         throw std::runtime_error(
-            fmt::format("its kernel was aborted, because rank {} could not launch one",
-                        failed - launched_.begin()));
-    }
-    while (!done.reached()) {
-        progress_or_throw(comm_);
-        watchdog_.note_idle_turn(oob_.links());
-    }
-    if (const kernels::Size stop = dev_comm_->stop_word(); stop != 0) {
-        throw std::runtime_error(
-            fmt::format("channel {} of rank {}'s kernel waited for a peer until "
+            fmt::format("block {} of rank {}'s kernel waited for a peer until "
                         "coll_gpu_tuned_device_flags_spin_limit ran out",
                         stop - in_kernel::spin_exhausted, comm_.rank));
     }
+    count(gpu_tuned_in_kernel_calls);
+    if (uses_cheap_fence()) {
+        count(gpu_tuned_cheap_fence_calls);
+    }
+    if (comm_.rank == 0 && comm_.settings().verbose > 0) {
+        log_launch();
+    }
+    conclude(Verdict::ran);
+    return true;
+}
+
+void DeviceExecutor::conclude(Verdict verdict) {
+    verdict_ = verdict;
+    phase_ = Phase::idle;
+    setup_.reset();
+    scratch_ = {};
+}
+
+// Peers launch if the vote was won, and their kernels then leave the epochs out of step.
+void DeviceExecutor::abandon() noexcept {
+    if (phase_ == Phase::idle) {
+        return;
+    }
+    vote.withdraw();
+    engine_.launches.remove(*this);
+    const Vote::Outcome outcome = vote.outcome();
+    if (phase_ != Phase::setting_up && plan_->path != GpuPath::host_engine &&
+        outcome.state != Vote::State::lost && !outcome.needs_setup) {
+        arena_.gpus().mark_failed();
+        device::abort_kernels();
+    }
+    done_ = {};
+    conclude(Verdict::lost);
+}
+
+bool DeviceExecutor::uses_cheap_fence() const {
+    return is_interpreted() && peers_.cheap_fence && suits_cheap_fence(plan_->choice);
+}
+
+void DeviceExecutor::launch() noexcept {
+    try {
+        if (is_probing()) {
+            launch_probe();
+        } else if (is_interpreted()) {
+            launch_interpreter();
+        } else {
+            direct_.comm = peers_.arguments;
+            dev_comm_->launch(direct_);
+        }
+        done_ = claim_.gpu->event();
+    } catch (...) {
+        launch_failure_ = std::current_exception();
+        dev_comm_->abort();  // or the next kernel would take this one's place on the peers
+    }
+    is_launched_.store(true, std::memory_order_release);
+}
+
+// Empty epochs, in which each bank is written again after it has been read.
+void DeviceExecutor::launch_probe() {
+    in_kernel::DirectArguments arguments{};
+    arguments.comm = setup_->peers().arguments;
+    arguments.comm.spin_limit = UINT_MAX;  // the host keeps the time
+    arguments.rounds = 4;
+    arguments.blocks = 1;
+    dev_comm_->launch_probe(arguments);
+}
+
+void DeviceExecutor::launch_interpreter() {
+    const KernelProgram& program = *plan_->program;
+    const Operands& operands = call_->operands;
+    const auto& reduced = operands.reducer.reduction();
+    in_kernel::Arguments arguments{
+        .comm = peers_.arguments,
+        .program = 0,
+        .buffers = {address_of(operands.input.front().data),
+                    address_of(operands.output.front().data), address_of(scratch_.data())},
+        .first_fifo = in_kernel::first_fifo_of_set(fifo_set_),
+        .piece_bytes = program.piece_bytes(),
+        .reduction = reduced ? index_of(representative(*reduced)) : 0};
+    dev_comm_->launch(
+        arguments,
+        uses_cheap_fence() ? Variant::simple_cheap : in_kernel::variant_of(plan_->choice.protocol),
+        program.code(), program.channels());
+}
+
+void DeviceExecutor::log_launch() const {
+    const bool interprets = is_interpreted();
+    const Protocol protocol = interprets ? plan_->choice.protocol : Protocol::ll;
+    warn_once(fmt::format("in-kernel: {}: algorithm={} protocol={} blocks={} fence={} memory={}",
+                          describe(*call_), plan_->choice.algorithm->name, name_of(protocol),
+                          interprets ? plan_->program->channels() : direct_.blocks,
+                          uses_cheap_fence()         ? "cheap"
+                          : protocol == Protocol::ll ? "none"
+                                                     : "system",
+                          peers_.uncached ? "uncached" : "fine-grained"));
 }
 
 }  // namespace gpu_tuned

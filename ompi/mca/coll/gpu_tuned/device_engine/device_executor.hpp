@@ -1,74 +1,111 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <memory>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "device/dev_comm.hpp"
-#include "device_engine/launch_info.hpp"
-#include "diagnostics/watchdog.hpp"
-#include "oob/oob_coll.hpp"
-#include "plan/planner.hpp"
+#include "device_engine/dev_comm_setup.hpp"
+#include "device_engine/device_engine.hpp"
+#include "diagnostics/call_tracker.hpp"
+#include "plan/direct_arguments.hpp"
+#include "plan/plan.hpp"
 
 namespace gpu_tuned {
 
-// Runs a context's calls as in-kernel collectives, one kernel on each rank, if all ranks agree.
+// Runs a context's calls as in-kernel collectives, one kernel on each rank, if all ranks vote for
+// it. It never waits.
 //
-// Only blocking calls qualify. A rank that has all the launch infos then knows that every rank is
-// inside the call and launches without further help, so a kernel never waits for work that is
-// queued behind another, nor for the application.
-class DeviceExecutor {
+// A late rank is waited for in the vote, on the host. Once that is won, every rank launches without
+// the application's help: it is inside a blocking call, or has a progress thread. So a kernel never
+// waits for the application, which is free to synchronise with the GPU.
+class DeviceExecutor final : LaunchQueue::Entry {
 public:
-    // `links` go through the node's shared region if `has_region`.
-    DeviceExecutor(const CommInfo& comm, Links& links, Watchdog& watchdog, int nodes,
-                   bool has_region);
+    enum class Verdict : std::uint8_t {
+        pending,
+        lost,  // on all ranks, and no buffer has been touched
+        won,   // the plan is for the host to run, or was only to be prepared
+        ran
+    };
 
-    // Runs the call to its end. Or else returns false, on every rank, having touched no buffer.
-    bool run(const Call& call, Plan& plan, bool blocking);
+    // All of the tracker's ranks share `region`, which is in `arena`.
+    DeviceExecutor(DeviceEngine& engine, CallTracker& tracker, Links& links, NodeArena& arena,
+                   const NodeRegion& region);
+    DeviceExecutor(const DeviceExecutor&) = delete;
+    DeviceExecutor& operator=(const DeviceExecutor&) = delete;
+    ~DeviceExecutor() { abandon(); }
+
+    // For the call that the tracker has entered. It and the plan must stay in place until there is
+    // a verdict. If it `only_prepares`, it sets up all that the call will need.
+    void start(const Call& call, Plan& plan, bool only_prepares);
+    // True if anything changed.
+    bool advance();
+    [[nodiscard]] Verdict verdict() const { return verdict_; }
+    // Whether the kernel has put the result where the call would copy it from its bounce buffer.
+    [[nodiscard]] bool has_copied_out() const { return verdict_ == Verdict::ran && copies_out_; }
+
+    // After a failure. No kernel uses the call's buffers afterwards.
+    void abandon() noexcept;
 
 private:
     using Variant = kernels::in_kernel::Variant;
+    enum class Phase : std::uint8_t { idle, voting, setting_up, running };
 
-    bool qualifies(const Call& call, const Plan& plan, bool blocking);
-    std::optional<LaunchConfig> agree_on_launch(const Call& call, Plan& plan);
-    void remember_own_gpu() const;
-    bool remember_fifos();
-    void report(const Refusal& refusal, const Call& call) const;
+    [[nodiscard]] RefusalReason prepare();
+    [[nodiscard]] RefusalReason prepare_direct();
+    [[nodiscard]] RefusalReason prepare_interpreter();
+    [[nodiscard]] bool is_interpreted() const { return plan_->path == GpuPath::interpreter; }
+    [[nodiscard]] bool is_set_up() const { return peers_.gpus != 0; }
+    [[nodiscard]] bool is_probing() const { return setup_ && setup_->needs_probe(); }
+    [[nodiscard]] bool uses_cheap_fence() const;
 
-    RefusalReason prepare(LaunchInfo& mine, const Call& call, Plan& plan);
-    RefusalReason acquire_resources(LaunchInfo& mine, const Plan& plan);
-    RefusalReason map_neighbours(LaunchInfo& mine);
+    void cast_vote();
+    bool advance_vote();
+    [[nodiscard]] std::chrono::milliseconds time_waited();
+    void look_at_peers();
+    bool advance_setup();
+    bool advance_kernel();
+    void conclude(Verdict verdict);
+    void log_launch() const;
 
-    void launch(const Call& call, const Plan& plan, const LaunchConfig& config);
-    [[nodiscard]] kernels::in_kernel::Arguments arguments_for(const Call& call,
-                                                              const KernelProgram& program,
-                                                              const LaunchConfig& config);
-    void announce_launch(bool launched);
-    void await_kernel(device::Event& done) const;
+    void launch() noexcept override;
+    void launch_probe();
+    void launch_interpreter();
 
-    template <class Record>
-    void exchange(std::vector<Record>& all);
-
+    DeviceEngine& engine_;
+    CallTracker& tracker_;
     const CommInfo& comm_;
-    OobColl oob_;
-    Watchdog& watchdog_;
-    int nodes_;
-    bool has_region_;
-    bool wants_cheap_fence_;
-    bool sees_whole_node_;
+    Links& links_;
+    NodeArena& arena_;
+    BallotBox& box_;
 
-    std::vector<LaunchInfo> infos_;
-    std::vector<std::uint8_t> launched_;
-    // The latest that each rank has published. Empty until the ranks have once agreed, so that
-    // ranks which share a GPU allocate nothing.
-    std::vector<device::SharedAllocation> fifos_;
-    std::vector<KernelPeer> peers_;
+    DeviceEngine::Claim claim_;  // of the GPU of its first call
+    device::DevComm* dev_comm_ = nullptr;
+    Peers peers_;
+    // What a set-up has failed for is not tried again.
+    bool is_refused_ = false;
+    bool fifos_are_refused_ = false;
+    bool waits_as_root_ = true;
 
     // For the length of a call.
-    device::Gpu* gpu_ = nullptr;
-    device::DevComm* dev_comm_ = nullptr;
-    std::byte* scratch_ = nullptr;
-    std::vector<device::PooledBuffer> pooled_buffers_;  // scratch, and the neighbours' FIFOs
+    const Call* call_ = nullptr;
+    Plan* plan_ = nullptr;
+    bool only_prepares_ = false;
+    bool copies_out_ = false;
+    Phase phase_ = Phase::idle;
+    Verdict verdict_ = Verdict::lost;
+    unsigned votes_ = 0;  // that it has cast
+    std::optional<std::chrono::milliseconds> waiting_since_;
+    std::unique_ptr<DevCommSetup> setup_;
+    kernels::in_kernel::DirectArguments direct_{};
+    unsigned fifo_set_ = 0;
+    device::PooledBuffer scratch_;
+
+    // The thread that launches sets these, and the flag last.
+    device::Event done_;
+    std::exception_ptr launch_failure_;
+    std::atomic<bool> is_launched_ = false;
 };
 
 }  // namespace gpu_tuned

@@ -62,6 +62,11 @@ public:
     void show(Stall stall) {
         stall_.store(std::bit_cast<std::uint64_t>(stall), std::memory_order_release);
     }
+    // The call that the rank will vote on, from before it enters that until it abstains.
+    void intend_to_vote(std::uint64_t call) { votes_on_.store(call, std::memory_order_release); }
+    [[nodiscard]] std::uint64_t votes_on() const {
+        return votes_on_.load(std::memory_order_acquire);
+    }
     void mark(ExitState exit_state) { exit_state_.fetch_or(exit_state, std::memory_order_release); }
 
     [[nodiscard]] std::uint64_t latest() const {
@@ -81,6 +86,7 @@ private:
     std::atomic<std::uint64_t> exit_state_;
     std::atomic<std::uint64_t> unnumbered_;
     std::atomic<std::uint64_t> stall_;
+    std::atomic<std::uint64_t> votes_on_;
     std::array<std::array<std::atomic<std::uint64_t>, Words().size()>, capacity> runs_;
 };
 

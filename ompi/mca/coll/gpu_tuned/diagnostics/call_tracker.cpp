@@ -43,6 +43,7 @@ void CallTracker::join(const NodeRegion* region, std::vector<int> ranks) {
     if (call_ > 0) {
         logged_ = identity_.signature;
         own_->record(call_, identity_.signature);
+        own_->intend_to_vote(votes_on_);
         own_->enter(call_);
     }
     status_queries_.answer_from(own_);
@@ -101,6 +102,21 @@ void CallTracker::amend(const Call& call) {
                       MatchBitsFields::count);
     ordinal = none_yet + count_;
     show_unnumbered(false);
+}
+
+void CallTracker::show_intent(std::uint64_t call) {
+    votes_on_ = call;
+    if (own_ != nullptr) {
+        own_->intend_to_vote(call);
+    }
+}
+
+CallTracker::Intent CallTracker::intent_of(int peer) const {
+    const CallLog& log = *log_of(peer);
+    if (log.latest() < call_) {
+        return Intent::absent;
+    }
+    return log.votes_on() == call_ ? Intent::votes : Intent::abstains;
 }
 
 void CallTracker::show_stall(int peer) {

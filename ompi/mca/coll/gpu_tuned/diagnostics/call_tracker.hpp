@@ -98,6 +98,15 @@ public:
             log->enter(number);
         }
     }
+    // Before enter(). Peers wait for this rank's Vote on that call, until it abstains.
+    void intend_to_vote() { show_intent(call_ + 1); }
+    void abstain() { show_intent(0); }
+    [[nodiscard]] bool intends_to_vote() const {
+        return votes_on_ == call_ && call_ > 0 && is_numbered();
+    }
+    enum class Intent : std::uint8_t { absent, votes, abstains };
+    // For a rank that shares the region.
+    [[nodiscard]] Intent intent_of(int peer) const;
     // After Call::resize().
     void amend(const Call& call);
     void end() {
@@ -180,6 +189,7 @@ private:
     enum class Kind : std::uint8_t { numbered, rooted, optional };
 
     void enter_unnumbered();
+    void show_intent(std::uint64_t call);
     [[nodiscard]] CallLog::Unnumbered as_unnumbered(bool has_ended) const {
         const bool gathers = signature().collective == index_of(Collective::gatherv);
         return {static_cast<std::uint32_t>(call_), static_cast<std::uint32_t>(signature().root),
@@ -204,6 +214,7 @@ private:
     CallLog* own_ = nullptr;      // null on a lone rank
     std::uint64_t call_ = 0;
     std::uint64_t unnumbered_calls_ = 0;  // with a root, since call_
+    std::uint64_t votes_on_ = 0;
     MatchBits count_ = 0;
     std::uint32_t stall_checks_ = 0;
     std::uint32_t unverified_settings_ = 0;

@@ -226,6 +226,7 @@ private:
 };
 
 gpu_tuned_communicator* gpu_tuned_communicator_create(const gpu_tuned_new_communicator* facts) {
+    library.process.note_thread_level();
     gpu_tuned_communicator* communicator = nullptr;
     guarded("joining a communicator", [&] { communicator = new gpu_tuned_communicator(*facts); });
     return communicator;

@@ -35,7 +35,8 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
     process.settings = settings;
     process.traits = traits;
     process.is_finalizing = false;
-    HostBuffer::lock_only_if(traits.uses_threads);
+    process.note_thread_level();
+    HostBuffer::lock_only_if(&process.has_threads);
     return guarded("starting", [&] {
         set_rank_suffix(traits.rank_in_job, traits.host);
         device::set_limits({.device_pool_bytes = settings->device_pool_limit,
@@ -52,6 +53,7 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
 }
 
 void gpu_tuned_release_communicators(void) {
+    library.requests.stop_thread();
     library.requests.await_bootstraps();
     if (!library.process.is_finalizing) {  // the last session ends, and there is no barrier
         library.resources.failed.await_requests();
@@ -63,6 +65,7 @@ void gpu_tuned_prepare_to_close(bool sessions_go_on) {
     library.resources.job.reset();
     // Past the barrier, the PML may close with messages of theirs under way.
     if (!sessions_go_on) {
+        library.requests.stop_thread();
         library.requests.await_bootstraps();
         library.resources.query_server.show_finalization();
         library.resources.failed.await_requests();
@@ -89,6 +92,7 @@ void gpu_tuned_close(void) {
         library.resources.arena.clear();
         expect_final_barrier(false);
         device::shut_down();
+        library.resources.device_engine.clear();
         HostBuffer::release_idle();
     });
 }

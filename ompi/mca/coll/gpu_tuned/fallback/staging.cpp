@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "bridge/guard.hpp"
-#include "call/freed_memory.hpp"
 #include "device/devices.hpp"
 #include "fallback/staged_buffer.hpp"
 
@@ -148,7 +147,7 @@ gpu_tuned_status gpu_tuned::create_staging(const Process& process, gpu_tuned_cal
         if (!device::may_have_gpu_memory()) {
             return;
         }
-        release_freed_gpu_memory(process, false);
+        device::release_freed_memory(false);
         const StagedArguments arguments = significant_arguments(process.services, call, peers);
         const bool for_input = may_need_copy(arguments.input);
         if (may_need_copy(arguments.result) || for_input) {

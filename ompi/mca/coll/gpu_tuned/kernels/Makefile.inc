@@ -1,24 +1,36 @@
 # Results must have the same bits on every processor: see ops.hpp.
 EXACT_ARITHMETIC = -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize
 
-include %D%/in_kernel/Makefile.inc
-
 # What the device compilers read.
 kernel_sources = \
+	%D%/direct/abi.hpp \
+	%D%/direct/direct.hpp \
+	%D%/embed/collectives.hpp \
 	%D%/gpu/abi.hpp \
 	%D%/gpu/copy.hpp \
 	%D%/gpu/entry_points.hpp \
 	%D%/gpu/pack.hpp \
 	%D%/gpu/reduce.hpp \
 	%D%/gpu/reductions.hpp \
+	%D%/in_kernel/abi.hpp \
+	%D%/in_kernel/gpu_primitives.hpp \
+	%D%/in_kernel/inbox.hpp \
+	%D%/in_kernel/spin.hpp \
+	%D%/in_kernel/units.hpp \
+	%D%/interpreter/abi.hpp \
+	%D%/interpreter/interpreter.hpp \
+	%D%/interpreter/piece.hpp \
+	%D%/interpreter/ports.hpp \
+	%D%/interpreter/protocols.hpp \
+	%D%/interpreter/reduce_piece.hpp \
+	%D%/interpreter/reductions.hpp \
 	%D%/ops/elements.hpp \
 	%D%/ops/float8.hpp \
 	%D%/ops/half.hpp \
 	%D%/ops/integers.hpp \
 	%D%/ops/ops.hpp \
 	%D%/ops/reduction.hpp \
-	%D%/ops/simd.hpp \
-	$(in_kernel_sources)
+	%D%/ops/simd.hpp
 EXTRA_DIST += $(kernel_sources) %D%/embed/amd_kernels.hip %D%/embed/nvidia_kernels.cu
 
 noinst_LTLIBRARIES += libkernels.la
@@ -36,7 +48,7 @@ libkernels_la_SOURCES = \
 	%D%/host/reduce.cpp \
 	%D%/host/reduce.hpp \
 	%D%/host/tables.hpp \
-	%D%/in_kernel/variants.hpp
+	%D%/interpreter/variants.hpp
 libkernels_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DGPU_TUNED_AMD_BUNDLE='"$(amd_bundle)"' -DGPU_TUNED_AMD_TARGETS='"$(AMD_TARGETS)"' \
 	-DGPU_TUNED_NVIDIA_PTX='"$(nvidia_ptx)"'

@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	%D%/gpu_table.hpp \
 	%D%/node_arena.cpp \
 	%D%/node_arena.hpp \
 	%D%/node_group.hpp \
@@ -7,4 +8,6 @@ libcore_la_SOURCES += \
 	%D%/region_directory.cpp \
 	%D%/region_directory.hpp \
 	%D%/region_ref.cpp \
-	%D%/region_ref.hpp
+	%D%/region_ref.hpp \
+	%D%/vote.cpp \
+	%D%/vote.hpp

@@ -5,6 +5,7 @@
 
 #include "bridge/process.hpp"
 #include "common/log.hpp"
+#include "node/gpu_table.hpp"
 #include "node/region_directory.hpp"
 #include "transport/shm/pinned_windows.hpp"
 #include "transport/shm/slot_pool.hpp"
@@ -21,6 +22,7 @@ public:
     // Never 0, and no other arena's.
     [[nodiscard]] std::uint64_t id() const { return root().id; }
     [[nodiscard]] RegionDirectory directory() { return {arena, root().directory}; }
+    [[nodiscard]] GpuTable& gpus() const { return root().gpus; }
 
     // For an arena that all the job's ranks on the node have.
     void share_warnings() {
@@ -38,6 +40,7 @@ private:
         std::uint64_t id;
         WarnOnceTable::Topics topics;
         RegionDirectory::Table directory;
+        GpuTable gpus;
     };
     static_assert(sizeof(Root) <= Arena::root_bytes);
 

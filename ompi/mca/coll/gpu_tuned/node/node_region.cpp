@@ -19,7 +19,8 @@ void NodeRegion::clear() const {
     } else {
         fifos().destroy_fifos();
     }
-    if (aborted() || has_failure()) {  // or else the line stays in all caches
+    if (aborted() || has_failure() ||
+        ballot_box().tally != 0) {  // else the lines stay in all caches
         clear_flags();
     }
     clear_logs();
@@ -37,6 +38,8 @@ bool NodeRegion::has_attached_rank() const {
 void NodeRegion::clear_flags() const {
     aborted().store(false, std::memory_order_relaxed);
     has_failure().store(false, std::memory_order_relaxed);
+    ballot_box().tally.store(0, std::memory_order_relaxed);
+    ballot_box().result.store(0, std::memory_order_relaxed);
 }
 
 void NodeRegion::clear_logs() const {

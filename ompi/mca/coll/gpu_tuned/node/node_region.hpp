@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 
+#include "node/vote.hpp"
 #include "transport/shm/fifo_table.hpp"
 
 namespace gpu_tuned {
@@ -33,6 +34,7 @@ public:
     [[nodiscard]] std::atomic<bool>& aborted() const { return header().aborted; }
     // Whether some log shows a failure.
     [[nodiscard]] std::atomic<bool>& has_failure() const { return header().has_failure; }
+    [[nodiscard]] BallotBox& ballot_box() const { return header().ballot_box; }
     // Whether one of the node's ranks uses it, and so may still map its peers' GPU memory. The flag
     // ends that rank's log, in a line that no other writes.
     [[nodiscard]] std::atomic<bool>& is_attached(std::size_t index) const {
@@ -52,6 +54,7 @@ private:
         std::atomic<Arena::Offset> of_arena;  // see Arena::free()
         std::atomic<bool> aborted;
         std::atomic<bool> has_failure;
+        alignas(cache_line_bytes) BallotBox ballot_box;
     };
 
     void clear_flags() const;

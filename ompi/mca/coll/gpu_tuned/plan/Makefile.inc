@@ -1,6 +1,8 @@
 libcore_la_SOURCES += \
 	%D%/decision_cache.cpp \
 	%D%/decision_cache.hpp \
+	%D%/direct_arguments.cpp \
+	%D%/direct_arguments.hpp \
 	%D%/kernel_program.cpp \
 	%D%/kernel_program.hpp \
 	%D%/plan.hpp \

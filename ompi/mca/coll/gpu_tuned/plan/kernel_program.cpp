@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <stdexcept>
-#include <string>
 
 #include "common/rounding.hpp"
 
@@ -19,12 +17,12 @@ unsigned operand_count(const Step& step) { return step.sources.count + step.dest
 
 }  // namespace
 
-unsigned ConnTable::Ports::number_of(const Link& link) const {
-    return static_cast<unsigned>(std::ranges::find(all(), link) - all().begin());
-}
-
-std::size_t ConnTable::fifos() const {
-    return std::size_t{channels} * std::max(recv_conns.row_count, send_conns.row_count);
+unsigned KernelProgram::Ports::number_of(const Endpoint& link) const {
+    const auto known = std::span(links).first(count);
+    const auto is_link = [&](const Endpoint& other) {
+        return other.peer == link.peer && other.conn_index == link.conn_index;
+    };
+    return static_cast<unsigned>(std::ranges::find_if(known, is_link) - known.begin());
 }
 
 bool KernelProgram::compile(const Schedule& schedule, unsigned piece_bytes) {
@@ -32,40 +30,21 @@ bool KernelProgram::compile(const Schedule& schedule, unsigned piece_bytes) {
     piece_bytes_ = piece_bytes;
     most_pieces_ = 0;
     reduces_ = false;
-    conn_table_ = {};
+    fifos_ = 0;
     reach_ = {};
     code_.clear();
-    channels_of_recv_conns_ = channels_of_send_conns_ = {};
-    static_assert(max_channels <= 64);
-    channel_bit_ = 1;
-    for (const Channel& channel : schedule.channels) {
-        if (!scan(channel)) {
-            return false;
-        }
-        channel_bit_ <<= 1;
-    }
-    assign_rows(conn_table_.recv_conns, channels_of_recv_conns_);
-    assign_rows(conn_table_.send_conns, channels_of_send_conns_);
-    conn_table_.channels = emit_each<Entries>(schedule.channels.size(), [&](unsigned channel) {
-                               return emit(schedule.channels[channel]);
-                           }).count;
-    return most_pieces_ < last_flag;  // flags start at 1
-}
-
-void KernelProgram::assign_rows(ConnTable::Ports& ports, const ChannelsOfPorts& channels) {
-    ChannelsOfPorts channels_of_rows{};
-    for (unsigned port = 0; port < ports.count; ++port) {
-        std::uint8_t row = 0;
-        while ((channels_of_rows[row] & channels[port]) != 0) {
-            ++row;
-        }
-        channels_of_rows[row] |= channels[port];
-        ports.rows[port] = row;
-        ports.row_count = std::max(ports.row_count, row + 1U);
-    }
+    static_assert(max_channels <= max_blocks &&
+                  max_blocks * max_ports <= fifos_in_set(fifo_sets - 1));
+    bool fits = true;
+    channels_ = emit_each<ChannelCode>(schedule.channels.size(), [&](unsigned index) {
+                    fits = fits && scan(schedule.channels[index]);
+                    return fits ? emit(schedule.channels[index]) : ChannelCode{};
+                }).count;
+    return fits && most_pieces_ < last_flag;  // flags start at 1
 }
 
 bool KernelProgram::scan(const Channel& channel) {
+    recv_conns_.count = send_conns_.count = 0;
     for (const Loop& loop : channel.loops.of(schedule_->loops)) {
         most_pieces_ = std::max(most_pieces_, loop.iterations);
         for (const Group& group : loop.groups.of(schedule_->groups)) {
@@ -91,16 +70,13 @@ bool KernelProgram::scan(const Step& step, const Loop& loop) {
                 reach, endpoint.offset + (loop.iterations - 1) * endpoint.stride + step.bytes);
             continue;
         }
-        const bool is_recv_conn = operand < step.sources.count;
-        auto& ports = is_recv_conn ? conn_table_.recv_conns : conn_table_.send_conns;
-        const ConnTable::Link link{endpoint.peer, endpoint.conn_index};
-        const unsigned port = ports.number_of(link);
+        Ports& ports = operand < step.sources.count ? recv_conns_ : send_conns_;
+        const unsigned port = ports.number_of(endpoint);
         if (port == max_ports) {
             return false;
         }
-        ports.links[port] = link;
+        ports.links[port] = endpoint;
         ports.count = std::max(ports.count, port + 1);
-        (is_recv_conn ? channels_of_recv_conns_ : channels_of_send_conns_)[port] |= channel_bit_;
     }
     return !step.depends_on_previous;
 }
@@ -116,9 +92,8 @@ unsigned KernelProgram::target_of(const Step& step, unsigned operand) const {
     if (!endpoint.is_peer()) {
         return static_cast<unsigned>(endpoint.kind);
     }
-    const ConnTable::Link link{endpoint.peer, endpoint.conn_index};
-    return operand < step.sources.count ? first_recv_conn + conn_table_.recv_conns.number_of(link)
-                                        : first_send_conn + conn_table_.send_conns.number_of(link);
+    return operand < step.sources.count ? first_recv_conn + recv_conns_.number_of(endpoint)
+                                        : first_send_conn + send_conns_.number_of(endpoint);
 }
 
 std::size_t KernelProgram::pieces_of(const Step& step) const {
@@ -150,7 +125,7 @@ Entries KernelProgram::emit_each(std::size_t count, Make make) {
     return entries;
 }
 
-Entries KernelProgram::emit(const Channel& channel) {
+ChannelCode KernelProgram::emit(const Channel& channel) {
     const auto add = [](Pieces& sum, const Pieces& each, std::size_t times) {
         std::ranges::transform(sum, each, sum.begin(),
                                [&](std::size_t a, std::size_t b) { return a + b * times; });
@@ -160,11 +135,9 @@ Entries KernelProgram::emit(const Channel& channel) {
     for (const Loop& loop : loops) {
         add(traffic.total, pieces_per_iteration(loop), loop.iterations);
     }
-    const std::size_t busiest = std::ranges::max(traffic.total);
-    most_pieces_ = std::max(most_pieces_, busiest);
-    conn_table_.flags = std::max(conn_table_.flags, static_cast<std::uint32_t>(busiest));
+    most_pieces_ = std::max(most_pieces_, std::ranges::max(traffic.total));
 
-    return emit_each<LoopCode>(loops.size(), [&](unsigned index) {
+    const Entries code = emit_each<LoopCode>(loops.size(), [&](unsigned index) {
         const Loop& loop = loops[index];
         const auto groups = loop.groups.of(schedule_->groups);
         traffic.stride = pieces_per_iteration(loop);
@@ -172,6 +145,18 @@ Entries KernelProgram::emit(const Channel& channel) {
             groups.size(), [&](unsigned group) { return emit(groups[group], traffic); });
         add(traffic.before, traffic.stride, loop.iterations - 1);
         return LoopCode{body, static_cast<unsigned>(loop.iterations), 0};
+    });
+    return {code, emit_ports(traffic.total)};
+}
+
+Entries KernelProgram::emit_ports(const Pieces& pieces) {
+    return emit_each<PortCode>(recv_conns_.count + send_conns_.count, [&](unsigned index) {
+        const bool receives = index < recv_conns_.count;
+        const unsigned port = receives ? index : index - recv_conns_.count;
+        const Endpoint& link = (receives ? recv_conns_ : send_conns_).links[port];
+        const unsigned target = (receives ? first_recv_conn : first_send_conn) + port;
+        return PortCode{target, static_cast<unsigned>(link.peer), link.conn_index,
+                        static_cast<unsigned>(pieces[target]), receives ? fifos_++ : 0};
     });
 }
 
@@ -193,31 +178,6 @@ Entries KernelProgram::emit(const Group& group, Traffic& traffic) {
         return StepCode{step.bytes, operands, step.sources.count,
                         static_cast<unsigned>(pieces_of(step))};
     });
-}
-
-void connect_links(Arguments& arguments, int rank, std::span<const KernelPeer> peers) {
-    const ConnTable& own = *peers[rank].conn_table;
-    const auto fifo_of = [&](int owner, auto end, const ConnTable::Link& link) {
-        const KernelPeer& peer = peers[owner];
-        const ConnTable::Ports& ports = peer.conn_table->*end;
-        const unsigned port = ports.count <= max_ports ? ports.number_of(link) : ports.count;
-        if (port < ports.count) {
-            const std::size_t first = std::size_t{ports.rows[port]} * peer.conn_table->channels;
-            if (first + own.channels <= peer.fifo_bytes / fifo::bytes) {
-                return peer.fifos + first * fifo::bytes;
-            }
-        }
-        throw std::runtime_error("the kernel of rank " + std::to_string(owner) +
-                                 " has no FIFO for rank " + std::to_string(link.peer));
-    };
-    const auto connect = [&](unsigned target, auto near_end, auto far_end) {
-        for (const ConnTable::Link& link : (own.*near_end).all()) {
-            arguments.targets[target++] = {fifo_of(rank, near_end, link),
-                                           fifo_of(link.peer, far_end, {rank, link.conn_index})};
-        }
-    };
-    connect(first_recv_conn, &ConnTable::recv_conns, &ConnTable::send_conns);
-    connect(first_send_conn, &ConnTable::send_conns, &ConnTable::recv_conns);
 }
 
 }  // namespace gpu_tuned

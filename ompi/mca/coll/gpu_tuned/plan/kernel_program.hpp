@@ -6,40 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "kernels/in_kernel/abi.hpp"
+#include "kernels/interpreter/abi.hpp"
 #include "schedule/schedule.hpp"
 
 namespace gpu_tuned {
-
-// What a rank's peers have to know of its program. Trivially copyable.
-struct ConnTable {
-    struct Link {
-        std::int32_t peer = 0;
-        std::int32_t conn_index = 0;
-
-        bool operator==(const Link&) const = default;
-    };
-
-    // The links of one direction. In each channel, link number k has FIFO rows[k] * channels +
-    // channel. Links that no channel has in common, as those of different rings, share a row.
-    struct Ports {
-        std::array<Link, kernels::in_kernel::max_ports> links{};
-        std::array<std::uint8_t, kernels::in_kernel::max_ports> rows{};
-        std::uint32_t row_count = 0;
-        std::uint32_t count = 0;
-
-        [[nodiscard]] std::span<const Link> all() const { return {links.data(), count}; }
-        // `count` if it is not there.
-        [[nodiscard]] unsigned number_of(const Link& link) const;
-    };
-
-    Ports recv_conns;
-    Ports send_conns;
-    std::uint32_t channels = 0;
-    std::uint32_t flags = 0;  // the most pieces that one link carries
-
-    [[nodiscard]] std::size_t fifos() const;
-};
 
 class KernelProgram {
 public:
@@ -47,7 +17,9 @@ public:
     [[nodiscard]] bool compile(const Schedule& schedule, unsigned piece_bytes);
 
     [[nodiscard]] std::span<const std::byte> code() const { return code_; }
-    [[nodiscard]] const ConnTable& conn_table() const { return conn_table_; }
+    [[nodiscard]] unsigned channels() const { return channels_; }
+    // One for each link into each channel.
+    [[nodiscard]] unsigned fifos() const { return fifos_; }
     [[nodiscard]] unsigned piece_bytes() const { return piece_bytes_; }
     [[nodiscard]] bool reduces() const { return reduces_; }
     // How many bytes at the start of a buffer the schedule uses.
@@ -66,10 +38,15 @@ private:
         Pieces stride{};
     };
 
-    // For each port of one direction, a bit for each channel that uses it.
-    using ChannelsOfPorts = std::array<std::uint64_t, kernels::in_kernel::max_ports>;
+    // The links of one direction, in the channel that is being compiled.
+    struct Ports {
+        // `count` if the endpoint's link is not there.
+        [[nodiscard]] unsigned number_of(const Endpoint& link) const;
 
-    static void assign_rows(ConnTable::Ports& ports, const ChannelsOfPorts& channels);
+        std::array<Endpoint, kernels::in_kernel::max_ports> links{};
+        unsigned count = 0;
+    };
+
     bool scan(const Channel& channel);
     bool scan(const Step& step, const Loop& loop);
     [[nodiscard]] unsigned target_of(const Step& step, unsigned operand) const;
@@ -77,7 +54,8 @@ private:
     [[nodiscard]] std::size_t pieces_of(const Step& step) const;
     [[nodiscard]] Pieces pieces_per_iteration(const Loop& loop) const;
 
-    Entries emit(const Channel& channel);
+    kernels::in_kernel::ChannelCode emit(const Channel& channel);
+    Entries emit_ports(const Pieces& pieces);
     Entries emit(const Group& group, Traffic& traffic);
     template <class Entry, class Make>
     Entries emit_each(std::size_t count, Make make);
@@ -86,24 +64,12 @@ private:
     unsigned piece_bytes_ = 0;
     std::size_t most_pieces_ = 0;  // of a link, a step or a loop
     bool reduces_ = false;
-    std::uint64_t channel_bit_ = 0;  // of the channel that is being scanned
-    ChannelsOfPorts channels_of_recv_conns_{};
-    ChannelsOfPorts channels_of_send_conns_{};
-    ConnTable conn_table_;
+    unsigned channels_ = 0;
+    unsigned fifos_ = 0;
+    Ports recv_conns_;
+    Ports send_conns_;
     std::array<std::size_t, kernels::in_kernel::first_recv_conn> reach_{};
     std::vector<std::byte> code_;
 };
-
-// One rank of a call, as the GPU of another sees it.
-struct KernelPeer {
-    const ConnTable* conn_table = nullptr;
-    kernels::Address fifos = 0;
-    std::size_t fifo_bytes = 0;  // of them all
-};
-
-// Fills in the targets of `rank`'s links. Only it and its neighbours need their FIFOs.
-// Throws if a neighbour's table lacks the other end of a link, or puts it beyond the FIFOs.
-void connect_links(kernels::in_kernel::Arguments& arguments, int rank,
-                   std::span<const KernelPeer> peers);
 
 }  // namespace gpu_tuned

@@ -9,6 +9,9 @@
 
 namespace gpu_tuned {
 
+// What runs a plan that the ranks have voted for.
+enum class GpuPath : std::uint8_t { none, direct_kernel, interpreter, host_engine };
+
 // All that calls of one shape have in common.
 struct Plan {
     std::uint64_t version = 0;  // grows whenever its schedule changes
@@ -27,12 +30,10 @@ struct Plan {
     Schedule schedule;
     BoundSchedule bound;
     std::unique_ptr<KernelProgram> program;  // made when a kernel is first to run the schedule
-    // A separate plan, which has a choice if the rules choose differently for a kernel.
-    std::unique_ptr<Plan> in_kernel;
-
-    [[nodiscard]] Plan& for_kernel() {
-        return in_kernel && in_kernel->choice.algorithm != nullptr ? *in_kernel : *this;
-    }
+    GpuPath path = GpuPath::none;
+    // For the same calls on GPUs. It is made when one first comes, and holds while it has this
+    // plan's version. One for the direct kernel has no schedule.
+    std::unique_ptr<Plan> on_gpus;
 };
 
 }  // namespace gpu_tuned

@@ -80,27 +80,69 @@ std::uint64_t Planner::next_id() {
 
     const Query query = query_for(call);
     const auto& [kind, sizes, decision, written] = decide(query);
-    const bool has_kernel_plan = written.choice != decision.choice && device_flags_ &&
-                                 !kernel_restriction(query, written.choice);
-    const bool resizable = may_be_resized && !has_kernel_plan &&
-                           is_resizable(*decision.choice.algorithm, decision.choice.params);
+    const bool resizable =
+        may_be_resized && is_resizable(*decision.choice.algorithm, decision.choice.params);
     Plan& plan = plans_.make_room(resizable ? hash_of_kind : exact_hash);
     plan.choice = {};
     ++plan.version;
     plan.sizes = sizes;
     plan.is_resizable = resizable;
-    if (plan.in_kernel) {
-        plan.in_kernel->choice = {};
-    }
-    if (has_kernel_plan) {
-        if (!plan.in_kernel) {
-            plan.in_kernel = std::make_unique<Plan>();
-        }
-        build(call, policy_.as_written(query, device_flags_), written, *plan.in_kernel);
-    }
     build(call, query, decision, plan);
     announce(call, plan);
     return plan;
+}
+
+Plan* Planner::plan_on_gpus(const Call& call) {
+    const Plan& ordinary = *call.plan;
+    if (!ordinary.on_gpus) {
+        call.plan->on_gpus = std::make_unique<Plan>();
+    }
+    Plan& plan = *ordinary.on_gpus;
+    if (plan.version != ordinary.version) {
+        Query query = query_for(call);
+        query.on_gpus = true;
+        query.gpus_lack_links = topology_.gpus_lack_links();
+        const auto& [kind, sizes, decision, written] = decide(query);
+        // An aborted kernel would take those of healthy communicators with it.
+        const std::uint64_t most_bytes =
+            process_.traits.tolerates_faults ? 0 : options_.one_kernel_max_bytes;
+        plan.path = GpuPath::none;
+        if (device_flags_ && !kernel_restriction(query, written.choice)) {
+            plan.path = GpuPath::interpreter;
+            build(call, policy_.as_written(query, device_flags_), written, plan);
+        } else if (runs_in_direct_kernel(query, decision.choice, most_bytes)) {
+            plan.path = GpuPath::direct_kernel;
+            plan.choice = decision.choice;
+        } else if (query.gpus_lack_links && decision.choice.algorithm->uses_channels &&
+                   decision.choice != ordinary.choice) {
+            plan.path = GpuPath::host_engine;
+            build(call, query, decision, plan);
+            explain(query, decision, "on GPUs: ");
+        }
+        plan.report_row =
+            report_row_for(call, plan.path == GpuPath::interpreter ? written : decision);
+        plan.version = ordinary.version;
+    }
+    return plan.path == GpuPath::none ? nullptr : &plan;
+}
+
+void Planner::warn_of_kernel_restriction(const Call& call, bool has_region) {
+    if (!options_.device_flags || topology_.rank() != 0 || topology_.ranks() == 1 ||
+        !has_in_kernel_algorithms(call.shape.collective)) {
+        return;
+    }
+    Query query = query_for(call);
+    const Choice choice = decide(query).written.choice;
+    query.persistent = !device_flags_;
+    auto restriction = kernel_restriction(query, choice);
+    if (!restriction && !has_region) {
+        restriction = "only ranks with shared memory run a call in a kernel";
+    }
+    if (restriction && !is_topic_known(*restriction)) {
+        warn_once(*restriction,
+                  fmt::format("coll_gpu_tuned_device_flags has no effect on {} {}: {}",
+                              name_of(query.collective), choice.algorithm->name, *restriction));
+    }
 }
 
 const DecisionCache::Entry& Planner::decide(const Query& query) {
@@ -119,7 +161,7 @@ const DecisionCache::Entry& Planner::decide(const Query& query) {
 Query Planner::query_for(const Call& call) const {
     Query query = call.query(topology_.nodes(), persistent_);
     query.attributes.lopsided = topology_.is_lopsided();
-    query.attributes.reproducible = reproducible_ && call.operands.reducer.may_round();
+    query.attributes.reproducible = options_.reproducible && call.operands.reducer.may_round();
     return query;
 }
 
@@ -155,11 +197,12 @@ void Planner::build(const Call& call, const Query& query, const Decision& decisi
     build_schedule(*decision.choice.algorithm,
                    {topology_, plan.shape, topology_.rank(), decision.choice.params, any_order},
                    plan.schedule);
-    // The links have no connections for a kernel's channels. A long schedule is bound for each run:
-    // that is cheap beside its messages, and keeping the result could double the cache.
+    // A long schedule, or one for GPUs, is bound for each run if at all: that is cheap beside its
+    // messages, and keeping the result could double the cache.
     constexpr std::size_t most_bound_endpoints = 512;
     plan.awaits_links = false;
-    plan.is_bound = !query.in_kernel && plan.schedule.endpoints.size() <= most_bound_endpoints;
+    plan.is_bound =
+        plan.path == GpuPath::none && plan.schedule.endpoints.size() <= most_bound_endpoints;
     if (plan.is_bound) {
         plan.bound.bind(plan.schedule, decision.choice.protocol, links_);
     }
@@ -199,15 +242,13 @@ void Planner::announce(const Call& call, Plan& plan) {
     if (written.choice != decision.choice) {
         explain(query, decision, "host-driven: ");
     }
-    if (process_.settings->report && process_.traits.first_of_job) {
-        const auto row_for = [&](const Decision& one) {
-            return &ReportRow::find(call.bytes, one.choice, policy_.describe(one.source));
-        };
-        if (&plan.for_kernel() != &plan) {
-            plan.in_kernel->report_row = row_for(written);
-        }
-        plan.report_row = row_for(decision);
-    }
+    plan.report_row = report_row_for(call, decision);
+}
+
+ReportRow* Planner::report_row_for(const Call& call, const Decision& decision) const {
+    return process_.settings->report && process_.traits.first_of_job
+               ? &ReportRow::find(call.bytes, decision.choice, policy_.describe(decision.source))
+               : nullptr;
 }
 
 [[gnu::noinline]] void Planner::warn(const Query& query, const Decision& decision) const {

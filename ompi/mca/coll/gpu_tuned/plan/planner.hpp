@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bridge/comm_info.hpp"
 #include "call/call.hpp"
 #include "plan/decision_cache.hpp"
 #include "plan/plan_table.hpp"
@@ -11,19 +12,24 @@ namespace gpu_tuned {
 // a new one.
 class Planner {
 public:
-    Planner(const Process& process, Topology topology, Policy policy, Links& links, bool persistent,
-            bool reproducible, bool device_flags)
+    struct Options {
+        CallForm form = CallForm::blocking;
+        bool reproducible = false;
+        bool device_flags = false;
+        std::size_t one_kernel_max_bytes = 0;
+    };
+
+    Planner(const Process& process, Topology topology, Policy policy, Links& links,
+            const Options& options)
         : process_(process),
           topology_(std::move(topology)),
           policy_(std::move(policy)),
           links_(links),
-          persistent_(persistent),
-          reproducible_(reproducible),
-          device_flags_(device_flags) {}
+          options_(options) {}
 
     [[nodiscard]] int nodes() const { return topology_.nodes(); }
 
-    [[nodiscard]] bool is_reproducible() const { return reproducible_; }
+    [[nodiscard]] bool is_reproducible() const { return options_.reproducible; }
 
     // In its log or its report, so that it has to plan each new one.
     [[nodiscard]] bool tells_of_sizes() const {
@@ -40,6 +46,11 @@ public:
         }
         return *call.plan;
     }
+    // For a call on one node that has just got its plan: what the ranks would rather run if all
+    // have device buffers. Null if that is the same plan, run in the same way.
+    [[nodiscard]] Plan* plan_on_gpus(const Call& call);
+    // Why the interpreter cannot run such a call, though coll_gpu_tuned_device_flags is set.
+    void warn_of_kernel_restriction(const Call& call, bool has_region);
     // The executor is about to run the plan that the call has just got.
     void note_run(const Call& call) {
         latest_call_ = &call;
@@ -78,6 +89,7 @@ private:
     const DecisionCache::Entry& decide(const Query& query);
     void resize(const Call& call, Plan& plan);
     void build(const Call& call, const Query& query, const Decision& decision, Plan& plan);
+    [[nodiscard]] ReportRow* report_row_for(const Call& call, const Decision& decision) const;
     void bind_again(Plan& plan);
     void take_sizes(const Call& call, Plan& plan) const;
     void announce(const Call& call, Plan& plan);
@@ -89,9 +101,10 @@ private:
     Topology topology_;
     Policy policy_;
     Links& links_;
-    bool persistent_;
-    bool reproducible_;
-    bool device_flags_;             // the context's calls may run in a kernel
+    Options options_;
+    // The context's calls may run in the interpreter.
+    bool device_flags_ = options_.device_flags && options_.form == CallForm::blocking;
+    bool persistent_ = options_.form == CallForm::persistent;
     std::uint64_t id_ = next_id();  // a request may bring a plan of a planner that is gone
     const Call* latest_call_ = nullptr;
     const Plan* latest_plan_ = nullptr;

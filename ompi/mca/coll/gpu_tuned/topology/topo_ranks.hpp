@@ -17,6 +17,8 @@ struct TopoRanks {
     std::uint16_t nic_ranks = 1;    // how many of the node's first local indices have a NIC each
     std::array<std::int16_t, level_count> groups{};  // equal for ranks that share one
     std::array<std::uint16_t, ring_count> ring_places{};
+    // Some of the node's GPUs have no direct link to each other, and yet the first ring has.
+    std::uint16_t gpus_lack_links = 0;
 
     bool operator==(const TopoRanks&) const = default;
 };

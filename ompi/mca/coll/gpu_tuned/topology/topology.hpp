@@ -39,6 +39,11 @@ public:
     // A node has so few ranks that as many leaders on a full node would be its bottleneck.
     [[nodiscard]] bool is_lopsided() const { return most_on_a_node_ > 2 * fewest_on_a_node_; }
 
+    // As that of TopoRanks, for the first node.
+    [[nodiscard]] bool gpus_lack_links() const {
+        return !topo_ranks_.empty() && topo_ranks_.front().gpus_lack_links != 0;
+    }
+
     // The ranks of a node again, with those of each group side by side.
     [[nodiscard]] std::span<const int> ranks_by_level(int node) const {
         return part_of(topo_ranks_.empty() ? local_order_ : nested_, node);

@@ -78,6 +78,8 @@ public:
         }
     }
     void forget_waits();
+    // For a wait outside the links.
+    void note_wait_for(int peer) { recv_conn(peer, 0).has_waited = true; }
 
     // Once the region is marked as aborted: frees the slots that peers have not read.
     void give_up_on_readers();

@@ -131,7 +131,6 @@ public:
     [[nodiscard]] virtual std::optional<PooledBuffer> map_if_cacheable(
         const SharedAllocation& allocation) = 0;
 
-    // For one thread at a time.
     [[nodiscard]] virtual DevComm& dev_comm() = 0;
 
 protected:

@@ -44,6 +44,6 @@ GPU_TUNED_INLINE void store(Address address, const T& value) {
 // Smaller blocks leave each thread enough registers to keep these out of scratch memory.
 #undef GPU_TUNED_MOST_THREADS
 #define GPU_TUNED_MOST_THREADS in_kernel::threads_per_block
-#include "kernels/in_kernel/entry_points.hpp"
+#include "kernels/embed/collectives.hpp"
 
 #pragma clang force_cuda_host_device end

@@ -95,6 +95,8 @@ Grid grid_for(const CopyArguments& args) {
 
 Grid grid_for(const ReduceArguments& args) { return grid_for_accesses(args.bytes / widest_access); }
 
+Grid grid_for(const FillArguments& args) { return grid_for_accesses(args.words); }
+
 Grid grid_for(const PackArguments& args) { return grid_for_accesses(args.bytes / args.unit); }
 
 }  // namespace gpu_tuned::kernels

@@ -21,6 +21,8 @@ std::vector<std::string_view> amd_targets();
 // Null if a GPU cannot do it. Reductions that share a kernel get the same pointer.
 const char* device_kernel_name(Reduction reduction);
 inline constexpr const char* copy_kernel_name = "gpu_tuned_copy";
+inline constexpr const char* fill_kernel_name = "gpu_tuned_fill";
+inline constexpr const char* direct_kernel_name = "gpu_tuned_coll_direct";
 inline constexpr const char* pack_kernel_name = "gpu_tuned_pack";
 inline constexpr const char* unpack_kernel_name = "gpu_tuned_unpack";
 
@@ -54,6 +56,7 @@ struct Grid {
 
 Grid grid_for(const ReduceArguments& args);
 Grid grid_for(const CopyArguments& args);
+Grid grid_for(const FillArguments& args);
 Grid grid_for(const PackArguments& args);
 
 }  // namespace gpu_tuned::kernels

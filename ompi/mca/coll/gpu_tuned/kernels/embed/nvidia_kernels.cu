@@ -92,6 +92,6 @@ struct Conversion<Half, lanes> {
 
 #undef GPU_TUNED_MOST_THREADS
 #define GPU_TUNED_MOST_THREADS in_kernel::threads_per_block
-#include "kernels/in_kernel/entry_points.hpp"
+#include "kernels/embed/collectives.hpp"
 
 #pragma clang force_cuda_host_device end

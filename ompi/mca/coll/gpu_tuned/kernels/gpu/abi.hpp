@@ -42,6 +42,13 @@ struct CopyArguments {
     Size bytes[max_operands];
 };
 
+// The one parameter of the fill kernel, passed by value.
+struct FillArguments {
+    Address begin;
+    Size words;
+    Size value;  // of each
+};
+
 enum class Direction : unsigned char { pack, unpack };
 
 // The one parameter of the pack and unpack kernels, passed by value.

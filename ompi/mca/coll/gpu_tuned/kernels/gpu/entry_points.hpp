@@ -33,6 +33,12 @@ GPU_TUNED_DEVICE_REDUCTIONS(GPU_TUNED_REDUCE_KERNEL)
 
 GPU_TUNED_KERNEL(gpu_tuned_copy, CopyArguments) { copy_on_grid(arguments); }
 
+GPU_TUNED_KERNEL(gpu_tuned_fill, FillArguments) {
+    for (Size word = thread_index(); word < arguments.words; word += thread_count()) {
+        store(arguments.begin + word * sizeof(Size), arguments.value);
+    }
+}
+
 GPU_TUNED_KERNEL(gpu_tuned_pack, PackArguments) { move_on_grid<Direction::pack>(arguments); }
 
 GPU_TUNED_KERNEL(gpu_tuned_unpack, PackArguments) { move_on_grid<Direction::unpack>(arguments); }

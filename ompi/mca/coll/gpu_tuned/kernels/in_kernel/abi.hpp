@@ -1,9 +1,15 @@
-// What the host and the in-kernel collectives agree on. Freestanding.
+// What the host and all in-kernel collectives agree on. Freestanding.
 //
-// A message travels in *pieces*, which its sender writes into the slots of a *device FIFO* in the
-// receiver's memory. The pieces of a link are numbered from 0 in each call, and piece n has the
-// flag `first_flag + n`. The host picks a `first_flag` above all that any of the FIFOs has seen, so
-// any link may use any FIFO, and what an earlier call left there is never taken for new data.
+// A GPU has an *inbox* for each block of each peer, which only that block writes. Data travels in
+// words of 8 bytes, half of which is the flag, so no fence is needed and a word that is late or
+// lost can only be waited for.
+//
+// In an *epoch*, two blocks of the same number write to each other and read what the other wrote.
+// The epoch's number is its flag, and picks one of the inbox's two *banks*. A block begins an epoch
+// only after it has heard from the peer in the one before, and so after the peer has read the bank.
+// Each pair of blocks counts its own epochs, so any communicator may use the inboxes, as long as
+// two GPUs run the kernels that they have in common in the same order. Flags wrap around, so no
+// store may be delayed by as much as half their cycle.
 #pragma once
 
 #include "kernels/gpu/abi.hpp"
@@ -11,91 +17,81 @@
 namespace gpu_tuned::kernels::in_kernel {
 
 inline constexpr unsigned threads_per_block = 256;
-inline constexpr unsigned max_ports = 8;  // links into a channel, and links out of it
-inline constexpr unsigned max_group_steps = 4;
-inline constexpr Size last_flag = 0xffffffff;  // `ll` has 32 bits for it
+inline constexpr unsigned max_blocks = 64;
+inline constexpr unsigned max_gpus = 16;  // of a node
 
-// What a thread reduces at a time. Slots hold whole units.
+// What a thread moves or reduces at a time.
 inline constexpr Size unit_bytes = widest_access;
+inline constexpr unsigned words_per_unit = unit_bytes / sizeof(unsigned);
 
-// Offsets in a FIFO. No byte is payload in one protocol and a flag in another.
-namespace fifo {
+// Offsets in a bank.
+namespace inbox {
 
-inline constexpr unsigned slots = 4;
-inline constexpr Size ll_piece_bytes = 8 << 10;
-inline constexpr Size ll128_piece_bytes = 32 << 10;
-inline constexpr Size simple_piece_bytes = 64 << 10;
-inline constexpr Size line_bytes = 128;
-inline constexpr Size line_flags_per_slot = ll128_piece_bytes / line_bytes;
+inline constexpr unsigned phases = 2;
+// What a block sends to one peer in one phase of an epoch.
+inline constexpr unsigned tile_units = threads_per_block;
+inline constexpr Size tile_bytes = tile_units * unit_bytes;
 
-inline constexpr Size posted = 0;  // `simple`: the flag of the latest piece
-// The flag of the latest piece that has been read. It belongs to the owner's outgoing link of the
-// same number, so that nobody spins on another GPU's memory.
-inline constexpr Size consumed = 128;
-inline constexpr Size line_flags = 256;
-inline constexpr Size ll_slots = line_flags + slots * line_flags_per_slot * sizeof(Size);
-inline constexpr Size plain_slots = ll_slots + slots * (2 * ll_piece_bytes);
-inline constexpr Size bytes = plain_slots + slots * simple_piece_bytes;
+inline constexpr Size presence = 2 * tile_bytes * phases;  // a word that every epoch writes
+inline constexpr Size credits = presence + sizeof(Size);   // one for each connection
+inline constexpr Size bank_bytes = presence + 128;
 
-}  // namespace fifo
+inline constexpr Size bytes_for_a_peer = 2 * bank_bytes * max_blocks;
 
-// A program is a schedule's arrays, entry for entry, with the links and pieces numbered. It starts
-// with the Entries of each channel's loops. A group is the Entries of its steps.
-struct Entries {
-    unsigned at;  // bytes into the program
-    unsigned count;
-};
+// Of a new inbox. Its flag is retired half a cycle before it comes round.
+inline constexpr Size first_word = Size{1} << 63;
 
-struct LoopCode {
-    Entries groups;
-    unsigned iterations;
-    unsigned unused;  // keeps what follows aligned
-};
+}  // namespace inbox
 
-struct StepCode {
-    Size bytes;
-    Entries operands;  // the sources, then the destinations
-    unsigned sources;
-    unsigned pieces;
-};
+// Epochs and the flags of FIFOs start this close to the end of their 32 bits, so that every job
+// wraps around early, and not a rare one after hours.
+inline constexpr unsigned first_flag = 0xffffffff - 1000;
 
-// An operand's *target* is a buffer, numbered as in a schedule, or a link.
-inline constexpr unsigned first_recv_conn = 3;
-inline constexpr unsigned first_send_conn = first_recv_conn + max_ports;
-inline constexpr unsigned target_count = first_send_conn + max_ports;
+inline constexpr unsigned max_ports = 8;  // links into a channel, and links out of it
 
-struct OperandCode {
-    Size offset;           // bytes into a buffer, or pieces that the link has carried before
-    Size stride;           // added by each iteration of the loop
-    unsigned link_pieces;  // in the whole call
-    unsigned target;
-};
+// FIFOs come in sets, each four times as large as the last, and are numbered through all of them.
+inline constexpr unsigned fifo_sets = 4;
+constexpr unsigned fifos_in_set(unsigned set) { return 16U << 2 * set; }
+constexpr unsigned first_fifo_of_set(unsigned set) { return (fifos_in_set(set) - 16) / 3; }
 
-// A buffer, or channel 0's FIFOs at the two ends of a link. The other channels' follow them.
-struct TargetAddress {
-    Address here;
-    Address there;
-};
-
-// The word at Arguments::stop is 0 until the host or a channel gives the call up.
-inline constexpr Size stopped_by_host = 1;
-inline constexpr Size spin_exhausted = 2;  // plus the channel's number
-
-// The one parameter of a kernel, passed by value. Block k runs channel k.
-struct Arguments {
-    Address program;
-    TargetAddress targets[target_count];
-    Address stop;
-    unsigned spin_limit;  // turns of one wait
+// One end of a link, for the length of a kernel.
+struct alignas(widest_access) Port {
+    Address fifo;    // on the receiver's GPU
+    Address credit;  // on the sender's, so that nobody spins on another GPU's memory
     unsigned first_flag;
-    unsigned piece_bytes;  // a multiple of unit_bytes
-    unsigned reduction;    // its index_of()
-    bool uncached;         // all FIFOs are
+    unsigned epoch;
+    Size unused = 0;  // so that it is stored whole
 };
 
-struct ClearArguments {
-    Address begin;
-    Size bytes;  // a multiple of unit_bytes
+// A GPU's memory, as another has mapped it.
+struct PeerMemory {
+    Address inboxes;
+    Address fifos[fifo_sets];
+};
+
+// In device memory that only this GPU uses, and zeroed at first. The host writes `peers`.
+struct State {
+    PeerMemory peers[max_gpus];
+    unsigned epochs[max_blocks][max_gpus];         // that have passed
+    unsigned flags[first_fifo_of_set(fifo_sets)];  // that each FIFO has used
+    Port ports[max_blocks][2 * max_ports];
+};
+
+// The *stop word*, in pinned memory, is 0 until the host or a block gives up.
+inline constexpr Size stopped_by_host = 1;
+inline constexpr Size spin_exhausted = 2;  // plus the block's number
+
+// The start of every kernel's one parameter.
+struct CommArguments {
+    Address state;
+    Address inboxes;
+    Address stop;
+    Size gpus;            // four bits for each rank: its GPU's number in the node
+    unsigned spin_limit;  // turns of one wait
+    unsigned char rank;
+    unsigned char ranks;
+    // Words in cached pages have been seen to linger on gfx950, so a fence follows them there.
+    bool flushes;
 };
 
 }  // namespace gpu_tuned::kernels::in_kernel

@@ -1,6 +1,7 @@
-// The primitives that entry_points.hpp lists, on AMD and NVIDIA GPUs. Freestanding.
+// The primitives that kernels/embed/collectives.hpp lists, on AMD and NVIDIA GPUs. Freestanding.
 #pragma once
 
+#include "kernels/in_kernel/abi.hpp"
 #include "kernels/ops/simd.hpp"
 
 namespace gpu_tuned::kernels {
@@ -8,8 +9,10 @@ namespace gpu_tuned::kernels {
 #if defined(__AMDGCN__)
 
 GPU_TUNED_INLINE unsigned block_index() { return __builtin_amdgcn_workgroup_id_x(); }
-GPU_TUNED_INLINE unsigned thread_in_block() { return __builtin_amdgcn_workitem_id_x(); }
-GPU_TUNED_INLINE unsigned block_size() { return __builtin_amdgcn_workgroup_size_x(); }
+GPU_TUNED_INLINE unsigned thread_in_block() {
+    return __builtin_amdgcn_workitem_id_x() % in_kernel::threads_per_block;  // shows its range
+}
+GPU_TUNED_INLINE unsigned block_size() { return in_kernel::threads_per_block; }
 
 GPU_TUNED_INLINE void block_barrier() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
@@ -73,7 +76,7 @@ GPU_TUNED_INLINE void back_off() { __builtin_amdgcn_s_sleep(1); }
 
 GPU_TUNED_INLINE unsigned block_index() { return __nvvm_read_ptx_sreg_ctaid_x(); }
 GPU_TUNED_INLINE unsigned thread_in_block() { return __nvvm_read_ptx_sreg_tid_x(); }
-GPU_TUNED_INLINE unsigned block_size() { return __nvvm_read_ptx_sreg_ntid_x(); }
+GPU_TUNED_INLINE unsigned block_size() { return in_kernel::threads_per_block; }
 
 // Unlike `bar`, `barrier` allows the threads of a warp to arrive apart, as they do after a spin.
 GPU_TUNED_INLINE void block_barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }

@@ -16,6 +16,9 @@ struct Query {
     CommAttributes attributes;
     bool persistent = false;
     bool in_kernel = false;  // the choice is for an in-kernel collective, not for the host
+    // The choice is used only if the ranks agree that each has its buffers on a GPU of its own.
+    bool on_gpus = false;
+    bool gpus_lack_links = false;  // as Topology::gpus_lack_links()
 };
 
 // Whether Query::bytes can be anything but 0.

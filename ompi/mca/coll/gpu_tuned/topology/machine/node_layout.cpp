@@ -113,6 +113,22 @@ private:
         }
     }
 
+    static bool avoids_missing_links(const Order& cycle, std::span<const RingVertex> vertices) {
+        bool any_is_missing = false;
+        for (std::size_t from = 0; from < cycle.size(); ++from) {
+            for (std::size_t hops = 1; hops < cycle.size(); ++hops) {
+                const std::size_t to = (from + hops) % cycle.size();
+                if (width_between(vertices[cycle[from]].rank, vertices[cycle[to]].rank) == 0) {
+                    if (hops == 1) {
+                        return false;
+                    }
+                    any_is_missing = true;
+                }
+            }
+        }
+        return any_is_missing;
+    }
+
     // A ring visits the ranks of a GPU in one go, and likewise those that have none.
     bool lay_rings_through_gpus() {
         std::vector<Order> ranks_at;
@@ -134,7 +150,11 @@ private:
             std::ranges::none_of(vertices, has_topology)) {
             return false;
         }
-        for (std::size_t ring = 0; const Order& cycle : find_gpu_rings(vertices, joins_nodes_)) {
+        const auto cycles = find_gpu_rings(vertices, joins_nodes_);
+        for (TopoRanks& rank : topo_ranks_) {
+            rank.gpus_lack_links = avoids_missing_links(cycles.front(), vertices) ? 1 : 0;
+        }
+        for (std::size_t ring = 0; const Order& cycle : cycles) {
             Order order;
             for (const std::size_t vertex : cycle) {
                 order.insert(order.end(), ranks_at[vertex].begin(), ranks_at[vertex].end());

@@ -1,4 +1,4 @@
-// The reductions of the in-kernel collectives. Each serves all of which it is the representative().
+// The reductions of the interpreter. Each serves all of which it is the representative().
 #pragma once
 
 #include "kernels/gpu/reductions.hpp"

@@ -5,7 +5,8 @@
 // the schedule does not. Blocks never wait for others of their own grid.
 #pragma once
 
-#include "kernels/in_kernel/protocols.hpp"
+#include "kernels/interpreter/ports.hpp"
+#include "kernels/interpreter/protocols.hpp"
 
 namespace gpu_tuned::kernels::in_kernel {
 
@@ -17,8 +18,12 @@ GPU_TUNED_INLINE bool is_ready(const Operand& operand) {
     if (!operand.is_send_conn()) {
         return !operand.is_link() || Protocol::has_begun(operand);
     }
-    return operand.on_link < fifo::slots ||
-           load_relaxed(operand.here + fifo::consumed) >= operand.flag - fifo::slots;
+    if (operand.on_link < fifo::slots) {
+        return true;
+    }
+    const Size credit = load_relaxed(operand.credit);
+    return credit >> 32 == operand.epoch &&
+           static_cast<unsigned>(credit) > operand.on_link - fifo::slots;
 }
 
 template <class Protocol>
@@ -41,7 +46,7 @@ GPU_TUNED_INLINE Turn try_piece(const Piece& piece) {
         if (operand.is_send_conn()) {
             Protocol::post(operand);
         } else if (operand.is_link() && operand.link_pieces - operand.on_link > fifo::slots) {
-            store_relaxed(operand.there + fifo::consumed, operand.flag);
+            store_relaxed(operand.credit, Size{operand.epoch} << 32 | (operand.on_link + 1));
         }
     }
     return Turn::moved;
@@ -75,8 +80,8 @@ GPU_TUNED_INLINE bool run_group(const Arguments& args, Entries steps, unsigned i
         }
         if (moved) {
             spin = {};
-        } else if (spin.is_time_to_look(args) &&
-                   block_any(thread_in_block() == 0 && spin.must_stop(args))) {
+        } else if (spin.is_time_to_look(args.comm) &&
+                   block_any(thread_in_block() == 0 && spin.must_stop(args.comm))) {
             return false;
         }
     }
@@ -84,7 +89,10 @@ GPU_TUNED_INLINE bool run_group(const Arguments& args, Entries steps, unsigned i
 
 template <class Protocol>
 GPU_TUNED_INLINE void run_channel(const Arguments& args) {
-    const auto loops = entry_of<Entries>(args, {}, block_index());
+    const auto [loops, ports] = entry_of<ChannelCode>(args, {}, block_index());
+    if (!connect<Protocol>(args, ports)) {
+        return;
+    }
     for (unsigned index = 0; index < loops.count; ++index) {
         const auto loop = entry_of<LoopCode>(args, loops, index);
         for (unsigned iteration = 0; iteration < loop.iterations; ++iteration) {

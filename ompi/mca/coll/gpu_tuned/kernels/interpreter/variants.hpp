@@ -1,4 +1,4 @@
-// How the host picks among the kernels of the in-kernel collectives.
+// How the host picks among the kernels that interpret a schedule.
 #pragma once
 
 #include <algorithm>
@@ -6,8 +6,8 @@
 #include <cstddef>
 
 #include "common/protocol.hpp"
-#include "kernels/in_kernel/abi.hpp"
-#include "kernels/in_kernel/reductions.hpp"
+#include "kernels/interpreter/abi.hpp"
+#include "kernels/interpreter/reductions.hpp"
 #include "kernels/ops/reduction.hpp"
 
 namespace gpu_tuned::kernels::in_kernel {
@@ -17,7 +17,6 @@ enum class Variant : unsigned char { ll, ll128, simple, simple_cheap };
 
 inline constexpr std::array kernel_names{"gpu_tuned_coll_ll", "gpu_tuned_coll_ll128",
                                          "gpu_tuned_coll_simple", "gpu_tuned_coll_simple_cheap"};
-inline constexpr const char* clear_kernel_name = "gpu_tuned_coll_clear";
 
 constexpr Variant variant_of(Protocol protocol) { return static_cast<Variant>(protocol); }
 static_assert(variant_of(Protocol::ll) == Variant::ll &&

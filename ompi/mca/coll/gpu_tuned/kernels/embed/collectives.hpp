@@ -1,7 +1,8 @@
-// The kernels of the in-kernel collectives, which poll flags in device FIFOs. Freestanding.
+// The kernels of the in-kernel collectives, which poll flags that peers write. Freestanding.
 //
 // Include this in one file, after kernels/gpu/entry_points.hpp. Besides what that asks for, these
-// kernels use the following. It comes from this folder on a GPU, and from the shim on the host.
+// kernels use the following. It comes from gpu_primitives.hpp on a GPU, and from the shim on the
+// host.
 //
 //   unsigned block_index(), thread_in_block(), block_size()
 //   void block_barrier()
@@ -22,11 +23,14 @@
 
 #include "kernels/in_kernel/gpu_primitives.hpp"
 // The primitives come first.
-#include "kernels/in_kernel/interpreter.hpp"
+#include "kernels/direct/direct.hpp"
+#include "kernels/interpreter/interpreter.hpp"
 
 namespace gpu_tuned::kernels::in_kernel {
 
 // NOLINTBEGIN(misc-definitions-in-headers): only one file includes this
+GPU_TUNED_KERNEL(gpu_tuned_coll_direct, DirectArguments) { run_direct(arguments); }
+
 GPU_TUNED_KERNEL(gpu_tuned_coll_ll, Arguments) { run_channel<Ll>(arguments); }
 
 GPU_TUNED_KERNEL(gpu_tuned_coll_ll128, Arguments) { run_channel<Ll128>(arguments); }
@@ -37,13 +41,6 @@ GPU_TUNED_KERNEL(gpu_tuned_coll_simple, Arguments) {
 
 GPU_TUNED_KERNEL(gpu_tuned_coll_simple_cheap, Arguments) {
     run_channel<Simple<Release::cheap>>(arguments);
-}
-
-GPU_TUNED_KERNEL(gpu_tuned_coll_clear, ClearArguments) {
-    for (Size at = thread_index() * unit_bytes; at < arguments.bytes;
-         at += thread_count() * unit_bytes) {
-        store(arguments.begin + at, Unit{});
-    }
 }
 // NOLINTEND(misc-definitions-in-headers)
 

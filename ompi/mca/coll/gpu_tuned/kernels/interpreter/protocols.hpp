@@ -6,36 +6,37 @@
 //   post(send_conn)       Run by one thread, after the barrier that follows move().
 #pragma once
 
-#include "kernels/in_kernel/units.hpp"
+#include "kernels/in_kernel/spin.hpp"
+#include "kernels/interpreter/reduce_piece.hpp"
 
 namespace gpu_tuned::kernels::in_kernel {
 
 // Four bytes and a flag in each word. Assumes only that an aligned store of 8 bytes is indivisible.
 struct Ll {
-    static constexpr unsigned words = unit_bytes / sizeof(unsigned);
+    static constexpr bool is_for_uncached_memory = false;
 
     GPU_TUNED_INLINE static Size word_of(const Operand& link, Size at, Size word) {
         return fifo::ll_slots + 2 * (link.slot() * fifo::ll_piece_bytes + at) + word * sizeof(Size);
     }
 
     GPU_TUNED_INLINE static bool has_begun(const Operand& recv_conn) {
-        return load_relaxed(recv_conn.here + word_of(recv_conn, 0, 0)) >> 32 == recv_conn.flag;
+        return load_relaxed(recv_conn.data + word_of(recv_conn, 0, 0)) >> 32 == recv_conn.flag;
     }
 
     GPU_TUNED_INLINE static bool read(const Arguments& args, const Operand& source, unsigned at,
                                       unsigned bytes, Unit& unit) {
         if (!source.is_link()) {
-            unit = load_unit(source.here + at, bytes);
+            unit = load_unit(source.data + at, bytes);
             return true;
         }
         for (Spin spin;;) {
             bool whole = true;
-            for (unsigned i = 0; i < words; ++i) {
-                const Size word = load_relaxed(source.here + word_of(source, at, i));
+            for (unsigned i = 0; i < words_per_unit; ++i) {
+                const Size word = load_relaxed(source.data + word_of(source, at, i));
                 unit[i] = static_cast<unsigned>(word);
                 whole &= word >> 32 == source.flag;
             }
-            if (whole || spin.gives_up(args)) {
+            if (whole || spin.gives_up(args.comm)) {
                 return whole;
             }
         }
@@ -44,10 +45,10 @@ struct Ll {
     GPU_TUNED_INLINE static void write(const Operand& destination, unsigned at, unsigned bytes,
                                        const Unit& unit) {
         if (!destination.is_link()) {
-            return store_unit(destination.here + at, bytes, unit);
+            return store_unit(destination.data + at, bytes, unit);
         }
-        for (unsigned i = 0; i < words; ++i) {
-            store_relaxed(destination.there + word_of(destination, at, i),
+        for (unsigned i = 0; i < words_per_unit; ++i) {
+            store_relaxed(destination.data + word_of(destination, at, i),
                           Size{destination.flag} << 32 | unit[i]);
         }
     }
@@ -59,7 +60,7 @@ struct Ll {
                 return false;
             }
         }
-        if (!piece.args.uncached) {  // Words in cached pages have been seen to linger on gfx950.
+        if (piece.args.comm.flushes) {
             fence_system();
         }
         return true;
@@ -79,21 +80,21 @@ struct Lines {
         return line / per_tile * tile_bytes + line % per_tile * unsigned{unit_bytes};
     }
 
-    GPU_TUNED_INLINE static Address payload_of(const Operand& operand, Address fifo) {
+    GPU_TUNED_INLINE static Address payload_of(const Operand& operand) {
         return operand.is_link()
-                   ? fifo + fifo::plain_slots + operand.slot() * fifo::simple_piece_bytes
-                   : operand.here;
+                   ? operand.data + fifo::plain_slots + operand.slot() * fifo::simple_piece_bytes
+                   : operand.data;
     }
 
     GPU_TUNED_INLINE static bool read(const Arguments& /*args*/, const Operand& source, unsigned at,
                                       unsigned bytes, Unit& unit) {
-        unit = load_unit(payload_of(source, source.here) + at, bytes);
+        unit = load_unit(payload_of(source) + at, bytes);
         return true;
     }
 
     GPU_TUNED_INLINE static void write(const Operand& destination, unsigned at, unsigned bytes,
                                        const Unit& unit) {
-        store_unit(payload_of(destination, destination.there) + at, bytes, unit);
+        store_unit(payload_of(destination) + at, bytes, unit);
     }
 
     GPU_TUNED_INLINE static void reduce(const Piece& piece, unsigned line) {
@@ -113,12 +114,14 @@ struct Lines {
 // A flag for each line, released by the thread that wrote the line. So it does not assume that 128
 // bytes arrive at once, which holds only for some GPUs and links.
 struct Ll128 {
+    static constexpr bool is_for_uncached_memory = false;
+
     GPU_TUNED_INLINE static Size flag_of(const Operand& link, Size line) {
         return fifo::line_flags + (link.slot() * fifo::line_flags_per_slot + line) * sizeof(Size);
     }
 
     GPU_TUNED_INLINE static bool has_begun(const Operand& recv_conn) {
-        return load_relaxed(recv_conn.here + flag_of(recv_conn, 0)) == recv_conn.flag;
+        return load_relaxed(recv_conn.data + flag_of(recv_conn, 0)) == recv_conn.flag;
     }
 
     GPU_TUNED_INLINE static bool await(const Piece& piece, unsigned line) {
@@ -126,9 +129,9 @@ struct Ll128 {
         for (unsigned index = 0; index < piece.step.sources;) {
             const Operand source = piece.operand(index);
             if (!source.is_link() ||
-                load_acquire(source.here + flag_of(source, line)) == source.flag) {
+                load_acquire(source.data + flag_of(source, line)) == source.flag) {
                 ++index;
-            } else if (spin.gives_up(piece.args)) {
+            } else if (spin.gives_up(piece.args.comm)) {
                 return false;
             }
         }
@@ -144,7 +147,7 @@ struct Ll128 {
             Lines::reduce(piece, line);
             for (unsigned index = piece.step.sources; index < piece.step.operands.count; ++index) {
                 if (const Operand destination = piece.operand(index); destination.is_link()) {
-                    store_release(destination.there + flag_of(destination, line), destination.flag);
+                    store_release(destination.data + flag_of(destination, line), destination.flag);
                 }
             }
         }
@@ -163,9 +166,11 @@ enum class Release : unsigned char {
 // One flag for the whole piece.
 template <Release release>
 struct Simple {
+    static constexpr bool is_for_uncached_memory = release == Release::cheap;
+
     // An acquire invalidates caches, so it waits until it is sure to succeed.
     GPU_TUNED_INLINE static bool has_begun(const Operand& recv_conn) {
-        const Address posted = recv_conn.here + fifo::posted;
+        const Address posted = recv_conn.data + fifo::posted;
         return load_relaxed(posted) >= recv_conn.flag && load_acquire(posted) >= recv_conn.flag;
     }
 
@@ -180,9 +185,9 @@ struct Simple {
 
     GPU_TUNED_INLINE static void post(const Operand& send_conn) {
         if constexpr (release == Release::cheap) {
-            store_relaxed(send_conn.there + fifo::posted, send_conn.flag);
+            store_relaxed(send_conn.data + fifo::posted, send_conn.flag);
         } else {
-            store_release(send_conn.there + fifo::posted, send_conn.flag);
+            store_release(send_conn.data + fifo::posted, send_conn.flag);
         }
     }
 };

@@ -1,0 +1,20 @@
+// A call in the terms of the kernel that runs the direct algorithms.
+#pragma once
+
+#include <optional>
+
+#include "decision/policy.hpp"
+#include "host_engine/coll_task.hpp"
+#include "kernels/direct/abi.hpp"
+#include "schedule/shape.hpp"
+
+namespace gpu_tuned {
+
+// All but their `comm`, for a choice that runs_in_direct_kernel(). Nothing if the buffers are not
+// contiguous memory of `gpu`, apart from the padding of C's pairs.
+[[nodiscard]] std::optional<kernels::in_kernel::DirectArguments> direct_arguments(
+    const Shape& shape, int rank, const Choice& choice,
+    const std::optional<kernels::Reduction>& reduction, const BufferView& input,
+    const BufferView& output, const device::Gpu* gpu);
+
+}  // namespace gpu_tuned
