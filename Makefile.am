@@ -36,6 +36,7 @@ include ompi/mca/coll/gpu_tuned/entry/Makefile.inc
 include ompi/mca/coll/gpu_tuned/context/Makefile.inc
 include ompi/mca/coll/gpu_tuned/fallback/Makefile.inc
 include ompi/mca/coll/gpu_tuned/device_engine/Makefile.inc
+include ompi/mca/coll/gpu_tuned/stream/Makefile.inc
 include ompi/mca/coll/gpu_tuned/bootstrap/Makefile.inc
 include ompi/mca/coll/gpu_tuned/diagnostics/Makefile.inc
 include ompi/mca/coll/gpu_tuned/node/Makefile.inc
@@ -45,6 +46,7 @@ include ompi/mca/coll/gpu_tuned/call/Makefile.inc
 include ompi/mca/coll/gpu_tuned/bridge/Makefile.inc
 include ompi/mca/coll/gpu_tuned/mca/Makefile.inc
 include include/Makefile.inc
+include lib/Makefile.inc
 include tools/Makefile.inc
 include bench/Makefile.inc
 include rules/Makefile.inc
@@ -67,7 +69,7 @@ test-programs: all-am $(check_LTLIBRARIES) $(check_PROGRAMS)
 MPI_TESTS = $(filter test/mpi/% test/cli/%,$(TESTS))
 only_for_mpi_tests = \
 	check_LTLIBRARIES='$(filter test/mpi/% test/cli/%,$(check_LTLIBRARIES))' \
-	check_PROGRAMS='$(filter test/mpi/%,$(check_PROGRAMS))' \
+	check_PROGRAMS='$(filter test/mpi/% test/cli/%,$(check_PROGRAMS))' \
 	noinst_LTLIBRARIES='$(filter bench/applications/%,$(noinst_LTLIBRARIES))' \
 	noinst_PROGRAMS='$(filter examples/% $(addprefix bench/,everyday footprint lifecycle yardstick),$(noinst_PROGRAMS))'
 

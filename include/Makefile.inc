@@ -1,1 +1,1 @@
-include_HEADERS = %D%/mpi_gpu_tuned.h
+include_HEADERS = %D%/mpi_gpu_tuned.h %D%/mpi_gpu_tuned_stream.h

@@ -17,6 +17,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* libmpi_gpu_tuned exports the public functions too, for languages that cannot include a header. */
+#ifndef GPU_TUNED_PUBLIC_
+#define GPU_TUNED_PUBLIC_ static inline
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -55,7 +60,7 @@ static inline const gpu_tuned_layout_* gpu_tuned_layout_of_(gpu_tuned_half_forma
 }
 
 /* Exact. An 8-bit number is the low byte of `half`. */
-static inline float gpu_tuned_half_to_float(gpu_tuned_half_format format, uint16_t half) {
+GPU_TUNED_PUBLIC_ float gpu_tuned_half_to_float(gpu_tuned_half_format format, uint16_t half) {
     const gpu_tuned_layout_* layout = gpu_tuned_layout_of_(format);
     const uint32_t magnitude = half & (layout->sign - 1);
     uint32_t bits = magnitude << (23 - layout->fraction_bits);
@@ -92,7 +97,7 @@ static inline uint32_t gpu_tuned_round_(const gpu_tuned_layout_* layout, uint32_
 /* Rounds to nearest, and ties to even. Any NaN becomes the positive quiet one. What is too large
  * becomes infinite, except in E4M3, where it becomes 448 or -448. An 8-bit number is the low byte
  * of the result. */
-static inline uint16_t gpu_tuned_half_from_float(gpu_tuned_half_format format, float value) {
+GPU_TUNED_PUBLIC_ uint16_t gpu_tuned_half_from_float(gpu_tuned_half_format format, float value) {
     const gpu_tuned_layout_* layout = gpu_tuned_layout_of_(format);
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
@@ -209,7 +214,7 @@ static inline void gpu_tuned_spell_function_(MPI_User_function* function, char* 
 }
 
 /* Frees the handles that are not null, and makes them null. Calls in flight are not disturbed. */
-static inline void gpu_tuned_half_free(gpu_tuned_half* half) {
+GPU_TUNED_PUBLIC_ void gpu_tuned_half_free(gpu_tuned_half* half) {
     MPI_Op* const ops[] = {&half->sum, &half->prod, &half->min, &half->max};
     for (size_t i = 0; i < 4; ++i) {
         if (*ops[i] != MPI_OP_NULL) {
@@ -223,7 +228,7 @@ static inline void gpu_tuned_half_free(gpu_tuned_half* half) {
 
 /* A local call, for any time between MPI_Init and MPI_Finalize. Returns an MPI error code, and
  * leaves null handles if it fails. */
-static inline int gpu_tuned_half_create(gpu_tuned_half_format format, gpu_tuned_half* half) {
+GPU_TUNED_PUBLIC_ int gpu_tuned_half_create(gpu_tuned_half_format format, gpu_tuned_half* half) {
 #define GPU_TUNED_FUNCTIONS_(format)                                                   \
     {gpu_tuned_##format##_sum_, gpu_tuned_##format##_prod_, gpu_tuned_##format##_min_, \
      gpu_tuned_##format##_max_}

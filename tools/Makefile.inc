@@ -2,7 +2,7 @@
 JOB_CPPFLAGS = -I$(srcdir)/%D% -I$(srcdir)/include $(OMPI_CPPFLAGS)
 noinst_LTLIBRARIES += libmpi_job.la
 libmpi_job_la_CPPFLAGS = $(AM_CPPFLAGS) $(JOB_CPPFLAGS)
-libmpi_job_la_LIBADD = $(OMPI_LIBS) -ldl
+libmpi_job_la_LIBADD = lib/libstreams.la $(OMPI_LIBS) -ldl
 libmpi_job_la_SOURCES = \
 	%D%/mpi_job/cuda.cpp \
 	%D%/mpi_job/deadline.hpp \
@@ -12,6 +12,8 @@ libmpi_job_la_SOURCES = \
 	%D%/mpi_job/gpu_job.hpp \
 	%D%/mpi_job/gpu_runtime.cpp \
 	%D%/mpi_job/gpu_runtime.hpp \
+	%D%/mpi_job/graph.cpp \
+	%D%/mpi_job/graph.hpp \
 	%D%/mpi_job/hip.cpp \
 	%D%/mpi_job/system.hpp \
 	%D%/mpi_job/memory.cpp \
@@ -127,6 +129,7 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/doctor/settings.cpp \
 	%D%/commands/doctor/settings.hpp \
 	%D%/commands/explain.cpp \
+	%D%/commands/selftest/enqueue.cpp \
 	%D%/commands/selftest/in_kernel.cpp \
 	%D%/commands/selftest/combinations.cpp \
 	%D%/commands/selftest/one_kernel.cpp \

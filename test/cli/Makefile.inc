@@ -39,3 +39,14 @@ check_LTLIBRARIES += %D%/mock_nccl.la
 %C%_mock_nccl_la_CPPFLAGS = $(OMPI_CPPFLAGS)
 %C%_mock_nccl_la_LIBADD = $(OMPI_LIBS)
 %C%_mock_nccl_la_LDFLAGS = $(%C%_sabotage_la_LDFLAGS)
+
+TESTS += %D%/examples.tap
+EXTRA_DIST += %D%/examples.tap
+
+if HAVE_HIP_HEADERS
+check_PROGRAMS += %D%/stream_library
+%C%_stream_library_SOURCES = %D%/stream_library.c
+%C%_stream_library_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(OMPI_CPPFLAGS) $(HIP_CPPFLAGS)
+%C%_stream_library_LDADD = lib/libmpi_gpu_tuned.la $(OMPI_LIBS) $(HIP_LIBS) -ldl -lpthread
+%C%_stream_library_LDFLAGS = -no-install
+endif

@@ -2,8 +2,14 @@
 # "make check" does not.
 EXTRA_DIST += %D%/in-sandbox %D%/installed
 
-# That script builds it with mpicc. This rule gives the linter its flags.
+# Those scripts build these with mpicc. The rules give the linter its flags.
 check_PROGRAMS += %D%/program
 %C%_program_SOURCES = %D%/program.c
 %C%_program_CPPFLAGS = $(OMPI_CPPFLAGS)
 %C%_program_LDADD = $(OMPI_LIBS)
+
+check_PROGRAMS += %D%/on_a_stream
+%C%_on_a_stream_SOURCES = %D%/on_a_stream.c
+%C%_on_a_stream_CPPFLAGS = -I$(srcdir)/include $(OMPI_CPPFLAGS)
+%C%_on_a_stream_LDADD = lib/libmpi_gpu_tuned.la $(OMPI_LIBS)
+%C%_on_a_stream_LDFLAGS = -no-install

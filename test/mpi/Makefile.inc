@@ -14,6 +14,7 @@ mpi_test_scripts = \
 	%D%/half_precision.tap \
 	%D%/matrix.tap \
 	%D%/one_kernel.tap \
+	%D%/enqueue.tap \
 	%D%/open_mpi.tap \
 	%D%/operations.tap \
 	%D%/personalities.tap \
@@ -33,7 +34,7 @@ LONG_TESTS += %D%/matrix.tap %D%/cluster.tap %D%/random.tap %D%/huge.tap
 EXTRA_DIST += $(mpi_test_scripts) %D%/harness.sh %D%/huge.tap %D%/mpirun-nodes
 LONG_TESTS += %D%/staging.tap %D%/field_faults.tap %D%/personalities.tap %D%/applications.tap
 LONG_TESTS += %D%/budgets.tap %D%/device_flags.tap %D%/topology.tap %D%/cuda.tap
-LONG_TESTS += %D%/many_ranks.tap %D%/one_kernel.tap
+LONG_TESTS += %D%/enqueue.tap %D%/many_ranks.tap %D%/one_kernel.tap
 EXTRA_DIST += %D%/applications.tap %D%/many_ranks.tap %D%/melt.lammps
 
 EXTRA_DIST += %D%/parameter_reference.py %D%/personalities.sh
@@ -101,6 +102,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/device_flags.cpp \
 	%D%/scenarios/devices.cpp \
 	%D%/scenarios/different_paths.cpp \
+	%D%/scenarios/enqueue.cpp \
 	%D%/scenarios/float8.cpp \
 	%D%/scenarios/half_from_c.c \
 	%D%/scenarios/half_precision.cpp \

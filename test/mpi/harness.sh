@@ -122,6 +122,20 @@ launch_scenarios() {
     launch "$layout" "${parameters[@]}" "$run_scenarios" "$@"
 }
 
+# with_gpus [VARIABLE=VALUE]... LAYOUT ARGUMENT...
+with_gpus() {
+    while [[ $1 == *=* ]]; do
+        export "${1?}"
+        shift
+    done
+    launch_scenarios "$@" --gpus
+}
+
+is_quiet_with_gpus() {
+    with_gpus "$@"
+    expect_lines 0 '^gpu_tuned:'
+}
+
 scenarios() { check "$1 ranks: ${*:2}" launch_scenarios "$@"; }
 
 # expect_lines COUNT EXTENDED_REGEX

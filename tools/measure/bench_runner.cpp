@@ -91,7 +91,7 @@ double BenchRunner::take_sample(Measurement& timed, Workload& workload, int call
         slowest.push_back(seconds);
         ++timed.times_slowest[rank];
     }
-    return median(slowest);
+    return median(slowest) / timed.implementation->calls_in_a_run();
 }
 
 // A new communicator's slots take many calls to go round once, and a call that is the first to

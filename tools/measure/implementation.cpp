@@ -21,6 +21,14 @@ MpiImplementation::MpiImplementation(const Workload& workload, MPI_Comm comm, Fo
     call_.form = form;
     if (form == Form::persistent) {
         issue(call_, send_, receive_, block_counts_, comm_, &request_);
+    } else if (form == Form::graph) {
+        const unsigned long long before = read_counter(call_.collective, "calls");
+        graph_.emplace([&] {
+            for (int call = 0; call < calls_in_a_timed_graph; ++call) {
+                issue(call_, send_, receive_, block_counts_, comm_, nullptr);
+            }
+        });
+        captured_calls_ = read_counter(call_.collective, "calls") - before;
     }
 }
 
@@ -36,10 +44,14 @@ void MpiImplementation::run() {
     }
     if (call_.form == Form::persistent) {
         MPI_Start(&request_);
+    } else if (graph_) {
+        graph_->launch();
     } else {
         issue(call_, send_, receive_, block_counts_, comm_, &request_);
     }
-    if (call_.form != Form::blocking) {
+    if (is_on_stream(call_.form)) {
+        gpu_runtime().finish();
+    } else if (call_.form != Form::blocking) {
         MPI_Wait(&request_, MPI_STATUS_IGNORE);
     }
     if (stages_) {
@@ -50,7 +62,7 @@ void MpiImplementation::run() {
 bool MpiImplementation::is_served_by_gpu_tuned() {
     const unsigned long long before = read_counter(call_.collective, "calls");
     run();
-    return read_counter(call_.collective, "calls") > before;
+    return read_counter(call_.collective, "calls") > before || captured_calls_ > 0;
 }
 
 int ranks_served_by_gpu_tuned(MPI_Comm comm, Collective collective, Form form) {

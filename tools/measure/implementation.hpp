@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "measure/workload.hpp"
+#include "mpi_job/graph.hpp"
 
 namespace gpu_tuned::measure {
 
@@ -18,6 +19,7 @@ public:
 
     // Returns when the result is complete.
     virtual void run() = 0;
+    [[nodiscard]] virtual int calls_in_a_run() const { return 1; }
 };
 
 class MpiImplementation final : public Implementation {
@@ -27,6 +29,9 @@ public:
     ~MpiImplementation() override;
 
     void run() override;
+    [[nodiscard]] int calls_in_a_run() const override {
+        return graph_ ? job::calls_in_a_timed_graph : 1;
+    }
     // Makes one call, and says whether gpu_tuned counted it on this rank.
     [[nodiscard]] bool is_served_by_gpu_tuned();
 
@@ -39,6 +44,8 @@ private:
     job::Arguments receive_;
     std::vector<int> block_counts_;
     MPI_Request request_ = MPI_REQUEST_NULL;
+    std::optional<job::Graph> graph_;
+    unsigned long long captured_calls_ = 0;  // that gpu_tuned counted
 };
 
 // Collective. The number of ranks on which gpu_tuned serves such a call. It asks with host memory,

@@ -22,6 +22,7 @@ public:
     virtual ~GpuRuntime() = default;
 
     [[nodiscard]] const SharedLibrary& library() const { return library_; }
+    [[nodiscard]] bool is_cuda() const { return library_.has("cuInit"); }
 
     [[nodiscard]] virtual std::string version() const = 0;  // "HIP 6.3"
     [[nodiscard]] std::string describe() const {

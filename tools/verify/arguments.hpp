@@ -30,7 +30,7 @@ struct Arguments {
     std::vector<Type> types_at_bottom;
 };
 
-// Runs a blocking call, starts a non-blocking one, or creates a persistent one.
+// Runs a blocking call, starts a non-blocking one, creates a persistent one, or enqueues one.
 void issue(const Call& call, const Arguments& send, const Arguments& receive,
            const std::vector<int>& block_counts, MPI_Comm comm, MPI_Request* request);
 

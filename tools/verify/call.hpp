@@ -13,14 +13,24 @@
 
 namespace gpu_tuned::job {
 
-enum class Form : std::uint8_t { blocking, nonblocking, persistent };
+// The last two need a communicator with a stream. In a graph, an enqueued call is replayed.
+enum class Form : std::uint8_t { blocking, nonblocking, persistent, enqueued, graph };
 
+// Of MPI's own.
 inline constexpr std::array all_forms{Form::blocking, Form::nonblocking, Form::persistent};
+inline constexpr std::array stream_forms{Form::enqueued, Form::graph};
+inline constexpr std::array form_names{"blocking", "non-blocking", "persistent", "enqueued",
+                                       "graph"};
 
-constexpr std::string_view name_of(Form form) {
-    constexpr std::array names{"blocking", "non-blocking", "persistent"};
-    return names[static_cast<std::size_t>(form)];
-}
+constexpr std::string_view name_of(Form form) { return form_names[static_cast<std::size_t>(form)]; }
+constexpr bool is_on_stream(Form form) { return form >= Form::enqueued; }
+
+// Those that have such forms.
+inline constexpr std::array stream_collectives{
+    Collective::allgather,      Collective::allgatherv,
+    Collective::allreduce,      Collective::alltoall,
+    Collective::bcast,          Collective::reduce,
+    Collective::reduce_scatter, Collective::reduce_scatter_block};
 
 // How this rank presents one of its buffers. Ranks need not agree.
 struct Side {

@@ -1,9 +1,12 @@
 #include "verify/communicator.hpp"
 
+#include <mpi_gpu_tuned_stream.h>
+
 #include <set>
 #include <utility>
 
 #include "mpi_job/failure.hpp"
+#include "mpi_job/gpu_runtime.hpp"
 #include "mpi_job/session.hpp"
 #include "mpi_job/tool_interface.hpp"
 #include "verify/call.hpp"
@@ -106,6 +109,20 @@ void Communicator::free_handle() {
 
 Communicator Communicator::duplicate(const std::vector<Forcing>& forcings) const {
     return create_with(forcings, [&](MPI_Comm* made) { MPI_Comm_dup(handle_, made); });
+}
+
+Communicator Communicator::with_stream(void* stream, const std::vector<Forcing>& forcings) const {
+    return create_with(forcings, [&](MPI_Comm* made) {
+        MPI_Info info = MPI_INFO_NULL;
+        MPIX_Stream handle = MPIX_STREAM_NULL;
+        MPI_Info_create(&info);
+        MPI_Info_set(info, "type", gpu_runtime().is_cuda() ? "cudaStream_t" : "hipStream_t");
+        MPIX_Info_set_hex(info, "value", static_cast<void*>(&stream), sizeof stream);
+        MPIX_Stream_create(info, &handle);
+        MPIX_Stream_comm_create(handle_, handle, made);
+        MPIX_Stream_free(&handle);
+        MPI_Info_free(&info);
+    });
 }
 
 Communicator Communicator::split(int colour, int key, const std::vector<Forcing>& forcings) const {

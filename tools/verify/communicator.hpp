@@ -43,6 +43,9 @@ public:
 
     [[nodiscard]] Communicator duplicate(const std::vector<Forcing>& forcings = {}) const;
     [[nodiscard]] Communicator forced(const Forcing& forcing) const { return duplicate({forcing}); }
+    // A duplicate with that stream of the selected GPU.
+    [[nodiscard]] Communicator with_stream(void* stream,
+                                           const std::vector<Forcing>& forcings = {}) const;
     [[nodiscard]] Communicator split(int colour, int key,
                                      const std::vector<Forcing>& forcings = {}) const;
 

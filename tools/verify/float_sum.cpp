@@ -1,5 +1,7 @@
 #include "verify/float_sum.hpp"
 
+#include <mpi_gpu_tuned_stream.h>
+
 #include <algorithm>
 #include <cstring>
 #include <span>
@@ -41,6 +43,11 @@ void FloatSum::fill() const {
 void FloatSum::run() const {
     MPI_Allreduce(input == output ? MPI_IN_PLACE : input, output,
                   static_cast<int>(bytes / sizeof(float)), MPI_FLOAT, MPI_SUM, comm);
+}
+
+void FloatSum::enqueue() const {
+    MPIX_Allreduce_enqueue(input == output ? MPI_IN_PLACE : input, output,
+                           static_cast<int>(bytes / sizeof(float)), MPI_FLOAT, MPI_SUM, comm);
 }
 
 std::string FloatSum::fault() const {

@@ -18,6 +18,7 @@ struct FloatSum {
 
     void fill() const;
     void run() const;
+    void enqueue() const;
     // What is wrong with the result; empty for nothing.
     [[nodiscard]] std::string fault() const;
 };

@@ -61,6 +61,11 @@ TestCase::TestCase(const Communicator& comm, Call call)
     store();
     if (call_.form == Form::persistent) {
         issue(call_, send_, receive_, block_counts_, comm.handle(), &request_);
+    } else if (call_.form == Form::graph) {
+        expect_served([&] {
+            graph_.emplace(
+                [&] { issue(call_, send_, receive_, block_counts_, comm.handle(), nullptr); });
+        });
     }
 }
 
@@ -101,12 +106,21 @@ bool TestCase::is_trivial() const {
 
 void TestCase::start() {
     announce();
-    const unsigned long long before = calls_so_far(call_.collective);
-    if (call_.form == Form::persistent) {
-        MPI_Start(&request_);
-    } else {
-        issue(call_, send_, receive_, block_counts_, comm_.handle(), &request_);
+    if (graph_) {
+        return graph_->launch();
     }
+    expect_served([&] {
+        if (call_.form == Form::persistent) {
+            MPI_Start(&request_);
+        } else {
+            issue(call_, send_, receive_, block_counts_, comm_.handle(), &request_);
+        }
+    });
+}
+
+void TestCase::expect_served(const std::function<void()>& action) const {
+    const unsigned long long before = calls_so_far(call_.collective);
+    action();
     const unsigned long long served = calls_so_far(call_.collective) - before;
     expect(served > 0 || is_trivial(), "gpu_tuned did not serve it");
     expect(served <= 1 || call_.among_internal_calls, "gpu_tuned counted it {} times", served);
@@ -114,7 +128,11 @@ void TestCase::start() {
 
 void TestCase::wait() {
     announce();
-    MPI_Wait(&request_, MPI_STATUS_IGNORE);
+    if (is_on_stream(call_.form)) {
+        gpu_runtime().finish();
+    } else {
+        MPI_Wait(&request_, MPI_STATUS_IGNORE);
+    }
 }
 
 bool TestCase::test() {

@@ -3,10 +3,12 @@
 #include <mpi.h>
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "mpi_job/failure.hpp"
+#include "mpi_job/graph.hpp"
 #include "verify/arguments.hpp"
 #include "verify/call.hpp"
 #include "verify/communicator.hpp"
@@ -17,7 +19,8 @@ namespace gpu_tuned::job {
 // A call on this rank, with its buffers and its expected result.
 class TestCase {
 public:
-    // Fills the buffers, and creates the request of a persistent call.
+    // Fills the buffers, and creates the request of a persistent call, or captures a graph. The
+    // stream of an enqueued call is gpu_runtime().stream().
     TestCase(const Communicator& comm, Call call);
     TestCase(const TestCase&) = delete;
     TestCase& operator=(const TestCase&) = delete;
@@ -49,6 +52,7 @@ public:
 private:
     void announce() const;
     void store();
+    void expect_served(const std::function<void()>& action) const;
 
     const Communicator& comm_;
     Call call_;
@@ -58,6 +62,7 @@ private:
     Arguments receive_;
     std::vector<int> block_counts_;
     MPI_Request request_ = MPI_REQUEST_NULL;
+    std::optional<Graph> graph_;
 };
 
 }  // namespace gpu_tuned::job

@@ -266,9 +266,9 @@ TEST(direct_kernel, waits_for_a_peer_until_it_is_stopped_or_reaches_its_limit) {
         node.spin_limit = is_stopped ? ~0U : 2000;
         node.launch({all_kinds[1], 100}, node.all, 2);
         ck_assert(!node.ends(0, 1999));
-        node.gpus[0].stop = is_stopped ? stopped_by_host : 0;
+        node.gpus[0].words.stop = is_stopped ? stopped_by_host : 0;
         ck_assert(node.ends(0, 100'000));
-        ck_assert_uint_eq(node.gpus[0].stop, is_stopped ? stopped_by_host : spin_exhausted);
+        ck_assert_uint_eq(node.gpus[0].words.stop, is_stopped ? stopped_by_host : spin_exhausted);
     }
 }
 

@@ -20,7 +20,7 @@ public:
         kernels::in_kernel::State state{};
         std::vector<kernels::Size> inboxes;
         std::vector<kernels::Size> fifos;  // the first set
-        kernels::Size stop = 0;
+        kernels::in_kernel::HostWords words{};
     };
 
     Gpus(int count, bool have_fifos) : gpus(count) {
@@ -50,7 +50,7 @@ public:
         }
         return {address_of(&gpu.state),
                 address_of(gpu.inboxes.data()),
-                address_of(&gpu.stop),
+                address_of(&gpu.words),
                 numbers,
                 spin_limit,
                 static_cast<unsigned char>(rank),
@@ -68,7 +68,7 @@ public:
     }
 
     [[nodiscard]] bool has_any_stopped() const {
-        return std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.stop != 0; });
+        return std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.words.stop != 0; });
     }
 
     // Whether the GPU's kernels end within so many turns.

@@ -196,7 +196,7 @@ TEST(interpreter, stops_at_a_fifo_that_the_peer_names_but_has_not_shared) {
     node.spin_limit = ~0U;
     node.launch("ring", 100);
     ck_assert(node.ends(0, 10'000));
-    ck_assert_uint_ne(node.gpus[0].stop, 0);
+    ck_assert_uint_ne(node.gpus[0].words.stop, 0);
 }
 
 // Rank 1 never starts, or one of its threads stops in the middle of a piece.
@@ -215,9 +215,9 @@ void with_a_stuck_peer(unsigned spin_limit, Check check) {
 TEST(interpreter, stops_when_the_host_says_so) {
     with_a_stuck_peer(~0U, [](Node& node) {
         ck_assert(!node.ends(0, 10'000));
-        node.gpus[0].stop = stopped_by_host;
+        node.gpus[0].words.stop = stopped_by_host;
         ck_assert(node.ends(0, 50'000));
-        ck_assert_uint_eq(node.gpus[0].stop, stopped_by_host);
+        ck_assert_uint_eq(node.gpus[0].words.stop, stopped_by_host);
     });
 }
 
@@ -225,7 +225,7 @@ TEST(interpreter, gives_up_at_the_spin_limit) {
     with_a_stuck_peer(1000, [](Node& node) {
         ck_assert(!node.ends(0, 999));
         ck_assert(node.ends(0, 100'000));
-        ck_assert_uint_eq(node.gpus[0].stop, spin_exhausted);
+        ck_assert_uint_eq(node.gpus[0].words.stop, spin_exhausted);
     });
 }
 

@@ -53,7 +53,7 @@ private:
     std::optional<device::PooledBuffer> map_if_cacheable(const device::SharedAllocation&) override {
         unused();
     }
-    device::DevComm& dev_comm() override { unused(); }
+    device::DevComm& dev_comm(unsigned /*index*/) override { unused(); }
 };
 
 std::array<std::byte, 256> memory;

@@ -1,4 +1,4 @@
-#include <ranges>
+#include <algorithm>
 
 #include "commands/bench/nccl.hpp"
 #include "commands/bench/payload_trace.hpp"
@@ -29,14 +29,18 @@ struct BenchOptions {
     bool json = false;
 
     Options declare() {
-        const auto form_names =
-            std::views::transform(job::all_forms, [](Form form) { return name_of(form); });
+        const auto allows_streams = [this] {
+            return plan.memory != job::Memory::host ||
+                   std::ranges::none_of(forms, job::is_on_stream);
+        };
         const auto allows_nccl = [this] {
             return plan.memory == job::Memory::device || nccl.empty() || nccl == "none";
         };
         return plan.declare() +
                Options{
-                   {"--form FORM,...", forms, "", form_names},
+                   Option("--form FORM,...", forms, "", job::form_names)
+                       .only_if(allows_streams,
+                                "needs a GPU for enqueued and graph: add --memory device"),
                    {"--in-place", in_place, "Use MPI_IN_PLACE where MPI allows it"},
                    {"--root RANK", root, "Root of the calls"},
                    {"--rounds N", rounds, "Samples of each implementation at each size", 1, 10000},
@@ -121,6 +125,9 @@ public:
 
     ExitCode run() {
         check_request();
+        if (is_on_stream(options_.forms.back())) {
+            on_stream_.emplace(world().with_stream(job::gpu_runtime().stream()));
+        }
         load_nccl();
         start_trace();
         if (world().rank() == 0) {
@@ -182,7 +189,19 @@ private:
         for (const Collective collective : plan_.collectives) {
             require_one_element(collective, plan_, operation_);
             for (const Form form : forms_for(collective)) {
-                require_gpu_tuned(collective, form);
+                if (is_on_stream(form) &&
+                    std::ranges::count(job::stream_collectives, collective) == 0) {
+                    throw UsageError(fmt::format("{} cannot be enqueued", name_of(collective)));
+                }
+                require_gpu_tuned(collective, is_on_stream(form) ? Form::blocking : form);
+            }
+        }
+        if (options_.forms.back() == Form::graph) {
+            if (options_.in_place) {
+                throw UsageError("--form graph repeats a call, and so cannot be --in-place");
+            }
+            if (world().nodes() > 1) {
+                throw CannotRun("--form graph needs all ranks on one node");
             }
         }
     }
@@ -220,6 +239,10 @@ private:
     [[nodiscard]] std::vector<Series> series_of(Collective collective) const {
         std::vector<Series> all_series;
         for (const Form form : forms_for(collective)) {
+            if (is_on_stream(form)) {
+                all_series.push_back({form, false});
+                continue;
+            }
             // MPI_Reduce_local has no communicator, and coll/han makes some of its own.
             const bool has_stock =
                 ranks_served_by_gpu_tuned(stock_.handle(), collective, form) == 0;
@@ -235,8 +258,9 @@ private:
 
     void add_implementations(Series& series, SizeResults& results, const Workload& workload) const {
         const Collective collective = workload.call().collective;
-        auto ours = std::make_unique<MpiImplementation>(workload, MPI_COMM_WORLD, series.form,
-                                                        View::direct);
+        MPI_Comm comm =
+            on_stream_ && is_on_stream(series.form) ? on_stream_->handle() : MPI_COMM_WORLD;
+        auto ours = std::make_unique<MpiImplementation>(workload, comm, series.form, View::direct);
         job::expect(ours->is_served_by_gpu_tuned(), "gpu_tuned did not serve it");
         const auto number = static_cast<int>(job::read_counter(collective, "last_algorithm"));
         const Algorithm* const algorithm = find_algorithm(collective, number);
@@ -304,13 +328,14 @@ private:
         const std::size_t bytes = bytes_of(call);
         for (const Series& series : all_series) {
             if (const Result* ours = results.result_of(series.ours); ours != nullptr && report_) {
-                report_->add({call.collective, series.form, bytes, bytes == 0 ? 0 : call.count,
-                              series.algorithm, series.form == Form::blocking ? path : "",
-                              median(ours->samples), ours->slowest_rank,
-                              results.baseline_of(*ours, series.stock),
-                              results.baseline_of(*ours, nccl),
-                              first.form == Form::blocking ? results.baseline_of(*ours, first.ours)
-                                                           : std::nullopt});
+                report_->add(
+                    {call.collective, series.form, bytes, bytes == 0 ? 0 : call.count,
+                     series.algorithm, series.form == Form::blocking ? path : "",
+                     median(ours->samples), ours->slowest_rank,
+                     results.baseline_of(*ours, series.stock),
+                     series.form == Form::graph ? std::nullopt : results.baseline_of(*ours, nccl),
+                     first.form == Form::blocking ? results.baseline_of(*ours, first.ours)
+                                                  : std::nullopt});
             }
         }
         return results.seconds_per_iteration();
@@ -321,6 +346,7 @@ private:
     job::Operation operation_;
     BenchRunner runner_;
     job::Communicator stock_ = stock_communicator();
+    std::optional<job::Communicator> on_stream_;
     std::unique_ptr<Nccl> nccl_;
     std::optional<PayloadTrace> trace_;
     std::optional<Report> report_;  // on rank 0

@@ -175,7 +175,7 @@ std::vector<std::string> nccl_libraries() {
 }
 
 std::vector<std::string> usual_libraries() {
-    if (gpu_runtime().library().has("cuInit")) {
+    if (gpu_runtime().is_cuda()) {
         return nccl_libraries();
     }
     return {"librccl.so.1", env("ROCM_PATH", "/opt/rocm") + "/lib/librccl.so.1"};

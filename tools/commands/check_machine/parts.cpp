@@ -99,13 +99,14 @@ CommandLine selftest_of(const Setup& setup, Budget budget, int ranks, const char
 
 // The longest come last, and get the time that the others leave.
 constexpr const char* default_paths =
-    "streams,visibility,protocols,forms,types,algorithms,fallbacks";
+    "streams,visibility,protocols,enqueue,forms,types,algorithms,fallbacks";
 
 CommandLine selftest(const Setup& setup, Budget budget) {
     // Ranks that share a GPU would skip every case of the one kernel.
     const bool has_own_gpus = device_ranks(setup) <= setup.gpus.count;
     const std::string parts =
-        std::string(has_own_gpus ? "one-kernel-visibility,one-kernel," : "") + default_paths;
+        std::string(has_own_gpus ? "enqueue-speed,one-kernel-visibility,one-kernel," : "") +
+        default_paths;
     return selftest_of(setup, budget, device_ranks(setup), parts.c_str());
 }
 

@@ -28,10 +28,15 @@ void soak(TestRunner& runner, const std::vector<SoakCase>& cases, Path path);
 void check_visibility(TestRunner& runner);
 
 // speed.cpp
-// Times allreduce on `comm`, which has all ranks, at each size whose result is right.
+// Times allreduce on `comm`, which has all ranks, at each size whose result is right. The form is
+// blocking or graph.
 void measure(TestRunner& runner, const job::Communicator& comm, const std::string& setting,
-             Path path);
+             Path path, job::Form form = job::Form::blocking);
 void check_speed(TestRunner& runner);
+
+// enqueue.cpp
+void check_enqueue(TestRunner& runner);
+void check_enqueue_speed(TestRunner& runner);
 
 // one_kernel.cpp
 void check_one_kernel(TestRunner& runner);

@@ -13,21 +13,40 @@ using namespace job;
 
 constexpr double seconds_for_each_size = 0.25;
 
-void measure_size(TestRunner& runner, FloatSum sum, const std::string& setting, Path path) {
+void measure_size(TestRunner& runner, FloatSum sum, const std::string& setting, Path path,
+                  Form form) {
     const std::string description = fmt::format("allreduce of {} bytes, {}", sum.bytes, setting);
     now_testing(description);
+    // The launch of a graph no longer shows beside a long call.
+    const int calls = form == Form::graph && sum.bytes <= 1 << 20 ? calls_in_a_timed_graph : 1;
+    std::optional<Graph> graph;
+    if (form == Form::graph) {
+        graph.emplace([&] {
+            for (int call = 0; call < calls; ++call) {
+                sum.enqueue();
+            }
+        });
+    }
+    const auto run = [&] {
+        if (graph) {
+            graph->launch();
+            gpu_runtime().finish();
+        } else {
+            sum.run();
+        }
+    };
     std::string fault;
     std::string skip_reason;
     // Collective: true if the result is right, and took `path`, on all ranks.
     const auto works = [&] {
         ++sum.round;
         sum.fill();
-        skip_reason = run_on_path(path, [&] { sum.run(); });
+        skip_reason = run_on_path(path, run);
         fault = sum.fault();
         return holds_on_all_ranks(fault.empty() && skip_reason.empty());
     };
     if (works()) {
-        const double seconds = seconds_per_call([&] { sum.run(); }, seconds_for_each_size);
+        const double seconds = seconds_per_call(run, seconds_for_each_size) / calls;
         // As nccl-tests have it: what each rank must at least send, in that time.
         const double ranks = world().size();
         const double sent = 2 * (ranks - 1) / ranks * static_cast<double>(sum.bytes);
@@ -58,7 +77,8 @@ bool fits_in_time(const TestRunner& runner, std::size_t bytes) {
 
 }  // namespace
 
-void measure(TestRunner& runner, const Communicator& comm, const std::string& setting, Path path) {
+void measure(TestRunner& runner, const Communicator& comm, const std::string& setting, Path path,
+             Form form) {
     for (const std::size_t bytes : {1 << 10, 1 << 20, 16 << 20, 256 << 20}) {
         if (bytes > runner.settings.max_bytes) {
             runner.results.skip("the size is beyond --max-bytes");
@@ -73,7 +93,8 @@ void measure(TestRunner& runner, const Communicator& comm, const std::string& se
         }
         const Allocation input(Memory::device, bytes);
         const Allocation output(Memory::device, bytes);
-        measure_size(runner, {input.data(), output.data(), bytes, 0, comm.handle()}, setting, path);
+        measure_size(runner, {input.data(), output.data(), bytes, 0, comm.handle()}, setting, path,
+                     form);
     }
 }
 

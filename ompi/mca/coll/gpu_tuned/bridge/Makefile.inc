@@ -10,4 +10,5 @@ libcore_la_SOURCES += \
 	%D%/interruption.hpp \
 	%D%/parameter_faults.cpp \
 	%D%/parameter_faults.hpp \
-	%D%/process.hpp
+	%D%/process.hpp \
+	%D%/stream_calls.h

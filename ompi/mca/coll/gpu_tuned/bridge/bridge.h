@@ -266,6 +266,12 @@ gpu_tuned_status gpu_tuned_run_self_copy(gpu_tuned_communicator* communicator,
 gpu_tuned_status gpu_tuned_refuse_gpu_memory(const gpu_tuned_communicator* communicator,
                                              const gpu_tuned_call* call, const char* component);
 
+/* Waits for all ranks. The stream is of the calling thread's current GPU. */
+gpu_tuned_status gpu_tuned_attach_stream(gpu_tuned_communicator* communicator, void* stream);
+void gpu_tuned_detach_stream(gpu_tuned_communicator* communicator);
+gpu_tuned_status gpu_tuned_enqueue(gpu_tuned_communicator* communicator,
+                                   const gpu_tuned_call* call);
+
 /* Requests of each kind are matched among themselves. */
 typedef enum {
     GPU_TUNED_NON_BLOCKING,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "call/neighbour_blocks.hpp"
+#include "common/text.hpp"
 
 namespace gpu_tuned {
 namespace {
@@ -350,6 +351,20 @@ void Call::reset(const gpu_tuned_call& given, int ranks) {
         passes.divide(shape, operands);
         narrow_to_pass();
     }
+}
+
+void Call::translate_as_given(const gpu_tuned_call& given, int rank, int ranks) {
+    forget_plan();
+    reset(given, ranks);
+    arguments_.begin(given, rank, ranks);
+    Translator translator(*this, arguments_, given, rank);
+    translator.run();
+    if (const auto [sent, space] = translator.own_block(); sent != space) {
+        throw std::invalid_argument(fmt::format(
+            "this rank's own block has {} bytes, and its receive count is for {}", sent, space));
+    }
+    room = bytes;
+    signature = CallSignature::of(shape, common_bytes(), operands.reducer, commutative);
 }
 
 void Call::prepare_to_repeat(const gpu_tuned_call& given) {

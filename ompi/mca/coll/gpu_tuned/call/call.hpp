@@ -60,6 +60,9 @@ struct Call {
     [[nodiscard]] bool repeat_with_any_count(const gpu_tuned_call& given);
     void translate(const gpu_tuned_call& given, int rank, int ranks);
 
+    // For a caller that stages the buffers itself. They may overlap, and there are no passes.
+    void translate_as_given(const gpu_tuned_call& given, int rank, int ranks);
+
     // At the moment when the application makes or starts the call, which may be long before it
     // runs.
     void begin(bool is_blocking) {

@@ -8,6 +8,8 @@ libcommon_la_SOURCES = \
 	%D%/descriptor_inbox.hpp \
 	%D%/fmt.cpp \
 	%D%/function_ref.hpp \
+	%D%/helper_thread.cpp \
+	%D%/helper_thread.hpp \
 	%D%/host_buffer.cpp \
 	%D%/host_buffer.hpp \
 	%D%/host_copy.hpp \

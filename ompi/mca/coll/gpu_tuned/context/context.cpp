@@ -307,7 +307,7 @@ void Context::start_host_engine(Plan& plan) {
     return changed;
 }
 
-[[gnu::noinline]] void Context::run_watchdog() {
+[[gnu::noinline]] void Context::run_watchdog(bool avoids_open_mpi) {
     // The watchdog needs all steps tried. A request that is seldom tested must not take 64 turns to
     // get there.
     if (phase_ == Phase::in_order) {
@@ -317,7 +317,7 @@ void Context::start_host_engine(Plan& plan) {
         return;
     }
     try {
-        watchdog_.note_idle_turn(ready_->links);
+        watchdog_.note_idle_turn(ready_->links, avoids_open_mpi);
     } catch (const Resize& wanted) {
         resize(wanted);
     }

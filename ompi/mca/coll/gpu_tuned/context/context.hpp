@@ -67,7 +67,7 @@ public:
     [[nodiscard]] bool finished() const { return call_ == nullptr; }
 
     // After advance() has changed nothing. Throws if the call can never end.
-    void run_watchdog();
+    void run_watchdog(bool avoids_open_mpi = false);
 
     // While handling what one of those has thrown. Cancels the receives that wait for their
     // messages, since the application is about to get its buffers back, and throws the cause.
@@ -93,6 +93,13 @@ public:
     [[nodiscard]] bool needs_only_shared_memory() const {
         return !tolerates_faults_ && (tracker_.sees_all_logs() || comm_.ranks == 1);
     }
+
+    // These three are for a caller that launches kernels itself, once the context has bootstrapped.
+    [[nodiscard]] const Planner& planner() const { return ready_->planner; }
+    // Null unless all ranks share it.
+    [[nodiscard]] NodeArena* shared_arena();
+    // Until the next call, for the component's own messages.
+    [[nodiscard]] Links& lend_links();
 
     // The communicator has been revoked or has lost a rank. Even a finished call has then failed,
     // for it may have read a peer's GPU memory after that peer had left.

@@ -58,4 +58,14 @@ bool Context::advance_on_gpus() {
     return true;
 }
 
+NodeArena* Context::shared_arena() {
+    const bool is_shared = tracker_.sees_all_logs() && connections().region() != nullptr;
+    return is_shared && ready_->planner.nodes() == 1 ? &*connections().key_hold->arena() : nullptr;
+}
+
+Links& Context::lend_links() {
+    matching_.begin_oob();
+    return ready_->links;
+}
+
 }  // namespace gpu_tuned

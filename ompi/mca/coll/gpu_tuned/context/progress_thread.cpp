@@ -1,26 +1,15 @@
 #include "context/progress_thread.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <chrono>
-#include <csignal>
-#include <memory>
 #include <utility>
+
+#include "common/helper_thread.hpp"
 
 namespace gpu_tuned {
 
-// The application's signals are not for this thread, which inherits the mask.
-ProgressThread::ProgressThread(std::function<Turn()> take_turn) : take_turn_(std::move(take_turn)) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const auto restore = [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-    const std::unique_ptr<sigset_t, decltype(restore)> restoring(&before);
-    thread_ = std::thread(&ProgressThread::run, this);
-    pthread_setname_np(thread_.native_handle(), "gpu_tuned");
-}
+ProgressThread::ProgressThread(std::function<Turn()> take_turn)
+    : take_turn_(std::move(take_turn)), thread_(start_helper_thread([this] { run(); })) {}
 
 ProgressThread::~ProgressThread() {
     {

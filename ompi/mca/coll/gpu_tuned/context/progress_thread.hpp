@@ -23,6 +23,7 @@ public:
 
     // There is new work.
     void wake();
+    [[nodiscard]] bool is_current() const { return std::this_thread::get_id() == thread_.get_id(); }
 
 private:
     void run();

@@ -1,5 +1,6 @@
 #include "context/request.hpp"
 
+#include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
@@ -353,6 +354,9 @@ bool ProgressQueue::give_turns() {
     try {
         if (thread_ == nullptr) {
             thread_ = new ProgressThread([this] { return give_turns_in_background(); });
+            // The GPU runtime has been initialised by now, so this handler runs before its own.
+            [[maybe_unused]] static const int registered = on_exit(
+                [](int, void* self) { static_cast<ProgressQueue*>(self)->stop_thread(); }, this);
         }
     } catch (const std::exception& error) {
         warn_once(
@@ -383,6 +387,13 @@ ProgressThread::Turn ProgressQueue::give_turns_in_background() {
     return changed ? moved : idle;
 }
 
-void ProgressQueue::stop_thread() { delete thread_.exchange(nullptr); }
+void ProgressQueue::exclude_this_thread() { is_advancing() = true; }
+
+// An op that calls exit() may be running on that very thread.
+void ProgressQueue::stop_thread() {
+    if (ProgressThread* thread = thread_; thread != nullptr && !thread->is_current()) {
+        delete thread_.exchange(nullptr);
+    }
+}
 
 }  // namespace gpu_tuned

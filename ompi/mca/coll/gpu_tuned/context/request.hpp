@@ -121,6 +121,9 @@ public:
     // Those of all communicators.
     void await_bootstraps() const { await_bootstraps(bootstraps_); }
 
+    // From now on the calling thread advances no request, even in Open MPI's progress loop.
+    void exclude_this_thread();
+
     void start(Request& request);
     // True if that achieved anything.
     bool progress() { return awaiting_count_.load(std::memory_order_relaxed) > 0 && give_turns(); }
@@ -155,7 +158,6 @@ private:
     std::array<Request*, 3> idle_id_rounds_{};
     ProgressTimer timer_;
     std::atomic<int> in_background_ = 0;  // of all queues
-    // Plain, so that a program which exits without MPI_Finalize does not wait for it.
     std::atomic<ProgressThread*> thread_ = nullptr;
 };
 

@@ -1,5 +1,7 @@
 #include "decision/in_kernel.hpp"
 
+#include <algorithm>
+
 #include "kernels/in_kernel/abi.hpp"
 
 namespace gpu_tuned {
@@ -7,15 +9,32 @@ namespace {
 
 constexpr int most_ranks = kernels::in_kernel::max_gpus;
 
+// Of a reduce it has only one.
+bool direct_kernel_has(const Algorithm& algorithm) {
+    return algorithm.collective != Collective::reduce &&
+           (algorithm.is_direct ||
+            (algorithm.collective == Collective::bcast && algorithm.name == "linear"));
+}
+
 }  // namespace
 
 bool runs_in_direct_kernel(const Query& query, const Choice& choice, std::uint64_t most_bytes) {
-    const Algorithm& algorithm = *choice.algorithm;
-    const bool is_direct = algorithm.is_direct ||
-                           (query.collective == Collective::bcast && algorithm.name == "linear");
-    return is_direct && may_vote_on(query.collective) && query.collective != Collective::reduce &&
+    return direct_kernel_has(*choice.algorithm) && may_vote_on(query.collective) &&
            query.attributes.nodes == 1 && query.attributes.ranks > 1 &&
            query.attributes.ranks <= most_ranks && query.bytes <= most_bytes;
+}
+
+Choice for_direct_kernel(Choice choice) {
+    if (!direct_kernel_has(*choice.algorithm)) {
+        const Collective collective = choice.algorithm->collective;
+        const Algorithm* two_shot = find_algorithm(collective, "two_shot");
+        choice = {two_shot != nullptr
+                      ? two_shot
+                      : &*std::ranges::find_if(algorithms_of(collective), &Algorithm::is_direct),
+                  Protocol::simple,
+                  {}};
+    }
+    return choice;
 }
 
 std::optional<std::string_view> kernel_restriction(const Query& query, const Choice& choice) {

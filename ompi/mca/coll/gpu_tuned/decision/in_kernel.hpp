@@ -19,6 +19,9 @@ namespace gpu_tuned {
 [[nodiscard]] bool runs_in_direct_kernel(const Query& query, const Choice& choice,
                                          std::uint64_t most_bytes);
 
+// The same choice if that kernel has it, and else its algorithm for long messages.
+[[nodiscard]] Choice for_direct_kernel(Choice choice);
+
 // Why the interpreter never runs such a call, or nothing. Uses only what is equal on all ranks;
 // they agree on the rest.
 [[nodiscard]] std::optional<std::string_view> kernel_restriction(const Query& query,

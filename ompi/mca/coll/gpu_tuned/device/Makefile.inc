@@ -13,6 +13,8 @@ libdevice_la_SOURCES = \
 	%D%/devices.hpp \
 	%D%/discovery.cpp \
 	%D%/discovery.hpp \
+	%D%/external_stream.cpp \
+	%D%/external_stream.hpp \
 	%D%/hip/abi.hpp \
 	%D%/hip/hsa_abi.hpp \
 	%D%/hip/hsa_library.cpp \

@@ -54,18 +54,25 @@ std::string DevComm::reserve_inboxes(unsigned own_number, unsigned gpus) {
     if (exports_.inboxes.bytes != 0) {
         return {};
     }
+    if (state_ == nullptr) {
+        const auto state = allocate(Memory::device, sizeof(State));
+        if (!state) {
+            return state.failure;
+        }
+        fill(state.value, sizeof(State), 0);
+        state_ = state.value;
+    }
+    if (pinned_ == nullptr) {
+        const auto pinned = allocate(Memory::pinned, sizeof(Pinned));
+        if (!pinned) {
+            return pinned.failure;
+        }
+        pinned_ = new (pinned.value) Pinned{};
+    }
     const auto inboxes = allocate_for_peers(gpus * inbox::bytes_for_a_peer, inbox::first_word);
     if (!inboxes) {
         return inboxes.failure;
     }
-    const auto state = allocate(Memory::device, sizeof(State));
-    const auto pinned = state ? allocate(Memory::pinned, sizeof(Pinned)) : state;
-    if (!pinned) {
-        return pinned.failure;
-    }
-    fill(state.value, sizeof(State), 0);
-    pinned_ = new (pinned.value) Pinned{};
-    state_ = state.value;
     number_ = own_number;
     exports_.inboxes = inboxes.value;
     return {};
@@ -76,14 +83,15 @@ std::string DevComm::reserve_fifos(unsigned set) {
     if (exports_.fifos[set].bytes != 0) {
         return {};
     }
-    if (staged_program_ == nullptr) {
-        const auto program = allocate(Memory::device, most_program_bytes);
-        const auto staged = program ? allocate(Memory::pinned, most_program_bytes) : program;
-        if (!staged) {
-            return staged.failure;
+    for (const auto& [memory, kind] :
+         {std::pair(&program_, Memory::device), std::pair(&staged_program_, Memory::pinned)}) {
+        if (*memory == nullptr) {
+            const auto fresh = allocate(kind, most_program_bytes);
+            if (!fresh) {
+                return fresh.failure;
+            }
+            *memory = fresh.value;
         }
-        program_ = program.value;
-        staged_program_ = staged.value;
     }
     const auto fifos = allocate_for_peers(fifos_in_set(set) * fifo::bytes, 0);
     if (fifos) {
@@ -100,6 +108,10 @@ DevComm::Exports DevComm::exports() const {
 
 Expected<SharedAllocation> DevComm::allocate_for_peers(std::size_t bytes,
                                                        kernels::Size first_word) {
+    if (!export_failure_.empty()) {
+        return {{}, export_failure_};
+    }
+    const std::size_t earlier = allocations_.size();
     std::string failure;
     for (const Memory kind : {Memory::uncached, Memory::fine_grained}) {
         const auto memory = allocate(kind, std::max(bytes, smallest_export));
@@ -110,6 +122,10 @@ Expected<SharedAllocation> DevComm::allocate_for_peers(std::size_t bytes,
             return {*shared, {}};
         }
         failure = memory ? "it cannot be exported" : memory.failure;
+    }
+    // The memory stays, as freeing it would wait for all of the application's streams.
+    if (allocations_.size() > earlier) {
+        export_failure_ = failure;
     }
     return {{}, failure};
 }
@@ -175,14 +191,20 @@ void DevComm::set_address(kernels::Address& known, kernels::Address address) {
     }
 }
 
-void DevComm::launch(DirectArguments& arguments) {
+void DevComm::launch(DirectArguments& arguments, StreamHandle stream) {
     launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
-           arguments.comm, pinned_.load()->stop);
+           arguments.comm, pinned_.load()->calls, stream);
 }
 
-void DevComm::launch_probe(DirectArguments& arguments) {
+// Empty epochs, in which each bank is written again after it has been read.
+void DevComm::launch_probe(const CommArguments& comm, StreamHandle stream) {
+    DirectArguments arguments{};
+    arguments.comm = comm;
+    arguments.comm.spin_limit = host_keeps_time;
+    arguments.rounds = 4;
+    arguments.blocks = 1;
     launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
-           arguments.comm, pinned_.load()->probe_stop);
+           arguments.comm, pinned_.load()->probes, stream);
 }
 
 void DevComm::launch(Arguments& arguments, Variant variant, std::span<const std::byte> program,
@@ -200,36 +222,40 @@ void DevComm::launch(Arguments& arguments, Variant variant, std::span<const std:
     arguments.program = address_of(program_);
     const auto index = static_cast<std::size_t>(variant);
     launch(launcher_.find(kernels_[index], kernel_names[index]), channels, arguments.comm,
-           pinned_.load()->stop);
+           pinned_.load()->calls, own_stream());
 }
 
 // `arguments` are the first member of the kernel's parameter.
-void DevComm::launch(Kernel kernel, unsigned blocks, CommArguments& arguments,
-                     kernels::Size& stop) {
+void DevComm::launch(Kernel kernel, unsigned blocks, CommArguments& arguments, HostWords& words,
+                     StreamHandle stream) {
     if (stop_word() != 0) {
         throw std::runtime_error("an earlier kernel of this rank had to give up");
     }
     arguments.state = address_of(state_);
     arguments.inboxes = exports_.inboxes.base;
-    arguments.stop = address_of(&stop);
-    stream_.runtime().launch(stream_.handle(), kernel, blocks, threads_per_block, &arguments);
+    arguments.stop = address_of(&words);
+    stream_.runtime().launch(stream, kernel, blocks, threads_per_block, &arguments);
+}
+
+kernels::Size DevComm::take_absent_word() {
+    return std::atomic_ref(pinned_.load()->calls.absent).exchange(0);
 }
 
 kernels::Size DevComm::stop_word() const {
     Pinned* pinned = pinned_;
-    return pinned == nullptr ? 0 : std::atomic_ref(pinned->stop).load();
+    return pinned == nullptr ? 0 : std::atomic_ref(pinned->calls.stop).load();
 }
 
 bool DevComm::probe_has_failed() const {
-    return std::atomic_ref(pinned_.load()->probe_stop).load() != 0;
+    return std::atomic_ref(pinned_.load()->probes.stop).load() != 0;
 }
 
-void DevComm::stop_probes() { std::atomic_ref(pinned_.load()->probe_stop) = stopped_by_host; }
+void DevComm::stop_probes() { std::atomic_ref(pinned_.load()->probes.stop) = stopped_by_host; }
 
 void DevComm::abort() noexcept {
     if (Pinned* pinned = pinned_; pinned != nullptr && !stream_.was_reset()) {
-        std::atomic_ref(pinned->stop) = stopped_by_host;
-        std::atomic_ref(pinned->probe_stop) = stopped_by_host;
+        std::atomic_ref(pinned->calls.stop) = stopped_by_host;
+        std::atomic_ref(pinned->probes.stop) = stopped_by_host;
         stream_.drain();
     }
 }

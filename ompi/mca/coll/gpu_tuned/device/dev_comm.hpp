@@ -64,11 +64,15 @@ public:
 
     // These fill in the addresses of the state and the stop word. A probe has one of its own,
     // so that its failure stops no other kernel.
-    void launch(kernels::in_kernel::DirectArguments& arguments);
-    void launch_probe(kernels::in_kernel::DirectArguments& arguments);
+    void launch(kernels::in_kernel::DirectArguments& arguments, StreamHandle stream);
+    void launch_probe(const kernels::in_kernel::CommArguments& comm, StreamHandle stream);
     void launch(kernels::in_kernel::Arguments& arguments, Variant variant,
                 std::span<const std::byte> program, unsigned channels);
 
+    [[nodiscard]] StreamHandle own_stream() const { return stream_.handle(); }
+
+    // HostWords::absent, which it clears.
+    [[nodiscard]] kernels::Size take_absent_word();
     // Once it is not 0 it stays so, since the epochs may be out of step.
     [[nodiscard]] kernels::Size stop_word() const;
     [[nodiscard]] bool probe_has_failed() const;
@@ -80,8 +84,8 @@ public:
 
 private:
     struct Pinned {
-        kernels::Size stop;
-        kernels::Size probe_stop;
+        kernels::in_kernel::HostWords calls;
+        kernels::in_kernel::HostWords probes;
     };
 
     Expected<std::byte*> allocate(Memory kind, std::size_t bytes);
@@ -90,7 +94,7 @@ private:
     // `known` is a member of `peers_`, whose twin in the state the kernels read.
     void set_address(kernels::Address& known, kernels::Address address);
     void launch(Kernel kernel, unsigned blocks, kernels::in_kernel::CommArguments& arguments,
-                kernels::Size& stop);
+                kernels::in_kernel::HostWords& words, StreamHandle stream);
 
     Gpu& gpu_;
     Stream& stream_;
@@ -107,6 +111,7 @@ private:
     std::vector<std::weak_ptr<std::vector<PooledBuffer>>> mappings_;
     std::atomic<Pinned*> pinned_ = nullptr;
     std::byte* state_ = nullptr;
+    std::string export_failure_;  // after which it allocates no more for peers
     unsigned number_ = 0;
     Exports exports_{};
     std::array<kernels::in_kernel::PeerMemory, kernels::in_kernel::max_gpus> peers_{};

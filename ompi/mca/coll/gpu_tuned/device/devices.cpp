@@ -100,7 +100,25 @@ public:
         return shared_.mappings.map_if_cacheable(ordinal_, allocation);
     }
 
-    DevComm& dev_comm() override { return dev_comm_; }
+    DevComm& dev_comm(unsigned index) override {
+        const std::scoped_lock lock(dev_comms_mutex_);
+        std::unique_ptr<DevComm>& dev_comm = dev_comms_.at(index);
+        if (!dev_comm) {
+            dev_comm =
+                std::make_unique<DevComm>(*this, stream_, launcher_, scratch_, shared_.exports);
+        }
+        return *dev_comm;
+    }
+
+    // Those that have been asked for.
+    void for_each_dev_comm(void (DevComm::*visit)() noexcept) {
+        const std::scoped_lock lock(dev_comms_mutex_);
+        for (const auto& dev_comm : dev_comms_) {
+            if (dev_comm) {
+                (*dev_comm.*visit)();
+            }
+        }
+    }
 
 private:
     int ordinal_;
@@ -108,7 +126,8 @@ private:
     Stream stream_;
     Launcher launcher_;
     Pool scratch_;
-    DevComm dev_comm_{*this, stream_, launcher_, scratch_, shared_.exports};
+    std::mutex dev_comms_mutex_;
+    std::array<std::unique_ptr<DevComm>, dev_comms> dev_comms_;
 };
 
 // Everything between the first device buffer and shut_down().
@@ -119,8 +138,8 @@ public:
 
     // Work ends first, then imports are closed, and only then are our own exports freed.
     ~Devices() {
-        for_each_gpu([](Gpu& gpu) {
-            gpu.dev_comm().abort();
+        for_each_gpu([](ActiveGpu& gpu) {
+            gpu.for_each_dev_comm(&DevComm::abort);
             gpu.drain();
         });
         shared_.reset();
@@ -223,6 +242,13 @@ Gpu* owner_of(const void* address) {
     return on_gpu ? &devices(*runtime).gpu(ordinal) : nullptr;
 }
 
+Gpu& gpu_of_this_thread() {
+    Runtime& runtime = *loaded_runtime();
+    return devices(runtime).gpu(runtime.current_ordinal());
+}
+
+bool runtime_may_have_ended() { return is_exiting; }
+
 int ordinal_of(const Gpu& gpu) { return static_cast<const ActiveGpu&>(gpu).ordinal(); }
 
 constinit std::atomic<bool> gpu_memory_seen = false;
@@ -236,7 +262,13 @@ void release_freed_memory(bool waits) noexcept {
 
 void abort_kernels() noexcept {
     if (Devices* all = current) {
-        all->for_each_gpu([](Gpu& gpu) { gpu.dev_comm().abort(); });
+        all->for_each_gpu([](Gpu& gpu) { gpu.dev_comm(0).abort(); });
+    }
+}
+
+void drain_all() noexcept {
+    if (Devices* all = current) {
+        all->for_each_gpu([](Gpu& gpu) { gpu.drain(); });
     }
 }
 
@@ -248,7 +280,7 @@ void drop_idle_mappings() {
 
 void stop_keeping_mappings() {
     if (Devices* all = current) {
-        all->for_each_gpu([](Gpu& gpu) { gpu.dev_comm().close(); });
+        all->for_each_gpu([](ActiveGpu& gpu) { gpu.for_each_dev_comm(&DevComm::close); });
         all->mappings().stop_keeping();
     }
 }

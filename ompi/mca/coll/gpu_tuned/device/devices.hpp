@@ -45,6 +45,12 @@ std::vector<std::pair<int, int>> linked_gpus();
 // Only to be asked when may_have_gpu_memory().
 Gpu* owner_of(const void* address);
 
+// The current one. Only to be asked when runtime_in_use().
+Gpu& gpu_of_this_thread();
+
+// Whether the process is in its exit handlers.
+bool runtime_may_have_ended();
+
 // Its number in this process.
 int ordinal_of(const Gpu& gpu);
 
@@ -53,8 +59,11 @@ int ordinal_of(const Gpu& gpu);
 // and if `waits`, this one waits a bounded time for it.
 void release_freed_memory(bool waits) noexcept;
 
-// Ends the in-kernel collectives of this process for good, and waits for those under way.
+// Ends the in-kernel collectives on the component's streams for good, and waits for them.
 void abort_kernels() noexcept;
+
+// Waits for the work on the component's streams.
+void drain_all() noexcept;
 
 // Closes every mapping of a peer's memory that is not in use.
 void drop_idle_mappings();

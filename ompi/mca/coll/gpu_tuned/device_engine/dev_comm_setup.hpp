@@ -5,6 +5,7 @@
 //   3. After a probe, each tells whether it has passed.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Peers {
 
 class DevCommSetup {
 public:
+    // Enough for a GPU that is busy with the application's kernels.
+    static constexpr std::chrono::seconds longest_probe{5};
+
     struct Wanted {
         unsigned own_number = 0;
         unsigned gpus = 0;  // that the node can number

@@ -1,6 +1,7 @@
 // What all of a process's contexts share of the device engine.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -23,6 +24,14 @@ public:
     // Enters the GPU in the arena's table, unless this process has done so before. The numbers and
     // tickets of two arenas do not fit together, so only the first that is named here will do.
     [[nodiscard]] Claim claim(device::Gpu& gpu, NodeArena& arena);
+    // A bit for each DevComm that no stream uses, on whichever GPU.
+    [[nodiscard]] unsigned free_dev_comms() const { return free_dev_comms_; }
+    // False if another thread was quicker.
+    [[nodiscard]] bool take_dev_comm(unsigned index) {
+        return (free_dev_comms_.fetch_and(~(1U << index)) >> index & 1) != 0;
+    }
+    void release_dev_comm(unsigned index) { free_dev_comms_ |= 1U << index; }
+
     // When the GPUs have been shut down.
     void clear();
 
@@ -32,6 +41,7 @@ private:
     std::mutex mutex_;
     std::uint64_t arena_ = 0;
     std::vector<Claim> claims_;
+    std::atomic<unsigned> free_dev_comms_ = (1U << device::Gpu::dev_comms) - 2;
 };
 
 }  // namespace gpu_tuned

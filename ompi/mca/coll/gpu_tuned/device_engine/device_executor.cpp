@@ -1,6 +1,5 @@
 #include "device_engine/device_executor.hpp"
 
-#include <climits>
 #include <stdexcept>
 #include <utility>
 
@@ -18,9 +17,6 @@ namespace {
 namespace in_kernel = kernels::in_kernel;
 using enum RefusalReason;
 using namespace std::chrono_literals;
-
-// Enough for a GPU that is busy with the application's kernels.
-constexpr auto longest_probe = 5s;
 
 // A call has a vote of its own, and after a set-up one for the probe and one for its kernel.
 constexpr unsigned votes_per_call = 4;
@@ -87,7 +83,7 @@ RefusalReason DeviceExecutor::prepare() {
     device::Gpu* gpu = call_->operands.gpu();
     if (!is_set_up() && gpu != claim_.gpu) {
         claim_ = engine_.claim(*gpu, arena_);
-        dev_comm_ = &gpu->dev_comm();
+        dev_comm_ = &gpu->dev_comm(0);
     }
     if (gpu != claim_.gpu || claim_.refusal != none) {
         return gpu != claim_.gpu ? other_gpu : claim_.refusal;
@@ -273,7 +269,7 @@ bool DeviceExecutor::advance_kernel() {
         std::rethrow_exception(std::exchange(launch_failure_, nullptr));
     }
     if (!done_.reached()) {
-        if (is_probing() && time_waited() > longest_probe) {
+        if (is_probing() && time_waited() > DevCommSetup::longest_probe) {
             dev_comm_->stop_probes();
         }
         return false;
@@ -333,12 +329,12 @@ bool DeviceExecutor::uses_cheap_fence() const {
 void DeviceExecutor::launch() noexcept {
     try {
         if (is_probing()) {
-            launch_probe();
+            dev_comm_->launch_probe(setup_->peers().arguments, dev_comm_->own_stream());
         } else if (is_interpreted()) {
             launch_interpreter();
         } else {
             direct_.comm = peers_.arguments;
-            dev_comm_->launch(direct_);
+            dev_comm_->launch(direct_, dev_comm_->own_stream());
         }
         done_ = claim_.gpu->event();
     } catch (...) {
@@ -346,16 +342,6 @@ void DeviceExecutor::launch() noexcept {
         dev_comm_->abort();  // or the next kernel would take this one's place on the peers
     }
     is_launched_.store(true, std::memory_order_release);
-}
-
-// Empty epochs, in which each bank is written again after it has been read.
-void DeviceExecutor::launch_probe() {
-    in_kernel::DirectArguments arguments{};
-    arguments.comm = setup_->peers().arguments;
-    arguments.comm.spin_limit = UINT_MAX;  // the host keeps the time
-    arguments.rounds = 4;
-    arguments.blocks = 1;
-    dev_comm_->launch_probe(arguments);
 }
 
 void DeviceExecutor::launch_interpreter() {

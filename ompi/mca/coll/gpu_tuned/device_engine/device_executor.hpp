@@ -70,7 +70,6 @@ private:
     void log_launch() const;
 
     void launch() noexcept override;
-    void launch_probe();
     void launch_interpreter();
 
     DeviceEngine& engine_;

@@ -1,5 +1,6 @@
 #include "device_engine/launch_queue.hpp"
 
+#include <thread>
 #include <utility>
 
 namespace gpu_tuned {
@@ -21,6 +22,19 @@ void LaunchQueue::launch_ready() {
         std::erase(entries_, entry);
         entry->launch();
     }
+}
+
+void LaunchQueue::close_votes() {
+    {
+        const std::scoped_lock lock(mutex_);
+        for (Entry* entry : entries_) {
+            entry->vote.withdraw();
+            while (entry->vote.outcome().state == Vote::State::counted) {
+                std::this_thread::yield();
+            }
+        }
+    }
+    launch_ready();
 }
 
 // A vote that is still open after a ticket has been seen will get a higher one. So the search ends

@@ -30,6 +30,8 @@ public:
     void remove(Entry& entry) noexcept;
     // Launches those that no other can still overtake, and takes them off the queue.
     void launch_ready();
+    // Withdraws from the open votes, and launches for those that it has won.
+    void close_votes();
 
 private:
     [[nodiscard]] Entry* first_in_turn() const;

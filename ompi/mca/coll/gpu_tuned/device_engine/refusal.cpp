@@ -4,11 +4,9 @@
 #include "common/text.hpp"
 
 namespace gpu_tuned {
-namespace {
 
 using enum RefusalReason;
 
-// Follows "rank N".
 std::string_view describe(RefusalReason reason) {
     switch (reason) {
         case none:
@@ -41,11 +39,13 @@ std::string_view describe(RefusalReason reason) {
             return "did not see its peers' writes in a probe";
         case stopped:
             return "is on a node where an earlier kernel had to give up";
+        case switched_off:
+            return "has a coll_gpu_tuned_one_kernel_max_bytes of 0";
+        case too_many_streams:
+            return "has more communicators with a stream than can run kernels at once";
     }
     return {};
 }
-
-}  // namespace
 
 std::string describe(const Call& call) {
     return fmt::format("{} of {} bytes on {} ranks", name_of(call.shape.collective), call.bytes,

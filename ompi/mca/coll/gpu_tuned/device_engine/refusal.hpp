@@ -26,6 +26,8 @@ enum class RefusalReason : std::uint8_t {
     no_mapping,
     probe,
     stopped,
+    switched_off,
+    too_many_streams,
 };
 
 struct Refusal {
@@ -33,6 +35,9 @@ struct Refusal {
     int rank = 0;
     std::string detail{};  // known only to that rank
 };
+
+// Follows "rank N".
+[[nodiscard]] std::string_view describe(RefusalReason reason);
 
 // "allreduce of 8 bytes on 4 ranks"
 [[nodiscard]] std::string describe(const Call& call);

@@ -55,7 +55,7 @@ std::string describe_wait(const CallTracker& tracker, const Links& links) {
 
 }  // namespace
 
-void Watchdog::note_idle_turn(Links& links) {
+void Watchdog::note_idle_turn(Links& links, bool avoids_open_mpi) {
     const Time now = coarse_time();
     if (!is_stuck_) {
         is_stuck_ = true;
@@ -64,7 +64,9 @@ void Watchdog::note_idle_turn(Links& links) {
         done_peer_ = asked_ = no_rank;
         unconfirmed_ = {};
         next_query_ = before_first_query;
-        tracker_.status_queries().drop_query();
+        if (!avoids_open_mpi) {
+            tracker_.status_queries().drop_query();
+        }
     }
     if (now - inspected_at_ < between_inspections) {
         return;
@@ -72,7 +74,9 @@ void Watchdog::note_idle_turn(Links& links) {
     inspected_at_ = now;
     if (std::exchange(waits_are_current_, true)) {
         inspect(links);
-        query_status(links, now - stuck_since_);
+        if (!avoids_open_mpi) {
+            query_status(links, now - stuck_since_);
+        }
         time_out(links, now - stuck_since_);
     }
     links.forget_waits();
@@ -222,18 +226,27 @@ void Watchdog::time_out(const Links& links, Time waited) {
     if (timeout <= 0s || waited < timeout) {
         return;
     }
-    const bool aborts = comm.settings().abort_on_timeout;
     if (!std::exchange(has_reported_, true)) {
-        log_message(fmt::format("{} has waited {} s in {}, {}, for {}{}",
-                                name_rank(comm, comm.rank), timeout.count(),
-                                tracker_.signature().describe(), tracker_.name_of_call(),
-                                describe_wait(tracker_, links),
-                                aborts ? "; aborting, as coll_gpu_tuned_abort_on_timeout is set"
-                                       : "; it keeps waiting"));
+        report_timeout(
+            comm, fmt::format("{}, {}", tracker_.signature().describe(), tracker_.name_of_call()),
+            describe_wait(tracker_, links));
     }
-    if (aborts && waited >= timeout + from_report_to_abort) {
+    if (is_time_to_abort(comm, waited)) {
         comm.services().abort_job(comm.handle);
     }
+}
+
+void report_timeout(const CommInfo& comm, std::string_view call, std::string_view awaited) {
+    log_message(fmt::format("{} has waited {} s in {}, for {}{}", name_rank(comm, comm.rank),
+                            comm.settings().timeout, call, awaited,
+                            comm.settings().abort_on_timeout
+                                ? "; aborting, as coll_gpu_tuned_abort_on_timeout is set"
+                                : "; it keeps waiting"));
+}
+
+bool is_time_to_abort(const CommInfo& comm, std::chrono::milliseconds waited) {
+    return comm.settings().abort_on_timeout &&
+           waited >= std::chrono::seconds(comm.settings().timeout) + from_report_to_abort;
 }
 
 }  // namespace gpu_tuned

@@ -19,8 +19,8 @@ public:
     void note_new_call() { is_stuck_ = has_reported_ = false; }
     void note_progress() { is_stuck_ = false; }
     // After a turn in which every running step was tried and none moved. May throw, also Resize, or
-    // end the job.
-    void note_idle_turn(Links& links);
+    // end the job. If it `avoids_open_mpi`, it asks no peer for its status.
+    void note_idle_turn(Links& links, bool avoids_open_mpi = false);
 
 private:
     using Time = std::chrono::milliseconds;
@@ -53,5 +53,9 @@ private:
     Time inspected_at_{};
     Time next_query_{};  // into the wait
 };
+
+// Once a wait has lasted for coll_gpu_tuned_timeout.
+void report_timeout(const CommInfo& comm, std::string_view call, std::string_view awaited);
+[[nodiscard]] bool is_time_to_abort(const CommInfo& comm, std::chrono::milliseconds waited);
 
 }  // namespace gpu_tuned

@@ -61,6 +61,7 @@ public:
     }
 
     ~gpu_tuned_communicator() {
+        detach_stream();
         if (has_had_persistent_requests_) {
             library.resources.query_server.forget(comm_.services().communicator_id(comm_.handle));
         }
@@ -132,6 +133,21 @@ public:
             request.queue = calls.queue.get();
             request.refused_before = std::exchange(calls.refused, 0);
         }
+    }
+
+    // Its context is matched like that of a persistent request.
+    void attach_stream(void* stream) {
+        has_had_persistent_requests_ = true;
+        stream_ = std::make_unique<StreamComm>(comm_, library.resources, library.requests, tags_,
+                                               inheritance_.for_next_persistent_request(), stream);
+        library.streams.add(stream_);
+    }
+    void detach_stream() { library.streams.destroy(stream_); }
+    void enqueue(const gpu_tuned_call& call) {
+        if (!stream_) {
+            throw std::invalid_argument("the communicator has no stream");
+        }
+        stream_->enqueue(call);
     }
 
     void refuse_gpu_memory(const gpu_tuned_call& call, const char* component) const {
@@ -221,6 +237,7 @@ private:
     NonBlocking non_blocking_{contexts_->non_blocking, tags_.for_non_blocking_calls(),
                               ContextKind::non_blocking};
     NonBlocking id_rounds_{contexts_->id_rounds, tags_.for_id_rounds(), ContextKind::id_rounds};
+    StreamComms::Owner stream_;
     std::mutex local_mutex_;
     std::vector<std::unique_ptr<Blocking>> idle_local_;
 };
@@ -277,6 +294,19 @@ gpu_tuned_status gpu_tuned_run_self_copy(gpu_tuned_communicator* communicator,
 void gpu_tuned_request_start(gpu_tuned_request* request) { library.requests.start(*request); }
 
 void gpu_tuned_request_destroy(gpu_tuned_request* request) { library.requests.release(*request); }
+
+gpu_tuned_status gpu_tuned_attach_stream(gpu_tuned_communicator* communicator, void* stream) {
+    return guarded("attaching a stream", [&] { communicator->attach_stream(stream); });
+}
+
+void gpu_tuned_detach_stream(gpu_tuned_communicator* communicator) {
+    communicator->detach_stream();
+}
+
+gpu_tuned_status gpu_tuned_enqueue(gpu_tuned_communicator* communicator,
+                                   const gpu_tuned_call* call) {
+    return guarded(call, [&] { communicator->enqueue(*call); });
+}
 
 gpu_tuned_status gpu_tuned_staging_create(gpu_tuned_call* call, const gpu_tuned_peers* peers,
                                           gpu_tuned_staging** staging) {

@@ -2,6 +2,7 @@
 
 #include "context/request.hpp"
 #include "entry/context_cache.hpp"
+#include "stream/stream_comm.hpp"
 
 namespace gpu_tuned {
 
@@ -13,6 +14,7 @@ struct Library {
     ContextResources resources{process};
     ProgressQueue requests{process};
     ContextCache freed_contexts;
+    StreamComms streams;
 };
 
 // Only the C entry points know it, and hand down the parts that are needed.

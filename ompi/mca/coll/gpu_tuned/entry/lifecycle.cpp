@@ -26,6 +26,16 @@ void log_unused_parameters() {
     }
 }
 
+// Of requests that the application has left pending. Their peers may still wait for them, and
+// must find either a lost vote or a kernel that has run.
+void finish_kernels() {
+    if (device::has_seen_gpu_memory() && !device::runtime_may_have_ended()) {
+        library.resources.device_engine.launches.close_votes();
+        device::drain_all();
+        library.requests.progress();
+    }
+}
+
 }  // namespace
 
 gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
@@ -53,6 +63,7 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
 }
 
 void gpu_tuned_release_communicators(void) {
+    library.streams.destroy_all();
     library.requests.stop_thread();
     library.requests.await_bootstraps();
     if (!library.process.is_finalizing) {  // the last session ends, and there is no barrier
@@ -65,8 +76,10 @@ void gpu_tuned_prepare_to_close(bool sessions_go_on) {
     library.resources.job.reset();
     // Past the barrier, the PML may close with messages of theirs under way.
     if (!sessions_go_on) {
+        library.streams.destroy_all();
         library.requests.stop_thread();
         library.requests.await_bootstraps();
+        finish_kernels();
         library.resources.query_server.show_finalization();
         library.resources.failed.await_requests();
     }

@@ -28,6 +28,7 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/settings_vote.h \
 	%D%/signatures.h \
 	%D%/static_storage.c \
+	%D%/stream.c \
 	%D%/topology.c \
 	%D%/stock_cma.c
 # No such file exists; naming it makes automake link with the C++ compiler.

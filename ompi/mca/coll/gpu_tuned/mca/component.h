@@ -105,6 +105,8 @@ void gpu_tuned_publish_presence(void);
 void gpu_tuned_check_presence(void);
 
 /* module.c */
+/* Null if the component does not serve it, or it is an inter-communicator. */
+gpu_tuned_communicator* gpu_tuned_find_communicator(const ompi_communicator_t* comm);
 mca_coll_base_module_t* gpu_tuned_comm_query(ompi_communicator_t* comm, int* priority);
 
 /* collectives.c */

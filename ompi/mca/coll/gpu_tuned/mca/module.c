@@ -79,6 +79,13 @@ static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
     return comm == MPI_COMM_SELF ? watch_for_finalize() : OMPI_SUCCESS;
 }
 
+gpu_tuned_communicator* gpu_tuned_find_communicator(const ompi_communicator_t* comm) {
+    mca_coll_base_module_t* module = comm->c_coll->coll_reduce_local_module;
+    return module != NULL && module->super.obj_class == OBJ_CLASS(gpu_tuned_module)
+               ? gpu_tuned_communicator_of(module)
+               : NULL;
+}
+
 mca_coll_base_module_t* gpu_tuned_comm_query(ompi_communicator_t* comm, int* priority) {
     (void)comm;
     gpu_tuned_module* module = OBJ_NEW(gpu_tuned_module);

@@ -66,17 +66,11 @@
 
 /* clang-format off */
 
-/* Those that have buffers and are defined on both kinds of communicator. */
-#define COMMON_COLLECTIVES                                                                         \
+/* Those that a stream takes too. */
+#define STREAM_COLLECTIVES                                                                         \
     MOVE(allgather, GPU_TUNED_ALLGATHER, EQUAL, EQUAL)                                             \
     MOVE(allgatherv, GPU_TUNED_ALLGATHERV, EQUAL, VARYING)                                         \
     MOVE(alltoall, GPU_TUNED_ALLTOALL, EQUAL, EQUAL)                                               \
-    MOVE(alltoallv, GPU_TUNED_ALLTOALLV, VARYING, VARYING)                                         \
-    MOVE(alltoallw, GPU_TUNED_ALLTOALLW, TYPED, TYPED)                                             \
-    ROOTED_MOVE(gather, GPU_TUNED_GATHER, EQUAL, EQUAL, in)                                        \
-    ROOTED_MOVE(gatherv, GPU_TUNED_GATHERV, EQUAL, VARYING, in)                                    \
-    ROOTED_MOVE(scatter, GPU_TUNED_SCATTER, EQUAL, EQUAL, out)                                     \
-    ROOTED_MOVE(scatterv, GPU_TUNED_SCATTERV, VARYING, EQUAL, out)                                 \
     REDUCTION(allreduce, GPU_TUNED_ALLREDUCE)                                                      \
     REDUCTION(reduce_scatter_block, GPU_TUNED_REDUCE_SCATTER_BLOCK)                                \
     COLLECTIVE(reduce, (REDUCTION_PARAMETERS, int root, ), (REDUCTION_ARGUMENTS, call->root, ),    \
@@ -92,6 +86,16 @@
     COLLECTIVE(bcast, (void* EQUAL_PARAMETERS(out), int root, ),                                   \
                (EQUAL_ARGUMENTS(call->receive), call->root, ),                                     \
                .collective = GPU_TUNED_BCAST, .in_place = true, .root = root, .receive = EQUAL(out))
+
+/* Those that have buffers and are defined on both kinds of communicator. */
+#define COMMON_COLLECTIVES                                                                         \
+    STREAM_COLLECTIVES                                                                             \
+    MOVE(alltoallv, GPU_TUNED_ALLTOALLV, VARYING, VARYING)                                         \
+    MOVE(alltoallw, GPU_TUNED_ALLTOALLW, TYPED, TYPED)                                             \
+    ROOTED_MOVE(gather, GPU_TUNED_GATHER, EQUAL, EQUAL, in)                                        \
+    ROOTED_MOVE(gatherv, GPU_TUNED_GATHERV, EQUAL, VARYING, in)                                    \
+    ROOTED_MOVE(scatter, GPU_TUNED_SCATTER, EQUAL, EQUAL, out)                                     \
+    ROOTED_MOVE(scatterv, GPU_TUNED_SCATTERV, VARYING, EQUAL, out)
 
 #define INTRA_COLLECTIVES                                                                          \
     COMMON_COLLECTIVES                                                                             \

@@ -22,12 +22,9 @@ struct Element {
 };
 
 Element element_of(const Shape& shape, const std::optional<kernels::Reduction>& reduction) {
-    using enum kernels::Type;
-    if (reduction && reduction->type == i16_i32) {
-        return {6, 8, 8, 0x0c0c};
-    }
-    if (reduction && (reduction->type == i64_i32 || reduction->type == f64_i32)) {
-        return {12, 16, 12, 0xf000};
+    if (reduction && is_padded(reduction->type)) {
+        return reduction->type == kernels::Type::i16_i32 ? Element{6, 8, 8, 0x0c0c}
+                                                         : Element{12, 16, 12, 0xf000};
     }
     return {shape.element_bytes, shape.element_bytes, shape.element_bytes};
 }
@@ -73,6 +70,10 @@ public:
         switch (shape_.collective) {
             case allreduce:
                 return is_two_shot ? two_shot() : one_shot();
+            case reduce:
+                two_shot();
+                output = self_ == root_ ? output : Extent{0, 0};
+                return take(others_, all_, root_, self_ == root_ ? others_ : 0);
             case bcast:
                 return broadcast(is_two_shot);
             case alltoall:

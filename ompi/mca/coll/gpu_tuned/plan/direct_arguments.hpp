@@ -10,7 +10,13 @@
 
 namespace gpu_tuned {
 
-// All but their `comm`, for a choice that runs_in_direct_kernel(). Nothing if the buffers are not
+// Whether C gives such a pair padding.
+[[nodiscard]] constexpr bool is_padded(kernels::Type type) {
+    using enum kernels::Type;
+    return type == i16_i32 || type == i64_i32 || type == f64_i32;
+}
+
+// All but their `comm`, for a choice that the direct kernel has. Nothing if the buffers are not
 // contiguous memory of `gpu`, apart from the padding of C's pairs.
 [[nodiscard]] std::optional<kernels::in_kernel::DirectArguments> direct_arguments(
     const Shape& shape, int rank, const Choice& choice,

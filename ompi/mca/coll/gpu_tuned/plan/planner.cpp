@@ -126,6 +126,12 @@ Plan* Planner::plan_on_gpus(const Call& call) {
     return plan.path == GpuPath::none ? nullptr : &plan;
 }
 
+Choice Planner::direct_choice(const Call& call) const {
+    Query query = query_for(call);
+    query.on_gpus = true;
+    return for_direct_kernel(policy_.decide(query).choice);
+}
+
 void Planner::warn_of_kernel_restriction(const Call& call, bool has_region) {
     if (!options_.device_flags || topology_.rank() != 0 || topology_.ranks() == 1 ||
         !has_in_kernel_algorithms(call.shape.collective)) {

@@ -29,6 +29,9 @@ public:
 
     [[nodiscard]] int nodes() const { return topology_.nodes(); }
 
+    // For a call that has to run in the direct kernel. Unlike the rest, this is thread-safe.
+    [[nodiscard]] Choice direct_choice(const Call& call) const;
+
     [[nodiscard]] bool is_reproducible() const { return options_.reproducible; }
 
     // In its log or its report, so that it has to plan each new one.

@@ -90,6 +90,7 @@ struct Memcpy2D {
     X(cuCtxGetStreamPriorityRange, Status(int*, int*))                                             \
     X(cuCtxPopCurrent_v2, Status(void**))                                                          \
     X(cuCtxPushCurrent_v2, Status(void*))                                                          \
+    X(cuCtxSynchronize, Status())                                                                  \
     X(cuDeviceGet, Status(int*, int))                                                              \
     X(cuDeviceGetAttribute, Status(int*, int, int))                                                \
     X(cuDeviceGetCount, Status(int*))                                                              \
@@ -107,6 +108,7 @@ struct Memcpy2D {
     X(cuIpcCloseMemHandle, Status(Pointer))                                                        \
     X(cuIpcGetMemHandle, Status(IpcMemHandle*, Pointer))                                           \
     X(cuIpcOpenMemHandle_v2, Status(Pointer*, IpcMemHandle, unsigned))                             \
+    X(cuLaunchHostFunc, Status(void*, void (*)(void*), void*))                                     \
     X(cuLaunchKernel, Status(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
                              unsigned, void*, void**, void**))                                     \
     X(cuMemAlloc_v2, Status(Pointer*, std::size_t))                                                \

@@ -83,6 +83,14 @@ public:
         return 0;
     }
 
+    int current_ordinal() override {
+        void* context = nullptr;
+        cuda_.check(cuda_.cuCtxGetCurrent.name, cuda_.cuCtxGetCurrent.call(&context));
+        return context == nullptr ? 0 : cuda_.ordinal_of(context);
+    }
+
+    void synchronize(int gpu) noexcept override { cuda_.call(gpu, cuda_.cuCtxSynchronize); }
+
     Location locate(const void* address) override { return cuda::locate(cuda_, address); }
 
     std::optional<std::uint64_t> allocation_id(const void* address) override {
@@ -208,6 +216,17 @@ public:
             copy(stream, rows.to + row * whole.to.pitch, rows.from + row * whole.from.pitch,
                  rows.row_bytes);
         }
+    }
+
+    bool is_capturing(StreamHandle stream) override {
+        int status = 0;
+        cuda_.require(stream.gpu, cuda_.cuStreamIsCapturing, stream.raw, &status);
+        return status != 0;
+    }
+
+    bool launch_host_function(StreamHandle stream, void (*function)(void*), void* data) override {
+        cuda_.require(stream.gpu, cuda_.cuLaunchHostFunc, stream.raw, function, data);
+        return true;
     }
 
     EventHandle create_event(int gpu) override {

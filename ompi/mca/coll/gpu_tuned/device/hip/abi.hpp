@@ -67,6 +67,7 @@ inline constexpr int version_per_major = 10'000'000;
     X(hipDeviceCanAccessPeer, Status(int*, int, int))                                              \
     X(hipDeviceGetPCIBusId, Status(char*, int, int))                                               \
     X(hipDeviceGetStreamPriorityRange, Status(int*, int*))                                         \
+    X(hipDeviceSynchronize, Status())                                                              \
     X(hipDeviceTotalMem, Status(std::size_t*, int))                                                \
     X(hipEventCreateWithFlags, Status(void**, unsigned))                                           \
     X(hipEventDestroy, Status(void*))                                                              \
@@ -105,6 +106,7 @@ inline constexpr int version_per_major = 10'000'000;
     X(hipSetDevice, Status(int))                                                                   \
     X(hipStreamCreateWithPriority, Status(void**, unsigned, int))                                  \
     X(hipStreamDestroy, Status(void*))                                                             \
+    X(hipStreamIsCapturing, Status(void*, int*))                                                   \
     X(hipStreamQuery, Status(void*))                                                               \
     X(hipStreamSynchronize, Status(void*))                                                         \
     X(hipThreadExchangeStreamCaptureMode, Status(int*))
@@ -112,6 +114,7 @@ inline constexpr int version_per_major = 10'000'000;
 
 struct Functions {
     GPU_TUNED_FUNCTION_TABLE(GPU_TUNED_HIP_FUNCTIONS)
+    Function<Status(void*, void (*)(void*), void*)> hipLaunchHostFunc{"hipLaunchHostFunc"};
 };
 
 }  // namespace gpu_tuned::device::hip

@@ -18,6 +18,7 @@ std::optional<Library> Library::bind(void* handle) {
     Library library;
     Symbols symbols(handle);
     library.find_in(symbols);
+    symbols.find_optional(library.hipLaunchHostFunc);
     int version = 0;
     if (library.hipRuntimeGetVersion.call != nullptr &&
         library.hipRuntimeGetVersion.call(&version) == success) {

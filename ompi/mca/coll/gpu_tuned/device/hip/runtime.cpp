@@ -63,6 +63,10 @@ public:
         return hip_.call(any_gpu, hip_.hipGetDevice, &gpu) == hip::success ? gpu : 0;
     }
 
+    int current_ordinal() override { return current_gpu(); }
+
+    void synchronize(int gpu) noexcept override { hip_.call(gpu, hip_.hipDeviceSynchronize); }
+
     Location locate(const void* address) override { return locator_.locate(address); }
 
     std::optional<std::uint64_t> allocation_id(const void* address) override {
@@ -172,6 +176,20 @@ public:
                      static_cast<std::size_t>(rows.to_pitch), rows.from,
                      static_cast<std::size_t>(rows.from_pitch), rows.row_bytes, rows.rows,
                      hip::memcpy_default, stream.raw);
+    }
+
+    bool is_capturing(StreamHandle stream) override {
+        int status = 0;
+        hip_.require(stream.gpu, hip_.hipStreamIsCapturing, stream.raw, &status);
+        return status != 0;
+    }
+
+    bool launch_host_function(StreamHandle stream, void (*function)(void*), void* data) override {
+        if (hip_.hipLaunchHostFunc.call == nullptr) {
+            return false;
+        }
+        hip_.require(stream.gpu, hip_.hipLaunchHostFunc, stream.raw, function, data);
+        return true;
     }
 
     EventHandle create_event(int gpu) override {

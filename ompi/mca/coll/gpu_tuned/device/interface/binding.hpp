@@ -23,6 +23,11 @@ public:
     void find(Function<Signature>& function) {
         function.call = reinterpret_cast<Signature*>(address_of(function.name));
     }
+    // One that old releases lack. It is never the missing one.
+    template <class Signature>
+    void find_optional(Function<Signature>& function) const {
+        Symbols(library_).find(function);
+    }
     // The name of a function that was not found, or null.
     [[nodiscard]] const char* missing() const { return missing_; }
 

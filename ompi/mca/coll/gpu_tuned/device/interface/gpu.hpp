@@ -131,7 +131,9 @@ public:
     [[nodiscard]] virtual std::optional<PooledBuffer> map_if_cacheable(
         const SharedAllocation& allocation) = 0;
 
-    [[nodiscard]] virtual DevComm& dev_comm() = 0;
+    // The first is for the component's stream. Each other serves one of the application's.
+    static constexpr unsigned dev_comms = 9;
+    [[nodiscard]] virtual DevComm& dev_comm(unsigned index) = 0;
 
 protected:
     ~Gpu() = default;

@@ -71,6 +71,10 @@ public:
     virtual bool has_direct_link(int gpu, int peer) = 0;
     // The calling thread's, or 0.
     virtual int current_gpu() = 0;
+    // The same, but it may stand for a further context.
+    virtual int current_ordinal() = 0;
+    // Waits for the work on all of its streams.
+    virtual void synchronize(int gpu) noexcept = 0;
 
     // For a buffer that is about to be used: on CUDA it also makes later copies to it synchronous.
     virtual Location locate(const void* address) = 0;
@@ -104,6 +108,9 @@ public:
                       std::size_t bytes) = 0;
     // Pitches are at least `row_bytes` and below 2 GiB.
     virtual void copy_rows(StreamHandle stream, const RowCopy& rows) = 0;
+    virtual bool is_capturing(StreamHandle stream) = 0;
+    // The function must not call the runtime. False if this release has no host functions.
+    virtual bool launch_host_function(StreamHandle stream, void (*function)(void*), void* data) = 0;
 
     // The event releases the work before it to the whole system.
     virtual EventHandle create_event(int gpu) = 0;

@@ -60,7 +60,7 @@ void Launcher::move(const Packing& packing) {
                               ? look_up(pack_, kernels::pack_kernel_name)
                               : look_up(unpack_, kernels::unpack_kernel_name);
     if (kernel.raw == nullptr) {
-        return queue_as_copies(stream_, packing);
+        return queue_as_copies(stream_.runtime(), stream_.handle(), packing);
     }
     launch(kernel, kernels::pack_arguments(packing.layout, tables_.table_of(packing.layout),
                                            packing.packed, packing.base, packing.offset));

@@ -37,8 +37,11 @@ struct Repeat {
 // Positions count the packed bytes of the whole buffer.
 class Copier {
 public:
-    Copier(const Stream& stream, const Packing& packing)
-        : stream_(stream), packing_(packing), element_bytes_(packing.layout.element_bytes()) {}
+    Copier(Runtime& runtime, StreamHandle stream, const Packing& packing)
+        : runtime_(runtime),
+          stream_(stream),
+          packing_(packing),
+          element_bytes_(packing.layout.element_bytes()) {}
 
     void move_all() const {
         std::size_t begin = packing_.offset;
@@ -113,23 +116,24 @@ private:
             rows = {in_buffer, rows.from_pitch, in_packed, rows.to_pitch, bytes, repeat.count};
         }
         if (repeat.fits_one_copy(bytes)) {
-            return stream_.runtime().copy_rows(stream_.handle(), rows);
+            return runtime_.copy_rows(stream_, rows);
         }
         for (std::ptrdiff_t row = 0; row < signed_size(rows.rows); ++row) {
-            stream_.runtime().copy(stream_.handle(), displaced(rows.to, row * rows.to_pitch),
-                                   displaced(rows.from, row * rows.from_pitch), bytes);
+            runtime_.copy(stream_, displaced(rows.to, row * rows.to_pitch),
+                          displaced(rows.from, row * rows.from_pitch), bytes);
         }
     }
 
-    const Stream& stream_;
+    Runtime& runtime_;
+    StreamHandle stream_;
     const Packing& packing_;
     std::size_t element_bytes_;
 };
 
 }  // namespace
 
-void queue_as_copies(const Stream& stream, const Packing& packing) {
-    Copier(stream, packing).move_all();
+void queue_as_copies(Runtime& runtime, StreamHandle stream, const Packing& packing) {
+    Copier(runtime, stream, packing).move_all();
 }
 
 }  // namespace gpu_tuned::device

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "device/launch/stream.hpp"
+#include "device/interface/runtime.hpp"
 #include "kernels/datatype/layout.hpp"
 
 namespace gpu_tuned::device {
@@ -21,6 +21,6 @@ struct Packing {
 };
 
 // Never touches the gaps. Evenly spaced blocks take one copy, unless they descend or overlap.
-void queue_as_copies(const Stream& stream, const Packing& packing);
+void queue_as_copies(Runtime& runtime, StreamHandle stream, const Packing& packing);
 
 }  // namespace gpu_tuned::device

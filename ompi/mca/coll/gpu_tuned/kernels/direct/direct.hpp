@@ -106,6 +106,24 @@ private:
         }
     }
 
+    [[nodiscard]] GPU_TUNED_INLINE bool gives_up(Spin& spin) const {
+        if (!spin.is_time_to_look(comm_)) {
+            return false;
+        }
+        if ((thread_in_block() | opaque(block_index())) == 0) {
+            Size absent = 0;
+#pragma GCC unroll 1
+            for (unsigned peer = 0; peer < comm_.ranks; ++peer) {
+                if (peer != comm_.rank && !epoch_with(peer).is_present()) {
+                    absent = Size{epoch_with(peer).flag()} << 32 | static_cast<unsigned>(absent) |
+                             1U << peer;
+                }
+            }
+            store_relaxed(comm_.stop + __builtin_offsetof(HostWords, absent), absent);
+        }
+        return spin.must_stop(comm_);
+    }
+
     // Calls `use(rank, unit)` for each of `senders` in rank order. This rank's unit is its input's.
     template <class Use>
     [[nodiscard]] GPU_TUNED_INLINE bool receive(unsigned phase, unsigned index, unsigned senders,
@@ -156,7 +174,7 @@ private:
             for (unsigned i = 0; i < batch; ++i) {
                 wanted &= packets[i].has_flag(epochs[i].flag()) ? ~(1U << i) : ~0U;
             }
-            if (wanted == 0 || spin.gives_up(comm_)) {
+            if (wanted == 0 || gives_up(spin)) {
                 return wanted == 0;
             }
         }
@@ -244,7 +262,7 @@ private:
         for (unsigned peer = 0; peer < comm_.ranks;) {
             if (has(heard, peer) || epoch_with(peer).is_present()) {
                 ++peer;
-            } else if (spin.gives_up(comm_)) {
+            } else if (gives_up(spin)) {
                 return false;
             }
         }

@@ -77,15 +77,25 @@ struct State {
     Port ports[max_blocks][2 * max_ports];
 };
 
-// The *stop word*, in pinned memory, is 0 until the host or a block gives up.
+// In pinned memory.
+struct HostWords {
+    Size stop;  // the *stop word*, which is 0 until the host or a block gives up
+    // Written again and again while the direct kernel waits: a number for its epoch in the high
+    // half, and in the low one a bit for each rank that has not begun that epoch.
+    Size absent;
+};
+
 inline constexpr Size stopped_by_host = 1;
 inline constexpr Size spin_exhausted = 2;  // plus the block's number
+
+// As a spin limit: only the stop word ends a wait.
+inline constexpr unsigned host_keeps_time = ~0U;
 
 // The start of every kernel's one parameter.
 struct CommArguments {
     Address state;
     Address inboxes;
-    Address stop;
+    Address stop;         // of the HostWords
     Size gpus;            // four bits for each rank: its GPU's number in the node
     unsigned spin_limit;  // turns of one wait
     unsigned char rank;

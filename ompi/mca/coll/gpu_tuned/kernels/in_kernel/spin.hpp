@@ -13,7 +13,7 @@ public:
     [[nodiscard]] GPU_TUNED_INLINE bool is_time_to_look(const CommArguments& comm) {
         back_off();
         ++turns_;
-        return turns_ % turns_per_look == 0 || turns_ >= comm.spin_limit;
+        return turns_ % turns_per_look == 0 || turns_ > comm.spin_limit;
     }
 
     // An exhausted spin stops the other blocks too.
@@ -21,10 +21,10 @@ public:
         if (load_relaxed(comm.stop) != 0) {
             return true;
         }
-        if (turns_ >= comm.spin_limit) {
+        if (turns_ > comm.spin_limit) {
             stop_all_blocks(comm);
         }
-        return turns_ >= comm.spin_limit;
+        return turns_ > comm.spin_limit;
     }
 
     // For a thread that waits alone.
