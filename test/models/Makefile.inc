@@ -5,6 +5,7 @@ EXTRA_DIST += \
 	%D%/ballot_box.pml \
 	%D%/inboxes.pml \
 	%D%/ipc_rendezvous.pml \
+	%D%/ipc_without_rts.pml \
 	%D%/launch_order.pml \
 	%D%/lines.pml \
 	%D%/memory.pml \

@@ -115,7 +115,7 @@ std::vector<std::size_t> Option::indices_of(Text list) const {
     do {
         const Text item = trimmed(take_until(list, ','));
         for (std::size_t index = 0; index < choices.size(); ++index) {
-            if (item == "all" || index == index_of(item)) {
+            if (item == "all" ? index < choices_in_all : index == index_of(item)) {
                 if (!is_repeatable) {
                     std::erase(indices, index);
                 }

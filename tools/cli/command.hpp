@@ -68,6 +68,12 @@ struct Option {
         }
     }
 
+    // "all" stands for only so many choices, which are the first.
+    Option& all_means(std::size_t count) {
+        choices_in_all = count;
+        return *this;
+    }
+
     template <class Names = std::initializer_list<Text>>
     Option& suggest(const Names& names, Text or_else = "") {
         for (const Text choice : names) {
@@ -98,6 +104,7 @@ struct Option {
     std::string default_text;
     bool is_required = false;
     bool is_repeatable = false;
+    std::size_t choices_in_all = SIZE_MAX;
     Store store;  // throws UsageError or BadValue
     std::function<bool()> is_allowed = [] { return true; };
     std::string why_not_allowed;

@@ -161,6 +161,33 @@ SCENARIO(streams_need_no_common_order) {
     }
 }
 
+// The simulator runs a stream when it is waited for, so they become ready in different orders.
+SCENARIO(host_functions_keep_the_order_of_their_calls) {
+    std::array chains{Chain(gpu::create_stream(false), Memory::device),
+                      Chain(gpu::create_stream(false), Memory::device)};
+    for (int round = 0; round < 5; ++round) {
+        const int first = (world().rank() + round) % 2;
+        chains[0].enqueue();
+        chains[1].enqueue();
+        chains[first].expect_more_sums(1);
+        chains[1 - first].expect_more_sums(1);
+    }
+}
+
+// The others enqueue only once they have the result of a request that needs rank 0's progress.
+SCENARIO(freeing_a_communicator_keeps_mpi_moving) {
+    Chain chain(gpu_runtime().stream(), Memory::device);
+    TestCase request(world(), {.count = 1 << 20, .form = Form::nonblocking});
+    request.start();
+    if (world().rank() != 0) {
+        request.wait();
+    }
+    chain.enqueue();
+    chain.free_communicator();
+    request.finish();
+    chain.expect_more_sums(1);
+}
+
 SCENARIO(freeing_a_communicator_waits_for_its_calls) {
     for (int round = 0; round < 12; ++round) {
         Chain chain(gpu_runtime().stream(), Memory::device);

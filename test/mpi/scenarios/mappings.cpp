@@ -174,6 +174,21 @@ SCENARIO(huge_allocations_are_as_warm_as_others) {
     expect(cost_in(std::size_t{48} << 30, 1) == ordinary, "one huge allocation costs more");
 }
 
+// Its peers no longer offer it their buffers by then.
+SCENARIO(a_receiver_turns_to_host_memory) {
+    const Allocation input(Memory::device, sum_bytes);
+    const Allocation output(Memory::device, sum_bytes);
+    const Allocation on_host(Memory::pinned, 2 * sum_bytes);
+    for (const bool turns : {false, false, true, false, true}) {
+        if (turns && world().rank() == 1) {
+            check_sum(on_host.data(), on_host.data() + sum_bytes, sum_bytes);
+        } else if (const Traffic traffic = check_sum(input.data(), output.data(), sum_bytes);
+                   !turns) {
+            expect_fast_path(traffic);
+        }
+    }
+}
+
 SCENARIO(scratch_stands_in_for_a_buffer_that_cannot_be_opened) {
     check_sum(bytes_of_each_size_class[1]);  // maps the scratch
     gpu::set_failing("hipIpcOpenMemHandle", true);

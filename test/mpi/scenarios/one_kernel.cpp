@@ -309,6 +309,31 @@ SCENARIO(the_root_of_a_short_bcast_does_not_wait_for_ever) {
     }
 }
 
+SCENARIO(a_failed_export_takes_memory_once) {
+    gpu::set_failing("hipIpcGetMemHandle", true);
+    TestCase first(world(), call_of(allreduce, 8));
+    first.start();
+    const std::uint64_t before = gpu::count("hipExtMallocWithFlags");
+    for (int round = 0; round < 3; ++round) {
+        run_once(world().duplicate(), call_of(allreduce, 8), 0);
+    }
+    expect(before > 0 && gpu::count("hipExtMallocWithFlags") == before, "it allocated again");
+}
+
+// Rank 0 breaks the standard, in a way that stock Open MPI lets pass. It leaks its buffers.
+SCENARIO(a_request_is_left_pending_at_finalize) {
+    const Call call = call_of(allreduce, 8, Form::nonblocking);
+    run_once(world(), call);
+    static auto* const test_case = new TestCase(world(), call);
+    if (world().rank() != 0) {
+        usleep(300'000);
+    }
+    test_case->start();
+    if (world().rank() != 0) {
+        test_case->finish();
+    }
+}
+
 SCENARIO(a_failed_launch_fails_the_call_and_ends_the_kernels) {
     const Communicator comm = world().duplicate();
     run_once(comm, call_of(allreduce, 8));

@@ -108,7 +108,7 @@ SIMULATED_TEST(rendezvous, references_must_lie_within_what_was_exported) {
     device::SharedAllocation rts = rts_of(peer, mib);
     IpcReceiver ipc_receiver;
     const auto refuses = [&](std::uint64_t offset, std::uint64_t bytes) {
-        std::array reference{offset, bytes};
+        std::array reference{offset, bytes, std::uint64_t{0}};
         return is_refused("not exported",
                           [&] { return ipc_receiver.follow(packet_of(reference)); });
     };
@@ -120,6 +120,10 @@ SIMULATED_TEST(rendezvous, references_must_lie_within_what_was_exported) {
     ck_assert(refuses(0, 0));  // the receiver would wait on it for ever
     ipc_receiver.close();
     ck_assert(refuses(0, 1));
+    std::array<std::uint64_t, 3> to_a_second{0, 1, 1};
+    ck_assert(is_refused("not exported", [&] {
+        return ipc_receiver.reconsider(packet_of(to_a_second), &gpu_number(0));
+    }));
 }
 
 SIMULATED_TEST(rendezvous, packets_must_have_their_length) {

@@ -12,13 +12,14 @@ test_unit_device_device_test_SOURCES = \
 	%D%/on_cuda.hpp \
 	%D%/pool_test.cpp \
 	%D%/ptx_test.cpp \
+	%D%/rendezvous_test.cpp \
 	%D%/simulated.cpp \
 	%D%/simulated.hpp
 test_unit_device_device_test_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DHIPSIM_DIRECTORY='"$(abs_builddir)/test/gpusim/lib"' \
 	-DCUDASIM_DRIVER='"$(abs_builddir)/$(cudasim_driver)"' \
 	-DFUTURE_HIP='"$(abs_builddir)/%D%/.libs/libamdhip64_future.so"'
-test_unit_device_device_test_LDADD = libdevice.la libkernels.la $(UNIT_LIBS)
+test_unit_device_device_test_LDADD = libtransport.la libdevice.la libkernels.la $(UNIT_LIBS)
 EXTRA_test_unit_device_device_test_DEPENDENCIES = $(hipsim_runtimes) $(cudasim_driver) \
 	%D%/libamdhip64_future.la
 

@@ -38,7 +38,8 @@ struct BenchOptions {
         };
         return plan.declare() +
                Options{
-                   Option("--form FORM,...", forms, "", job::form_names)
+                   Option("--form FORM,...", forms, "all means the first three", job::form_names)
+                       .all_means(job::all_forms.size())
                        .only_if(allows_streams,
                                 "needs a GPU for enqueued and graph: add --memory device"),
                    {"--in-place", in_place, "Use MPI_IN_PLACE where MPI allows it"},

@@ -1,5 +1,7 @@
 #include "context/request.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
@@ -354,9 +356,16 @@ bool ProgressQueue::give_turns() {
     try {
         if (thread_ == nullptr) {
             thread_ = new ProgressThread([this] { return give_turns_in_background(); });
-            // The GPU runtime has been initialised by now, so this handler runs before its own.
+            // The GPU runtime has been initialised by now, so this handler runs before its own. A
+            // forked child inherits the handler, but not the thread.
+            static const pid_t owner = getpid();
             [[maybe_unused]] static const int registered = on_exit(
-                [](int, void* self) { static_cast<ProgressQueue*>(self)->stop_thread(); }, this);
+                [](int, void* self) {
+                    if (getpid() == owner) {
+                        static_cast<ProgressQueue*>(self)->stop_thread();
+                    }
+                },
+                this);
         }
     } catch (const std::exception& error) {
         warn_once(

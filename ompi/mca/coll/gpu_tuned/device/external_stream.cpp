@@ -1,7 +1,9 @@
 #include "device/external_stream.hpp"
 
+#include <atomic>
 #include <stdexcept>
 
+#include "common/helper_thread.hpp"
 #include "device/devices.hpp"
 
 namespace gpu_tuned::device {
@@ -12,12 +14,6 @@ Runtime* required_runtime() {
         throw std::invalid_argument("this process has no HIP or CUDA runtime with a GPU");
     }
     return loaded_runtime();
-}
-
-template <class Tag>
-auto destroyed_on_exit(Runtime& runtime, Handle<Tag>& handle) {
-    const auto destroy = [&runtime](Handle<Tag>* owned) { runtime.destroy(*owned); };
-    return std::unique_ptr<Handle<Tag>, decltype(destroy)>(&handle, destroy);
 }
 
 }  // namespace
@@ -41,25 +37,50 @@ ExternalStream::Allocation ExternalStream::allocate(Memory kind, std::size_t byt
             }};
 }
 
+ExternalStream::RecordedEvent ExternalStream::record() const {
+    RecordedEvent event(new EventHandle(runtime_->create_event(handle_.gpu)),
+                        [runtime = runtime_](const EventHandle* owned) {
+                            if (!runtime_may_have_ended()) {
+                                runtime->destroy(*owned);
+                            }
+                            delete owned;
+                        });
+    runtime_->record(*event, handle_);
+    return event;
+}
+
 void ExternalStream::wait(FunctionRef<void()> idle) const {
-    EventHandle event = runtime_->create_event(handle_.gpu);
-    const auto owner = destroyed_on_exit(*runtime_, event);
-    runtime_->record(event, handle_);
-    while (!runtime_->reached(event)) {
+    for (const RecordedEvent event = record(); !runtime_->reached(*event);) {
         idle();
     }
 }
 
-void ExternalStream::wait_for_gpu() const noexcept {
-    if (!runtime_may_have_ended()) {
+void ExternalStream::wait_for_gpu(FunctionRef<void()> idle) const noexcept {
+    if (runtime_may_have_ended()) {
+        return;
+    }
+    std::atomic<bool> is_done = false;
+    const auto synchronize = [&] {
         runtime_->synchronize(handle_.gpu);
+        is_done = true;
+    };
+    try {
+        std::thread thread = start_helper_thread(synchronize);
+        while (!is_done) {
+            idle();
+            std::this_thread::yield();
+        }
+        thread.join();
+    } catch (const std::exception&) {  // There is no thread to be had.
+        synchronize();
     }
 }
 
 void ExternalStream::with_another(FunctionRef<void(const ExternalStream&)> use) const {
     ExternalStream other = *this;
     other.handle_ = runtime_->create_stream(handle_.gpu);
-    const auto owner = destroyed_on_exit(*runtime_, other.handle_);
+    const auto destroy = [&](const StreamHandle* owned) { runtime_->destroy(*owned); };
+    const std::unique_ptr<StreamHandle, decltype(destroy)> owner(&other.handle_, destroy);
     use(other);
 }
 

@@ -10,11 +10,12 @@
 
 namespace gpu_tuned::device {
 
-// All but wait() and with_another() are safe while the stream is being captured.
+// Only allocate(), copy() and launch_host_function() are for a stream that is being captured.
 class ExternalStream {
 public:
     // Memory outside the pools, whose buffers may be reused while a graph still refers to them.
     using Allocation = std::shared_ptr<std::byte>;
+    using RecordedEvent = std::shared_ptr<EventHandle>;
 
     // Of the calling thread's current GPU. Throws if there is none.
     explicit ExternalStream(void* stream);
@@ -34,10 +35,13 @@ public:
         return runtime_->launch_host_function(handle_, function, data);
     }
 
+    [[nodiscard]] RecordedEvent record() const;
+    void make_wait(const RecordedEvent& event) const { runtime_->make_wait(handle_, *event); }
+
     // Calls `idle` until the work that has been queued is done.
     void wait(FunctionRef<void()> idle) const;
     // For all streams of the GPU, since a graph may run on any. This one may have been destroyed.
-    void wait_for_gpu() const noexcept;
+    void wait_for_gpu(FunctionRef<void()> idle) const noexcept;
     // Lends a new stream of the same GPU.
     void with_another(FunctionRef<void(const ExternalStream&)> use) const;
 

@@ -279,9 +279,11 @@ bool DeviceExecutor::advance_kernel() {
         phase_ = Phase::setting_up;
         return true;
     }
-    if (const kernels::Size stop = dev_comm_->stop_word(); stop == in_kernel::stopped_by_host) {
+    const kernels::Size stop = dev_comm_->stop_word();
+    if (stop == in_kernel::stopped_by_host) {
         throw std::runtime_error("its kernel was aborted, because another call has failed");
-    } else if (stop != 0) {
+    }
+    if (stop != 0) {
         throw std::runtime_error(
             fmt::format("block {} of rank {}'s kernel waited for a peer until "
                         "coll_gpu_tuned_device_flags_spin_limit ran out",

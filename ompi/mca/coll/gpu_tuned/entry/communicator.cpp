@@ -138,7 +138,8 @@ public:
     // Its context is matched like that of a persistent request.
     void attach_stream(void* stream) {
         has_had_persistent_requests_ = true;
-        stream_ = std::make_unique<StreamComm>(comm_, library.resources, library.requests, tags_,
+        stream_ = std::make_unique<StreamComm>(comm_, library.resources, library.requests,
+                                               library.streams.order, tags_,
                                                inheritance_.for_next_persistent_request(), stream);
         library.streams.add(stream_);
     }

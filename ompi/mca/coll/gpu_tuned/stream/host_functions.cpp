@@ -30,6 +30,19 @@ void HostFunctions::launch(std::function<void()> work) {
     }
 }
 
+void HostFunctions::launch_in_order(std::function<void()> work) {
+    if (stream_.is_capturing()) {
+        return launch(std::move(work));
+    }
+    if (const std::scoped_lock lock(order_.mutex); order_.latest) {
+        stream_.make_wait(order_.latest);
+    }
+    launch(std::move(work));
+    auto event = stream_.record();
+    const std::scoped_lock lock(order_.mutex);
+    order_.latest.swap(event);
+}
+
 void HostFunctions::wait_for_stream(std::string_view reason) const {
     if (stream_.is_capturing()) {
         throw std::invalid_argument(fmt::format("it cannot be captured in a graph: {}", reason));

@@ -25,13 +25,14 @@ std::shared_ptr<void> retained(const gpu_tuned_services& services, void* object)
 }  // namespace
 
 StreamComm::StreamComm(const CommInfo& comm, ContextResources& resources, ProgressQueue& requests,
-                       TagSpace& tags, CommConfig config, void* stream)
+                       HostFunctionOrder& order, TagSpace& tags, CommConfig config, void* stream)
     : comm_(comm),
       requests_(requests),
       tags_(tags),
       stream_(stream),
       context_(comm, resources, tags_.first(), CallForm::blocking, std::move(config)),
-      call_(std::make_shared<Call>(comm.process)) {
+      call_(std::make_shared<Call>(comm.process)),
+      host_functions_(comm, stream_, order) {
     // The context bootstraps in this, while it may still use Open MPI and the GPU runtime.
     gpu_tuned_call barrier{};
     barrier.collective = GPU_TUNED_BARRIER;
@@ -171,7 +172,7 @@ void StreamComm::enqueue_on_host(const gpu_tuned_call& given) {
                        retained(comm_.services(), given.receive.datatype)};
         }
         // On a thread of its own, since Open MPI and the application's op may call the runtime.
-        host_functions_.launch([this, call = call_, handles] {
+        host_functions_.launch_in_order([this, call = call_, handles] {
             std::exception_ptr failure;
             start_helper_thread([&] {
                 try {
@@ -221,6 +222,9 @@ void StreamComms::destroy(Owner& owner) {
         owner.reset();
         const std::scoped_lock lock(mutex_);
         owners_.erase(&owner);
+        if (owners_.empty()) {
+            order.latest.reset();
+        }
     }
 }
 
@@ -228,6 +232,7 @@ void StreamComms::destroy_all() {
     for (Owner* owner : std::exchange(owners_, {})) {
         owner->reset();
     }
+    order.latest.reset();
 }
 
 }  // namespace gpu_tuned

@@ -19,11 +19,13 @@ class StreamComm {
 public:
     // Waits for the other ranks.
     StreamComm(const CommInfo& comm, ContextResources& resources, ProgressQueue& requests,
-               TagSpace& tags, CommConfig config, void* stream);
+               HostFunctionOrder& order, TagSpace& tags, CommConfig config, void* stream);
     StreamComm(const StreamComm&) = delete;
     StreamComm& operator=(const StreamComm&) = delete;
     // Waits for the GPU.
-    ~StreamComm() { stream_.wait_for_gpu(); }
+    ~StreamComm() {
+        stream_.wait_for_gpu([this] { comm_.services().progress(); });
+    }
 
     void enqueue(const gpu_tuned_call& given);
 
@@ -49,7 +51,7 @@ private:
     std::unique_ptr<StreamKernels> kernels_;
     std::shared_ptr<Call> call_;  // the latest, which its host functions share
     OverlapTest overlap_test_;
-    HostFunctions host_functions_{comm_, stream_};
+    HostFunctions host_functions_;
     StreamStaging input_{stream_, host_functions_};
     StreamStaging output_{stream_, host_functions_};
 };
@@ -62,6 +64,8 @@ public:
     void add(Owner& owner);
     void destroy(Owner& owner);
     void destroy_all();
+
+    HostFunctionOrder order;
 
 private:
     std::mutex mutex_;

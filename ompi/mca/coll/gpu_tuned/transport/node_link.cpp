@@ -126,7 +126,15 @@ void NodeRecvConn::check_packet_length(bool is_last) {
 
 Chunk NodeRecvConn::handle_ipc(const Packet& packet) {
     if (packet.header.kind == PacketHeader::Kind::gpu_reference) {
-        return ipc_receiver_.follow(packet);
+        if (!ipc_receiver_.is_mapped() && !ipc_receiver_.drops_references()) {
+            if (const auto answer = ipc_receiver_.reconsider(packet, gpu_)) {
+                reader_.answer_rts(*answer);
+            }
+        }
+        if (ipc_receiver_.drops_references()) {
+            release_packet();
+        }
+        return ipc_receiver_.is_mapped() ? ipc_receiver_.follow(packet) : Chunk{};
     }
     if (packet.header.kind != PacketHeader::Kind::gpu_rts) {
         throw std::runtime_error("a packet in shared memory has a damaged header");

@@ -133,6 +133,7 @@ struct Memcpy2D {
     X(cuStreamIsCapturing, Status(void*, int*))                                                    \
     X(cuStreamQuery, Status(void*))                                                                \
     X(cuStreamSynchronize, Status(void*))                                                          \
+    X(cuStreamWaitEvent, Status(void*, void*, unsigned))                                           \
     X(cuThreadExchangeStreamCaptureMode, Status(int*))
 // clang-format on
 

@@ -240,6 +240,10 @@ public:
         cuda_.require(stream.gpu, cuda_.cuEventRecord, event.raw, stream.raw);
     }
 
+    void make_wait(StreamHandle stream, EventHandle event) override {
+        cuda_.require(stream.gpu, cuda_.cuStreamWaitEvent, stream.raw, event.raw, 0U);
+    }
+
     bool default_stream_is_idle(int gpu) override {
         return legacy_stream_is_usable(gpu) &&
                cuda_.is_done(gpu, cuda_.cuStreamQuery, cuda::legacy_stream);

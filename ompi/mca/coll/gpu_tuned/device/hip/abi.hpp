@@ -109,6 +109,7 @@ inline constexpr int version_per_major = 10'000'000;
     X(hipStreamIsCapturing, Status(void*, int*))                                                   \
     X(hipStreamQuery, Status(void*))                                                               \
     X(hipStreamSynchronize, Status(void*))                                                         \
+    X(hipStreamWaitEvent, Status(void*, void*, unsigned))                                          \
     X(hipThreadExchangeStreamCaptureMode, Status(int*))
 // clang-format on
 

@@ -203,6 +203,10 @@ public:
         hip_.require(stream.gpu, hip_.hipEventRecord, event.raw, stream.raw);
     }
 
+    void make_wait(StreamHandle stream, EventHandle event) override {
+        hip_.require(stream.gpu, hip_.hipStreamWaitEvent, stream.raw, event.raw, 0U);
+    }
+
     bool default_stream_is_idle(int gpu) override {
         return hip_.is_done(gpu, hip_.hipStreamQuery, hip::null_stream);
     }

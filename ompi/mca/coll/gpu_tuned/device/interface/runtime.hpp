@@ -115,6 +115,7 @@ public:
     // The event releases the work before it to the whole system.
     virtual EventHandle create_event(int gpu) = 0;
     virtual void record(EventHandle event, StreamHandle stream) = 0;
+    virtual void make_wait(StreamHandle stream, EventHandle event) = 0;
     virtual bool default_stream_is_idle(int gpu) = 0;
     virtual void record_on_default_stream(EventHandle event) = 0;
     virtual bool reached(EventHandle event) = 0;

@@ -106,11 +106,13 @@ private:
         }
     }
 
+    // Where the host keeps the time, the grid's first thread tells it who is late.
     [[nodiscard]] GPU_TUNED_INLINE bool gives_up(Spin& spin) const {
         if (!spin.is_time_to_look(comm_)) {
             return false;
         }
-        if ((thread_in_block() | opaque(block_index())) == 0) {
+        if ((thread_in_block() | opaque(block_index()) | (comm_.spin_limit ^ host_keeps_time)) ==
+            0) {
             Size absent = 0;
 #pragma GCC unroll 1
             for (unsigned peer = 0; peer < comm_.ranks; ++peer) {

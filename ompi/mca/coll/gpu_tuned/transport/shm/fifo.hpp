@@ -61,8 +61,13 @@ inline std::uint64_t header_word(std::uint8_t wrap_count, PacketHeader::Encoding
            match_bits * word(PacketHeader{0, {}, {}, 0, 0, 1});
 }
 
-// The reply to an RTS; see rendezvous.hpp.
-enum class RtsAnswer : std::uint8_t { wants_host_memory, wants_other_memory, accepted };
+// The reply to an RTS, or to a reference that came without one; see rendezvous.hpp.
+enum class RtsAnswer : std::uint8_t {
+    wants_host_memory,
+    wants_other_memory,
+    accepted,
+    accepted_once
+};
 
 struct alignas(cache_line_bytes) Line {
     static constexpr std::size_t payload_bytes = cache_line_bytes - sizeof(std::uint64_t);
