@@ -31,6 +31,29 @@ std::vector<Block> lay_out(const Call& call, const Side& side,
     return blocks;
 }
 
+// Calls the one of a collective's functions that is for the call's form.
+struct InForm {
+    void operator()(auto blocking, auto nonblocking, auto persistent, auto... arguments) const {
+        expect(!is_on_stream(call.form), "{} cannot be enqueued", name_of(call.collective));
+        check(call.form == Form::blocking ? blocking(arguments..., comm)
+              : call.form == Form::nonblocking
+                  ? nonblocking(arguments..., comm, request)
+                  : persistent(arguments..., comm, MPI_INFO_NULL, request));
+    }
+    void or_enqueue(auto enqueue, auto blocking, auto nonblocking, auto persistent,
+                    auto... arguments) const {
+        is_on_stream(call.form) ? check(enqueue(arguments..., comm))
+                                : (*this)(blocking, nonblocking, persistent, arguments...);
+    }
+    void check(int status) const {
+        expect(status == MPI_SUCCESS || call.may_fail, "the call returned {}", status);
+    }
+
+    const Call& call;
+    MPI_Comm comm;
+    MPI_Request* request;
+};
+
 }  // namespace
 
 Arguments::Arguments(const Call& call, const Side& side,
@@ -56,22 +79,7 @@ Arguments::Arguments(const Call& call, const Side& side,
 
 void issue(const Call& call, const Arguments& send, const Arguments& receive,
            const std::vector<int>& block_counts, MPI_Comm comm, MPI_Request* request) {
-    const auto mpi = [&](auto blocking, auto nonblocking, auto persistent, auto... arguments) {
-        expect(!is_on_stream(call.form), "{} cannot be enqueued", name_of(call.collective));
-        const int status = call.form == Form::blocking ? blocking(arguments..., comm)
-                           : call.form == Form::nonblocking
-                               ? nonblocking(arguments..., comm, request)
-                               : persistent(arguments..., comm, MPI_INFO_NULL, request);
-        expect(status == MPI_SUCCESS || call.may_fail, "the call returned {}", status);
-    };
-    const auto mpi_or = [&](auto enqueue, auto blocking, auto nonblocking, auto persistent,
-                            auto... arguments) {
-        if (!is_on_stream(call.form)) {
-            return mpi(blocking, nonblocking, persistent, arguments...);
-        }
-        const int status = enqueue(arguments..., comm);
-        expect(status == MPI_SUCCESS || call.may_fail, "the call returned {}", status);
-    };
+    const InForm mpi{call, comm, request};
     const Arguments& s = send;
     const Arguments& r = receive;
     const bool scatters = call.collective == scatter || call.collective == scatterv;
@@ -85,34 +93,37 @@ void issue(const Call& call, const Arguments& send, const Arguments& receive,
 
     switch (call.collective) {
         case allreduce:
-            return mpi_or(MPIX_Allreduce_enqueue, FORMS(Allreduce, allreduce), in, out, count, type,
-                          op);
+            return mpi.or_enqueue(MPIX_Allreduce_enqueue, FORMS(Allreduce, allreduce), in, out,
+                                  count, type, op);
         case reduce:
-            return mpi_or(MPIX_Reduce_enqueue, FORMS(Reduce, reduce), in, out, count, type, op,
-                          root);
+            return mpi.or_enqueue(MPIX_Reduce_enqueue, FORMS(Reduce, reduce), in, out, count, type,
+                                  op, root);
         case scan:
             return mpi(FORMS(Scan, scan), in, out, count, type, op);
         case exscan:
             return mpi(FORMS(Exscan, exscan), in, out, count, type, op);
         case reduce_scatter:
-            return mpi_or(MPIX_Reduce_scatter_enqueue, FORMS(Reduce_scatter, reduce_scatter), in,
-                          out, block_counts.data(), type, op);
+            return mpi.or_enqueue(MPIX_Reduce_scatter_enqueue,
+                                  FORMS(Reduce_scatter, reduce_scatter), in, out,
+                                  block_counts.data(), type, op);
         case reduce_scatter_block:
-            return mpi_or(MPIX_Reduce_scatter_block_enqueue,
-                          FORMS(Reduce_scatter_block, reduce_scatter_block), in, out, count, type,
-                          op);
+            return mpi.or_enqueue(MPIX_Reduce_scatter_block_enqueue,
+                                  FORMS(Reduce_scatter_block, reduce_scatter_block), in, out, count,
+                                  type, op);
         case reduce_local:
             return expect(MPI_Reduce_local(in, out, count, type, op) == MPI_SUCCESS, "it failed");
         case barrier:
             return mpi(FORMS(Barrier, barrier));
         case bcast:
-            return mpi_or(MPIX_Bcast_enqueue, FORMS(Bcast, bcast), out, r.count, r.type, root);
+            return mpi.or_enqueue(MPIX_Bcast_enqueue, FORMS(Bcast, bcast), out, r.count, r.type,
+                                  root);
         case allgather:
-            return mpi_or(MPIX_Allgather_enqueue, FORMS(Allgather, allgather), in, s.count, s.type,
-                          out, r.count, r.type);
+            return mpi.or_enqueue(MPIX_Allgather_enqueue, FORMS(Allgather, allgather), in, s.count,
+                                  s.type, out, r.count, r.type);
         case allgatherv:
-            return mpi_or(MPIX_Allgatherv_enqueue, FORMS(Allgatherv, allgatherv), in, s.count,
-                          s.type, out, r.counts.data(), r.displacements.data(), r.type);
+            return mpi.or_enqueue(MPIX_Allgatherv_enqueue, FORMS(Allgatherv, allgatherv), in,
+                                  s.count, s.type, out, r.counts.data(), r.displacements.data(),
+                                  r.type);
         case gather:
             return mpi(FORMS(Gather, gather), in, s.count, s.type, out, r.count, r.type, root);
         case gatherv:
@@ -124,8 +135,8 @@ void issue(const Call& call, const Arguments& send, const Arguments& receive,
             return mpi(FORMS(Scatterv, scatterv), in, s.counts.data(), s.displacements.data(),
                        s.type, out, r.count, r.type, root);
         case alltoall:
-            return mpi_or(MPIX_Alltoall_enqueue, FORMS(Alltoall, alltoall), in, s.count, s.type,
-                          out, r.count, r.type);
+            return mpi.or_enqueue(MPIX_Alltoall_enqueue, FORMS(Alltoall, alltoall), in, s.count,
+                                  s.type, out, r.count, r.type);
         case alltoallv:
             return mpi(FORMS(Alltoallv, alltoallv), in, s.counts.data(), s.displacements.data(),
                        s.type, out, r.counts.data(), r.displacements.data(), r.type);

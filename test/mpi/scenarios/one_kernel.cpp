@@ -88,7 +88,7 @@ SCENARIO(random_calls_run_in_one_kernel) {
     Random random{options().seed};
     for (const Collective collective : kernel_collectives) {
         for (const Algorithm& algorithm : algorithms_of(collective)) {
-            if (!algorithm.is_direct && !(collective == bcast && algorithm.name == "linear")) {
+            if (!algorithm.is_direct && (collective != bcast || algorithm.name != "linear")) {
                 continue;
             }
             const int channels = algorithm.is_direct && random.one_in(2) ? 2 : 0;

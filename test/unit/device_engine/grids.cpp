@@ -83,7 +83,7 @@ void release_stores(bool covers_block) {
     Block& block = *running->block;
     std::erase_if(block.held, [&](const HeldStore& store) {
         if (store.thread != running->thread &&
-            !(covers_block && store.generation != block.generation)) {
+            (!covers_block || store.generation == block.generation)) {
             return false;
         }
         if (Size word = 0; store.is_word) {

@@ -1,6 +1,6 @@
 #include "stream/stream_comm.hpp"
 
-#include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "common/helper_thread.hpp"
@@ -132,21 +132,22 @@ void StreamComm::enqueue_kernel() {
     const Choice choice = context_.planner().direct_choice(*call_);
     note_algorithm(*choice.algorithm);
     const auto arguments = [&] {
-        return direct_arguments(call_->shape, comm_.rank, choice, operands.reducer.reduction(),
-                                operands.input, operands.output, &stream_.gpu());
+        const auto direct =
+            direct_arguments(call_->shape, comm_.rank, choice, operands.reducer.reduction(),
+                             operands.input, operands.output, &stream_.gpu());
+        return direct ? *direct : throw std::logic_error("the kernel cannot take the buffers");
     };
     const bool stages_input = !lies_on(stream_.gpu(), operands.input);
     bool stages_output = !lies_on(stream_.gpu(), operands.output);
     if (!stages_input && !stages_output && buffers_overlap()) {
         // A thread may overwrite what it has read itself. With equal blocks, that holds for the
         // first too.
-        const auto direct = arguments().value();
+        const auto direct = arguments();
         stages_output =
             direct.input != direct.output && (call_->shape.collective != reduce_scatter_block ||
                                               operands.input.front() != operands.output.front());
     }
-    with_staging(stages_input, stages_output, false,
-                 [&] { kernels_->launch(arguments().value()); });
+    with_staging(stages_input, stages_output, false, [&] { kernels_->launch(arguments()); });
 }
 
 void StreamComm::enqueue_on_host(const gpu_tuned_call& given) {

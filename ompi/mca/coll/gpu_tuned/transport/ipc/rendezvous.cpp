@@ -209,9 +209,10 @@ std::optional<RtsAnswer> IpcReceiver::reconsider(const Packet& reference, device
     const device::SharedAllocation& allocation =
         accepted_.at(payload_as<Reference>(reference).index);
     auto answer = map(allocation, gpu);
-    if (answer == RtsAnswer::wants_other_memory && (mapping_ = gpu->map(allocation))) {
-        gpu_ = gpu;
-        answer = RtsAnswer::accepted_once;
+    if (answer == RtsAnswer::wants_other_memory) {
+        mapping_ = gpu->map(allocation);
+        gpu_ = mapping_ ? gpu : nullptr;
+        answer = mapping_ ? RtsAnswer::accepted_once : answer;
     }
     drops_references_ = answer && !is_acceptance(*answer);
     return answer;
