@@ -200,7 +200,7 @@ void DevComm::launch(DirectArguments& arguments, StreamHandle stream) {
 void DevComm::launch_probe(const CommArguments& comm, StreamHandle stream) {
     DirectArguments arguments{};
     arguments.comm = comm;
-    arguments.comm.spin_limit = host_keeps_time;
+    arguments.comm.spin_limit = host_keeps_time - 1;  // as long, but it names no late rank
     arguments.rounds = 4;
     arguments.blocks = 1;
     launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
