@@ -27,6 +27,7 @@ extern "C" {
  *   "bytes_within_device", "bytes_between_devices"
  *       moved by the copies, and by the loads and stores of the kernels, that have run.
  *       Pinned and managed memory count as host. A mapping counts as its exporter's GPU.
+ *       A kernel's atomic loads from host memory do not count, as they only poll.
  *   "bytes_link_A_B"   from physical GPU A to physical GPU B, as in "bytes_link_0_3"
  *
  * At present:

@@ -1,5 +1,6 @@
 /* The order of launches, as in device_engine/launch_queue.cpp. Two processes share two contexts,
- * with a thread for each, and make one call on each. Any vote may be withdrawn. */
+ * with a thread for each, and make one call on each. Any vote may be withdrawn. A kernel
+ * ends at once, so launch_ready() stands for the calls of advance() that leave none to launch. */
 #define RANKS 2
 #define CONTEXTS 2
 #include "ballot_box.pml"

@@ -61,7 +61,7 @@ private:
 
 inline std::uint64_t BlockMemory::load_word(Address address) {
     std::uint64_t word = 0;
-    const Window& window = grid_.checked.for_load(address, sizeof word, sizeof word);
+    const Window& window = grid_.checked.for_poll(address);
     word = word_at(window.translate(address)).load(std::memory_order_acquire);
     const auto bytes = std::as_writable_bytes(std::span(&word, 1));
     if (window.grain == Grain::coarse) {

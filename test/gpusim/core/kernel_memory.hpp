@@ -41,6 +41,13 @@ public:
     const Window& for_load(Address address, std::size_t bytes, std::size_t alignment) {
         return access(loads_, address, bytes, alignment);
     }
+    // The polls of a word in host memory are not counted: how many there are depends on timing.
+    const Window& for_poll(Address address) {
+        constexpr std::size_t bytes = sizeof(std::uint64_t);
+        Window& window = access(loads_, address, bytes, bytes);
+        window.bytes_moved -= window.place == on_host ? bytes : 0;
+        return window;
+    }
     const Window& for_store(Address address, std::size_t bytes, std::size_t alignment) {
         return access(stores_, address, bytes, alignment);
     }
@@ -57,8 +64,7 @@ private:
         std::forward_list<Window> open;
     };
 
-    const Window& access(Windows& windows, Address address, std::size_t bytes,
-                         std::size_t alignment) {
+    Window& access(Windows& windows, Address address, std::size_t bytes, std::size_t alignment) {
         Window* window = windows.latest->next;
         if ((address & (alignment - 1)) != 0 || !window->holds(address, bytes)) [[unlikely]] {
             window = windows.latest->next = &find_window(windows, address, bytes, alignment);

@@ -13,6 +13,10 @@ namespace {
 
 constexpr std::chrono::microseconds time_to_linger{200};
 
+unsigned threads_taken_by(unsigned blocks, unsigned block_threads) {
+    return blocks * std::max(block_threads, 64U);
+}
+
 // One launch, from the queue to its end.
 class Launch {
 public:
@@ -22,6 +26,7 @@ public:
           stream_(stream),
           arguments_(std::move(arguments)),
           launched_threads_(std::size_t{blocks} * block_threads),
+          needed_threads_(kernel.waits ? threads_taken_by(blocks, block_threads) : 0),
           checked_(runtime, stream.owner, runtime.memory.newest_id(), kernel.name),
           gpu_lock_(runtime.settings.gpu_lock_file, runtime.gpu(stream.owner.device).physical),
           grid_{.kernel = kernel,
@@ -32,7 +37,7 @@ public:
                 .seed = runtime.settings.seed + static_cast<unsigned>(stream.done)} {}
 
     Progress advance() {
-        if (!gpu_lock_.try_take()) {
+        if (!gpu_lock_.try_take() || (blocks_.empty() && !become_resident())) {
             return Progress::none;
         }
         // Otherwise the release that the host is waiting for follows at once, and caches are moot.
@@ -44,6 +49,15 @@ public:
     }
 
 private:
+    unsigned& resident_threads() { return runtime_.resident_threads[stream_.owner.device]; }
+
+    bool become_resident() {
+        const bool fits =
+            resident_threads() + needed_threads_ <= runtime_.settings.threads_of_a_gpu();
+        resident_threads() += fits ? needed_threads_ : 0;
+        return fits;
+    }
+
     // Threads run one after the other, and each strides over all the data. These kernels accept
     // any grid, so a few threads exercise the stride, and one is quickest for a large buffer.
     void run_to_end() {
@@ -75,6 +89,7 @@ private:
         if (!ended) {
             return stored ? Progress::some : Progress::none;
         }
+        resident_threads() -= needed_threads_;
         for (Block& block : blocks_) {
             block.memory().end_kernel();
         }
@@ -88,6 +103,7 @@ private:
     Stream& stream_;
     std::vector<std::byte> arguments_;
     std::size_t launched_threads_;
+    unsigned needed_threads_;
     KernelMemory checked_;
     GpuLock gpu_lock_;
     Grid grid_;
@@ -98,7 +114,7 @@ private:
 
 void launch(Runtime& runtime, Stream& stream, const Kernel& kernel, unsigned blocks,
             unsigned block_threads, std::vector<std::byte> arguments) {
-    const unsigned room = compute_units * (threads_per_compute_unit / std::max(block_threads, 64U));
+    const unsigned room = runtime.settings.threads_of_a_gpu() / threads_taken_by(1, block_threads);
     if (kernel.waits && blocks > room) {
         fault("%s may wait, but only %u of its %u blocks can be resident", kernel.name, room,
               blocks);

@@ -83,6 +83,7 @@ struct Runtime {
 
     std::mutex mutex;
     Settings settings = Settings::from_environment();
+    std::map<int, unsigned> resident_threads;  // of waiting kernels, by ordinal
     Memory memory{settings};
     VirtualMemory virtual_memory{memory};
     Streams streams{settings, mutex};

@@ -123,6 +123,7 @@ Settings Settings::from_environment() {
         .gpus = visible_gpus(),
         .links = direct_links(),
         .capacity = static_cast<std::size_t>(number("HIPSIM_MEMORY_MIB", 65536, 0, INT_MAX)) << 20,
+        .compute_units = number("HIPSIM_COMPUTE_UNITS", 104, 1, 1024),
         .seed = static_cast<unsigned>(number("HIPSIM_SEED", 1, 0, INT_MAX)),
         .reuse_addresses = number("HIPSIM_REUSE_ADDRESSES", 1, 0, 1) == 1,
         .coherent = number("HIPSIM_COHERENT", 1, 0, 1) == 1,

@@ -14,7 +14,6 @@
 namespace hipsim {
 
 inline constexpr int max_gpus = 64;
-inline constexpr int compute_units = 104;
 inline constexpr int threads_per_compute_unit = 2048;
 
 // Whose mistakes in housekeeping fail the process.
@@ -35,10 +34,15 @@ struct Settings {
     // Whether a direct link joins two different GPUs.
     [[nodiscard]] bool are_linked(const Gpu& one, const Gpu& other) const;
 
+    [[nodiscard]] unsigned threads_of_a_gpu() const {
+        return static_cast<unsigned>(compute_units * threads_per_compute_unit);
+    }
+
     Personality personality;
     std::vector<Gpu> gpus;                               // the visible ones, by ordinal
     std::optional<std::set<std::pair<int, int>>> links;  // physical, lower first; else all pairs
     std::size_t capacity;
+    int compute_units;
     unsigned seed;
     bool reuse_addresses;
     bool coherent;

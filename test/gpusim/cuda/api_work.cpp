@@ -126,6 +126,15 @@ HIPSIM_API Error cuModuleGetFunction(Handle* result, Handle module, const char* 
     return in_context([&] { return hipModuleGetFunction(result, module, name); });
 }
 
+HIPSIM_API Error cuOccupancyMaxPotentialBlockSize(int* blocks, int* block_threads, Handle function,
+                                                  std::size_t (* /*shared_bytes_for*/)(int),
+                                                  std::size_t shared_bytes, int limit) {
+    return in_context([&] {
+        return hipModuleOccupancyMaxPotentialBlockSize(blocks, block_threads, function,
+                                                       shared_bytes, limit);
+    });
+}
+
 HIPSIM_API Error cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                                 unsigned block_x, unsigned block_y, unsigned block_z,
                                 unsigned shared_bytes, Handle stream, void** pointers,

@@ -47,6 +47,8 @@ Error hipMemcpyDtoD(Address to, Address from, std::size_t bytes);
 Error hipMemsetD8(Address start, std::uint8_t value, std::size_t count);
 Error hipMemsetD8Async(Address start, std::uint8_t value, std::size_t count, Handle stream);
 Error hipMemsetD32Async(Address start, std::uint32_t value, std::size_t count, Handle stream);
+Error hipModuleOccupancyMaxPotentialBlockSize(int* blocks, int* block_threads, Handle function,
+                                              std::size_t shared_bytes, int limit);
 Error hipModuleGetFunction(Handle* result, Handle handle, const char* name);
 Error hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                             unsigned block_x, unsigned block_y, unsigned block_z,

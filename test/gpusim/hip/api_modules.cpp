@@ -91,6 +91,19 @@ HIPSIM_API Error hipModuleGetFunction(Handle* result, Handle handle, const char*
     });
 }
 
+HIPSIM_API Error hipModuleOccupancyMaxPotentialBlockSize(int* blocks, int* block_threads,
+                                                         Handle function,
+                                                         std::size_t /*shared_bytes*/, int limit) {
+    return serve([&](Runtime& runtime) {
+        kernel_on(runtime, runtime.current_device(), function);
+        require(limit >= 0);
+        const int most = static_cast<int>(most_threads_per_block);
+        output(block_threads) = limit == 0 ? most : std::min(limit, most);
+        output(blocks) =
+            runtime.settings.compute_units * (threads_per_compute_unit / *block_threads);
+    });
+}
+
 HIPSIM_API Error hipModuleLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y,
                                        unsigned grid_z, unsigned block_x, unsigned block_y,
                                        unsigned block_z, unsigned /*shared_bytes*/, Handle handle,

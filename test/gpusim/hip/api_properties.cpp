@@ -28,7 +28,7 @@ struct Property {
 };
 
 // Those that are not listed are zero: among them integrated, large BAR and pageable memory access.
-auto properties(const Gpu& gpu) {
+auto properties(const Gpu& gpu, int compute_units) {
     const bool is_gfx9 = gpu.arch.starts_with("gfx9");
     return std::to_array<Property>({
         {3, {388, 400}, 1},                  // canMapHostMemory
@@ -58,7 +58,7 @@ void describe(const Runtime& runtime, char* result, int device, Layout layout) {
     std::snprintf(result + arch_name.*layout, name_bytes, "%s%s", gpu.arch.c_str(),
                   gpu.arch.starts_with("gfx9") ? ":sramecc+:xnack-" : "");
     std::memcpy(result + total_memory.*layout, &runtime.settings.capacity, sizeof(std::size_t));
-    for (const Property& property : properties(gpu)) {
+    for (const Property& property : properties(gpu, runtime.settings.compute_units)) {
         std::memcpy(result + property.offset.*layout, &property.value, sizeof property.value);
     }
 }
@@ -82,7 +82,8 @@ HIPSIM_API Error hipDeviceGetAttribute(int* value, int attribute, int device) {
     return serve([&](Runtime& runtime) {
         require((attribute >= 0 && attribute <= 88) || (attribute >= 10000 && attribute <= 10016));
         output(value) = 0;
-        for (const Property& property : properties(runtime.gpu(device))) {
+        for (const Property& property :
+             properties(runtime.gpu(device), runtime.settings.compute_units)) {
             if (property.attribute == attribute) {
                 *value = property.value;
             }

@@ -144,30 +144,12 @@ SCENARIO(a_warm_kernel_call_needs_nothing_new) {
 
 // The non-blocking call takes the ordinary path. Random bits make NaNs and sums that round.
 void expect_the_ordinary_bits(const Communicator& comm, MPI_Datatype type, MPI_Op op) {
-    constexpr int bytes = 6000;
-    int size = 0;
-    MPI_Type_size(type, &size);
-    Random random{options().seed, static_cast<std::uint64_t>(comm.rank())};
-    std::vector<std::uint16_t> input(bytes / 2);
-    for (std::size_t i = 0; i < input.size(); ++i) {
-        const auto bits = static_cast<std::uint16_t>(random.next());
-        input[i] = i < input.size() / 2 ? bits : (bits & 0x801f) | 0x3fe0;  // of like magnitude
-    }
-    Allocation in_kernel(Memory::device, bytes);
-    Allocation ordinary(Memory::device, bytes);
-    in_kernel.write(0, input);
-    ordinary.write(0, input);
-    expect_in_kernel(1, [&] {
-        MPI_Allreduce(MPI_IN_PLACE, in_kernel.data(), bytes / size, type, op, comm.handle());
-    });
-    expect_in_kernel(0, [&] {
+    const auto ordinary = reduce_random_bits(type, 0, [&](void* data, int count) {
         MPI_Request request = MPI_REQUEST_NULL;
-        MPI_Iallreduce(MPI_IN_PLACE, ordinary.data(), bytes / size, type, op, comm.handle(),
-                       &request);
+        MPI_Iallreduce(MPI_IN_PLACE, data, count, type, op, comm.handle(), &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     });
-    const auto result = in_kernel.read<std::uint16_t>(0, input.size());
-    expect(result != input && result == ordinary.read<std::uint16_t>(0, input.size()),
+    expect(allreduce_random_bits(comm, type, op, 1) == ordinary,
            "the two paths gave different bits");
 }
 

@@ -2,6 +2,7 @@
 #include <mpi_gpu_tuned_stream.h>
 #include <unistd.h>
 
+#include "support/half.hpp"
 #include "support/kernels.hpp"
 #include "support/random.hpp"
 #include "support/random_call.hpp"
@@ -79,20 +80,49 @@ SCENARIO(a_stream_takes_the_forced_algorithm_if_it_is_direct) {
     }
 }
 
+// The host runs the checked schedule. Every rank is the root of a reduce in turn.
+SCENARIO(enqueued_reductions_give_the_bits_of_the_schedule) {
+    const Forcing two_shot{algorithm_named(allreduce, "two_shot")};
+    const Communicator comm = on_stream({two_shot});
+    const Communicator host_driven = host_driven_duplicate({two_shot});
+    const Half half(GPU_TUNED_BFLOAT16);
+    for (const auto& pair :
+         {std::pair<MPI_Datatype, MPI_Op>(MPI_FLOAT, MPI_SUM), {half.datatype, half.sum}}) {
+        MPI_Datatype type = pair.first;
+        MPI_Op op = pair.second;
+        const auto expected = allreduce_random_bits(host_driven, type, op, 0);
+        const auto of_allreduce = reduce_random_bits(type, 1, [&](void* data, int count) {
+            MPIX_Allreduce_enqueue(MPI_IN_PLACE, data, count, type, op, comm.handle());
+            gpu_runtime().synchronise(gpu_runtime().stream());
+        });
+        const auto of_reduce = reduce_random_bits(type, comm.size(), [&](void* data, int count) {
+            const std::size_t bytes = expected.size() * sizeof expected[0];
+            const Allocation result(Memory::device, bytes);
+            for (int root = 0; root < comm.size(); ++root) {
+                MPIX_Reduce_enqueue(data, result.data(), count, type, op, root, comm.handle());
+            }
+            gpu_runtime().queue_copy(static_cast<std::byte*>(data), result.data(), bytes,
+                                     gpu_runtime().stream());
+            gpu_runtime().synchronise(gpu_runtime().stream());
+        });
+        expect(of_allreduce == expected && of_reduce == expected, "the bits differ");
+    }
+}
+
 // Each sum takes the one before as its input, by way of a copy.
 class Chain {
 public:
-    Chain(void* stream, Memory memory)
-        : stream_(stream), comm_(world().with_stream(stream)), sum_(memory, bytes) {
-        value_.write(0, std::vector(count, expected_));
+    Chain(void* stream, Memory memory, int count = 1500)
+        : count_(count), stream_(stream), comm_(world().with_stream(stream)), sum_(memory, bytes_) {
+        value_.write(0, std::vector(count_, expected_));
     }
 
     void enqueue() const {
         expect_served(allreduce, 1, [&] {
-            MPIX_Allreduce_enqueue(value_.data(), sum_.data(), count, MPI_UNSIGNED, MPI_SUM,
+            MPIX_Allreduce_enqueue(value_.data(), sum_.data(), count_, MPI_UNSIGNED, MPI_SUM,
                                    comm_.handle());
         });
-        gpu_runtime().queue_copy(value_.data(), sum_.data(), bytes, stream_);
+        gpu_runtime().queue_copy(value_.data(), sum_.data(), bytes_, stream_);
     }
 
     void expect_more_sums(int sums) {
@@ -100,20 +130,19 @@ public:
             expected_ *= world().size();
         }
         gpu_runtime().synchronise(stream_);
-        expect(value_.read<unsigned>(0, count) == std::vector(count, expected_),
+        expect(value_.read<unsigned>(0, count_) == std::vector(count_, expected_),
                "the sum is wrong");
     }
 
     void free_communicator() { comm_.free_handle(); }
 
 private:
-    static constexpr int count = 1500;
-    static constexpr std::size_t bytes = count * sizeof(unsigned);
-
+    int count_;
+    std::size_t bytes_ = count_ * sizeof(unsigned);
     void* stream_;
     Communicator comm_;
     unsigned expected_ = 7;
-    Allocation value_{Memory::device, bytes};
+    Allocation value_{Memory::device, bytes_};
     Allocation sum_;
 };
 
@@ -150,14 +179,51 @@ SCENARIO(a_graph_is_replayed_among_other_calls) {
     }
 }
 
+// On 3 ranks, each call could use a dozen blocks.
 SCENARIO(streams_need_no_common_order) {
-    std::array chains{Chain(gpu::create_stream(false), Memory::device),
-                      Chain(gpu::create_stream(false), Memory::device)};
+    std::array chains{Chain(gpu::create_stream(false), Memory::device, 36'000),
+                      Chain(gpu::create_stream(false), Memory::device, 36'000)};
     for (int round = 0; round < 5; ++round) {
         const int first = (world().rank() + round) % 2;
         expect_in_kernel(2, [&] { chains[first].enqueue(), chains[1 - first].enqueue(); });
-        chains[0].expect_more_sums(1);
-        chains[1].expect_more_sums(1);
+        chains[first].expect_more_sums(1);
+        chains[1 - first].expect_more_sums(1);
+    }
+}
+
+// The enqueued kernel stands for one of RCCL's. The fourth stream of the greatest priority shares
+// HIP's hardware queue with the component's, and the ranks have the two kernels there in different
+// orders. For 2 ranks.
+SCENARIO(a_request_makes_way_for_a_kernel_behind_it) {
+    TestCase request(world(),
+                     on_gpus({.count = 9000, .form = Form::nonblocking, .in_place = true}));
+    request.start();
+    request.finish();
+    void* stream = nullptr;
+    for (int index = 0; index < 4; ++index) {
+        gpu_runtime().library().require("hipStreamCreateWithPriority", &stream, 1U, -1);
+    }
+    Chain chain(stream, Memory::device);
+    for (int round = 0; round < 4; ++round) {
+        const bool enqueues_first = world().rank() == round % 2;
+        request.refill();
+        gpu::reset_counts();
+        expect_in_kernel(2, [&] {
+            if (enqueues_first) {
+                chain.enqueue();
+            }
+            request.start();
+            while (!enqueues_first && gpu::count("launches") == 0) {
+                usleep(100);
+            }
+            if (!enqueues_first) {
+                chain.enqueue();
+            }
+            request.wait();
+        });
+        expect(enqueues_first || gpu::count("launches") > 2, "no kernel was resumed");
+        request.verify();
+        chain.expect_more_sums(1);
     }
 }
 

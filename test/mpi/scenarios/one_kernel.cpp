@@ -39,11 +39,6 @@ void run_once(const Communicator& comm, const Call& call, unsigned long long in_
     });
 }
 
-Communicator host_driven_duplicate(const std::vector<Forcing>& forcings = {}) {
-    const Switch off("one_kernel_max_bytes", false);
-    return world().duplicate(forcings);
-}
-
 // On new buffers, of a new size.
 void expect_one_launch(const Call& call) {
     TestCase test_case(world(), call);
@@ -132,31 +127,15 @@ SCENARIO(every_predefined_op_runs_in_one_kernel) {
     expect(in_kernel > 200, "only {} reductions have a kernel", in_kernel);
 }
 
-// The host runs the checked schedule. Random bits make NaNs, and sums that round.
+// The host runs the checked schedule.
 void expect_the_bits_of_the_schedule(const Communicator& comm, const Communicator& host_driven,
                                      MPI_Datatype type, MPI_Op op) {
-    constexpr int bytes = 6000;
-    int size = 0;
-    MPI_Type_size(type, &size);
-    Random random{options().seed, static_cast<std::uint64_t>(comm.rank())};
-    std::vector<std::uint16_t> input(bytes / 2);
-    for (std::size_t i = 0; i < input.size(); ++i) {
-        const auto bits = static_cast<std::uint16_t>(random.next());
-        input[i] = i < input.size() / 2 ? bits : (bits & 0x801f) | 0x3fe0;  // of like magnitude
-    }
-    const auto sum_on = [&](const Communicator& on, unsigned long long in_kernel) {
-        Allocation data(Memory::device, bytes);
-        data.write(0, input);
-        expect_in_kernel(in_kernel, [&] {
-            MPI_Allreduce(MPI_IN_PLACE, data.data(), bytes / size, type, op, on.handle());
-        });
-        return data.read<std::uint16_t>(0, input.size());
-    };
-    const auto result = sum_on(comm, 1);
+    const auto result = allreduce_random_bits(comm, type, op, 1);
     auto of_rank_0 = result;
-    MPI_Bcast(of_rank_0.data(), bytes, MPI_BYTE, 0, comm.handle());
-    expect(result != input && result == of_rank_0, "the ranks got different bits");
-    expect(result == sum_on(host_driven, 0), "the two paths gave different bits");
+    MPI_Bcast(of_rank_0.data(), static_cast<int>(result.size()), MPI_UINT16_T, 0, comm.handle());
+    expect(result == of_rank_0, "the ranks got different bits");
+    expect(result == allreduce_random_bits(host_driven, type, op, 0),
+           "the two paths gave different bits");
 }
 
 SCENARIO(one_kernel_gives_the_bits_of_the_schedule) {

@@ -92,6 +92,28 @@ public:
         }
     }
 
+    // As the host does: one kernel at a time, resumed until it ends. Gives how often that was.
+    int run_held_kernels() {
+        int resumed = 0;
+        for (bool is_busy = true; std::exchange(is_busy, false); grids.advance()) {
+            for (auto& [gpu, held] : held_) {
+                is_busy |= !held.empty();
+                if (held.empty() || grids.is_running(gpu)) {
+                    continue;
+                }
+                DirectArguments& next = held.front();
+                if (std::exchange(gpus[gpu].words.stop, 0) == 0 && next.resumes) {
+                    held.pop_front();
+                    continue;
+                }
+                grids.launch(gpu, kernels::direct_kernel_name, next.blocks, next);
+                resumed += std::exchange(next.resumes, true) ? 1 : 0;
+                ck_assert_int_lt(resumed, 20'000);
+            }
+        }
+        return resumed;
+    }
+
     void expect_right_results() {
         grids.finish();
         ck_assert(!has_any_stopped());
@@ -107,6 +129,7 @@ public:
     std::size_t below(std::size_t bound) { return random_() % bound; }
 
     std::vector<int> all;
+    bool holds_kernels = false;
 
 private:
     struct Result {
@@ -160,10 +183,14 @@ private:
                              .value_or(DirectArguments{});
         ck_assert_uint_gt(arguments.blocks, 0);
         arguments.comm = arguments_of(members, rank);
+        if (holds_kernels) {
+            return held_[members[rank]].push_back(arguments);
+        }
         grids.launch(members[rank], kernels::direct_kernel_name, arguments.blocks, arguments);
     }
 
     std::deque<Result> results_;
+    std::map<int, std::deque<DirectArguments>> held_;
     std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): repeatable
 };
 
@@ -241,6 +268,24 @@ TEST(direct_kernel, takes_no_old_word_for_new_when_the_epochs_wrap_around) {
         for (const Call* call : {&short_call, &short_call, &short_call, &long_call, &long_call}) {
             node.launch(*call);
         }
+        node.expect_right_results();
+    }
+}
+
+// The epochs wrap around meanwhile.
+TEST(direct_kernel, is_resumed_wherever_it_has_given_up) {
+    for (const int size : {2, 5}) {
+        Node node(size);
+        node.holds_kernels = true;
+        node.spin_limit = 2;
+        node.skip_to_epoch(-5U);
+        for (const Kind& kind : all_kinds) {
+            node.launch({kind, 700});
+            node.launch({.kind = kind, .count = 9 * tile_words, .channels = 1});
+        }
+        launch_random_calls(node, 6, {1, 0});
+        launch_random_calls(node, 6, node.all);
+        ck_assert_int_gt(node.run_held_kernels(), 50);
         node.expect_right_results();
     }
 }

@@ -66,10 +66,17 @@ TEST(vote, survives_the_wrap_around_of_its_numbers) {
 struct Launch final : LaunchQueue::Entry {
     Launch(std::string& log, char name) : log(log), name(name) {}
     void launch() noexcept override { log += name; }
+    bool poll() noexcept override { return has_ended; }
 
     std::string& log;
     char name;
+    bool has_ended = true;
 };
+
+void launch_all(LaunchQueue& queue) {
+    while (queue.advance()) {
+    }
+}
 
 TEST(launch_queue, follows_the_tickets_and_passes_votes_that_are_open) {
     std::array<Context, 3> contexts;
@@ -81,11 +88,28 @@ TEST(launch_queue, follows_the_tickets_and_passes_votes_that_are_open) {
     }
     std::ignore = contexts[2].cast(4);
     std::ignore = contexts[1].cast(4);
-    queue.launch_ready();
+    launch_all(queue);
     ck_assert_str_eq(log.c_str(), "cb");
     std::ignore = contexts[0].cast(4);
-    queue.launch_ready();
+    launch_all(queue);
     ck_assert_str_eq(log.c_str(), "cba");
+}
+
+TEST(launch_queue, launches_nothing_behind_a_kernel_that_may_be_resumed) {
+    std::array<Context, 3> contexts;
+    std::string log;
+    std::deque<Launch> launches;
+    LaunchQueue queue;
+    for (char name = 'a'; Context& context : contexts) {
+        queue.add(launches.emplace_back(log, name++), [&] { return context.cast(4); });
+        launches.back().has_ended = false;
+        std::ignore = context.cast(4);
+    }
+    ck_assert(queue.advance() && queue.advance() && log == "a");
+    launches[0].has_ended = true;
+    ck_assert(queue.advance() && queue.advance() && log == "ab");
+    queue.remove(launches[1]);
+    ck_assert(queue.advance() && log == "abc");
 }
 
 TEST(launch_queue, waits_for_a_ticket_that_is_being_drawn) {
@@ -98,10 +122,10 @@ TEST(launch_queue, waits_for_a_ticket_that_is_being_drawn) {
         std::ignore = context.cast(4);
     }
     const std::uint64_t result = contexts[0].box.result.exchange(0);
-    queue.launch_ready();
+    launch_all(queue);
     ck_assert_str_eq(log.c_str(), "");
     contexts[0].box.result = result;
-    queue.launch_ready();
+    launch_all(queue);
     ck_assert_str_eq(log.c_str(), "ab");
 }
 

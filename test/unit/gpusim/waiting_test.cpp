@@ -98,6 +98,20 @@ TEST(waiting, a_grid_must_be_resident) {
     expect_fault("only 832 of its 833 blocks", [] { start({}, 833); });
 }
 
+TEST(waiting, grids_that_do_not_fit_together_run_in_turn) {
+    set("HIPSIM_COMPUTE_UNITS", "1");
+    set("HIPSIM_PATIENCE_MS", "20");
+    const auto meet = [](unsigned blocks) {
+        Word* first = device_word(fine);
+        Word* second = device_word(fine);
+        start({{{store_release, first, 1}, {await_acquire, second, 1}}}, blocks);
+        SUCCEEDS(hipStreamSynchronize(
+            start({{{store_release, second, 1}, {await_acquire, first, 1}}}, blocks)));
+    };
+    expect_fault("would wait for ever", [&] { meet(5); });
+    meet(4);
+}
+
 TEST(waiting, a_blocked_call_runs_other_streams_and_lets_other_threads_in) {
     Word* first = device_word(fine);
     Word* second = device_word(fine);

@@ -11,4 +11,5 @@ libcore_la_SOURCES += \
 	%D%/parameter_faults.cpp \
 	%D%/parameter_faults.hpp \
 	%D%/process.hpp \
+	%D%/reference.hpp \
 	%D%/stream_calls.h

@@ -349,9 +349,7 @@ bool ProgressQueue::give_turns() {
     if (thread_ != nullptr) {
         return true;
     }
-    if (!process_.has_threads) {
-        process_.has_threads = true;
-    }
+    process_.use_threads();
     const std::scoped_lock lock(mutex_);
     try {
         if (thread_ == nullptr) {

@@ -49,6 +49,12 @@ bool DevComm::load(Variant variant) {
     return launcher_.find(kernels_[index], kernel_names[index]).raw != nullptr;
 }
 
+unsigned DevComm::resident_blocks() {
+    return stream_.runtime().resident_threads(
+               launcher_.find(direct_kernel_, kernels::direct_kernel_name), threads_per_block) /
+           threads_per_block;
+}
+
 std::string DevComm::reserve_inboxes(unsigned own_number, unsigned gpus) {
     const std::scoped_lock lock(mutex_);
     if (exports_.inboxes.bytes != 0) {
@@ -200,7 +206,7 @@ void DevComm::launch(DirectArguments& arguments, StreamHandle stream) {
 void DevComm::launch_probe(const CommArguments& comm, StreamHandle stream) {
     DirectArguments arguments{};
     arguments.comm = comm;
-    arguments.comm.spin_limit = host_keeps_time - 1;  // as long, but it names no late rank
+    arguments.comm.spin_limit = host_keeps_time;
     arguments.rounds = 4;
     arguments.blocks = 1;
     launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
@@ -213,7 +219,6 @@ void DevComm::launch(Arguments& arguments, Variant variant, std::span<const std:
     // Read from pinned memory, every step would cost several trips over PCIe.
     if (program.size() > program_bytes_ ||
         std::memcmp(staged_program_, program.data(), program.size()) != 0) {
-        stream_.drain();  // another thread's may still be on its way
         std::ranges::copy(program, staged_program_);
         program_bytes_ = 0;
         stream_.runtime().copy(stream_.handle(), program_, staged_program_, program.size());
@@ -228,7 +233,7 @@ void DevComm::launch(Arguments& arguments, Variant variant, std::span<const std:
 // `arguments` are the first member of the kernel's parameter.
 void DevComm::launch(Kernel kernel, unsigned blocks, CommArguments& arguments, HostWords& words,
                      StreamHandle stream) {
-    if (stop_word() != 0) {
+    if (is_aborted_) {
         throw std::runtime_error("an earlier kernel of this rank had to give up");
     }
     arguments.state = address_of(state_);
@@ -246,6 +251,11 @@ kernels::Size DevComm::stop_word() const {
     return pinned == nullptr ? 0 : std::atomic_ref(pinned->calls.stop).load();
 }
 
+void DevComm::prepare_to_resume() {
+    has_resumed_ = true;
+    std::atomic_ref(pinned_.load()->calls.stop) = 0;
+}
+
 bool DevComm::probe_has_failed() const {
     return std::atomic_ref(pinned_.load()->probes.stop).load() != 0;
 }
@@ -254,6 +264,7 @@ void DevComm::stop_probes() { std::atomic_ref(pinned_.load()->probes.stop) = sto
 
 void DevComm::abort() noexcept {
     if (Pinned* pinned = pinned_; pinned != nullptr && !stream_.was_reset()) {
+        is_aborted_ = true;
         std::atomic_ref(pinned->calls.stop) = stopped_by_host;
         std::atomic_ref(pinned->probes.stop) = stopped_by_host;
         stream_.drain();

@@ -42,6 +42,8 @@ public:
     // Both are false if the GPU has no such kernel.
     [[nodiscard]] bool load_direct();
     [[nodiscard]] bool load(Variant variant);
+    // Of the direct kernel, that the GPU can run at once.
+    [[nodiscard]] unsigned resident_blocks();
 
     // These two give the cause of a failure, or "". New memory is ready at the GPU's next event.
     [[nodiscard]] std::string reserve_inboxes(unsigned own_number, unsigned gpus);
@@ -73,12 +75,16 @@ public:
 
     // HostWords::absent, which it clears.
     [[nodiscard]] kernels::Size take_absent_word();
-    // Once it is not 0 it stays so, since the epochs may be out of step.
     [[nodiscard]] kernels::Size stop_word() const;
+    // Clears that word, once the kernel that set it has ended.
+    void prepare_to_resume();
+    [[nodiscard]] bool has_resumed() const { return has_resumed_; }
     [[nodiscard]] bool probe_has_failed() const;
     void stop_probes();
-    // Tells all kernels to give up, and waits until they have.
+    // Tells all kernels to give up, and waits until they have. None is launched afterwards, since
+    // the epochs may be out of step.
     void abort() noexcept;
+    [[nodiscard]] bool is_aborted() const { return is_aborted_; }
     // The same, and lets go of the peers' memory.
     void close() noexcept;
 
@@ -116,6 +122,8 @@ private:
     Exports exports_{};
     std::array<kernels::in_kernel::PeerMemory, kernels::in_kernel::max_gpus> peers_{};
     std::atomic<bool> is_uncached_ = true;
+    std::atomic<bool> is_aborted_ = false;
+    std::atomic<bool> has_resumed_ = false;
     std::atomic<unsigned> probed_ = 0;
     std::byte* program_ = nullptr;
     std::byte* staged_program_ = nullptr;

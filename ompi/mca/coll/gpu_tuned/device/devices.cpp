@@ -266,12 +266,6 @@ void abort_kernels() noexcept {
     }
 }
 
-void drain_all() noexcept {
-    if (Devices* all = current) {
-        all->for_each_gpu([](Gpu& gpu) { gpu.drain(); });
-    }
-}
-
 void drop_idle_mappings() {
     if (Devices* all = current) {
         all->mappings().drop_idle();

@@ -62,9 +62,6 @@ void release_freed_memory(bool waits) noexcept;
 // Ends the in-kernel collectives on the component's streams for good, and waits for them.
 void abort_kernels() noexcept;
 
-// Waits for the work on the component's streams.
-void drain_all() noexcept;
-
 // Closes every mapping of a peer's memory that is not in use.
 void drop_idle_mappings();
 

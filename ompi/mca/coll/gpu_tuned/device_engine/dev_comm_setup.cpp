@@ -52,6 +52,7 @@ RefusalReason DevCommSetup::allocate(const Wanted& wanted) {
     if (!dev_comm_.load_direct()) {
         return no_kernel;
     }
+    memories_[comm_.rank].resident_blocks = dev_comm_.resident_blocks();
     detail_ = dev_comm_.reserve_inboxes(wanted.own_number, wanted.gpus);
     if (detail_.empty() && wanted.fifo_set) {
         detail_ = dev_comm_.reserve_fifos(*wanted.fifo_set);
@@ -77,6 +78,8 @@ void DevCommSetup::describe_peers() {
     const auto all_have = [&](auto field) { return std::ranges::count(memories_, 0, field) == 0; };
     peers_.uncached = all_have(&Memory::uncached);
     peers_.cheap_fence = all_have(&Memory::cheap_fence);
+    peers_.resident_blocks = static_cast<unsigned>(
+        std::ranges::min(memories_, {}, &Memory::resident_blocks).resident_blocks);
     auto& arguments = peers_.arguments;
     for (int rank = 0; rank < comm_.ranks; ++rank) {
         arguments.gpus |= kernels::Size{memories_[rank].number} << 4 * rank;

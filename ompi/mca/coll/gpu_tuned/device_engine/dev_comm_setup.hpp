@@ -19,8 +19,9 @@ namespace gpu_tuned {
 struct Peers {
     kernels::in_kernel::CommArguments arguments{};
     device::DevComm::Mappings mappings;
-    unsigned gpus = 0;       // a bit for the number of each rank's
-    unsigned fifo_sets = 0;  // a bit for each of this rank's that the others have mapped
+    unsigned gpus = 0;             // a bit for the number of each rank's
+    unsigned fifo_sets = 0;        // a bit for each of this rank's that the others have mapped
+    unsigned resident_blocks = 0;  // of the direct kernel, on the smallest of the GPUs
     bool uncached = false;
     bool cheap_fence = false;
 };
@@ -65,6 +66,7 @@ private:
         std::uint16_t number = 0;
         std::uint16_t uncached = 0;
         std::uint16_t cheap_fence = 0;
+        std::uint64_t resident_blocks = 0;
     };
 
     template <class Work>

@@ -1,5 +1,6 @@
 #include "device_engine/device_executor.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -20,14 +21,6 @@ using namespace std::chrono_literals;
 
 // A call has a vote of its own, and after a set-up one for the probe and one for its kernel.
 constexpr unsigned votes_per_call = 4;
-
-bool lies_on(const device::Gpu* gpu, const BufferView& buffer, std::size_t bytes) {
-    if (bytes == 0) {
-        return true;
-    }
-    const BufferView::Span first = buffer.at(0);
-    return first.place.gpu == gpu && first.place.layout == nullptr && first.bytes >= bytes;
-}
 
 kernels::Address address_of(const std::byte* pointer) {
     return reinterpret_cast<kernels::Address>(pointer);
@@ -94,7 +87,7 @@ RefusalReason DeviceExecutor::prepare() {
     if (plan_->path == GpuPath::host_engine) {
         return none;
     }
-    if (arena_.gpus().has_failed() || dev_comm_->stop_word() != 0) {
+    if (arena_.gpus().has_failed() || dev_comm_->is_aborted()) {
         return stopped;
     }
     if (tracker_.form() != CallForm::blocking && !only_prepares_ && !call_->runs_in_background) {
@@ -106,16 +99,14 @@ RefusalReason DeviceExecutor::prepare() {
 RefusalReason DeviceExecutor::prepare_direct() {
     const Operands& operands = call_->operands;
     const Shape& shape = call_->shape;
-    const auto& reduced = operands.reducer.reduction();
-    if (operands.reducer.reduces() && !(reduced && kernels::device_kernel_name(*reduced))) {
+    if (!has_direct_kernel(operands.reducer)) {
         return reduction;
     }
-    // With equal blocks, the thread that overwrites a unit of the first has already sent it.
     const BufferView& copied_to = call_->bounce.after.output;
-    copies_out_ = shape.collective == Collective::reduce_scatter_block && call_->copies_out() &&
-                  copied_to.front().data == operands.input.front().data;
-    const auto direct = direct_arguments(shape, comm_.rank, plan_->choice, reduced, operands.input,
-                                         copies_out_ ? copied_to : operands.output, claim_.gpu);
+    copies_out_ = call_->copies_out() && replaces_first_block(shape, operands.input, copied_to);
+    const auto direct =
+        direct_arguments(shape, comm_.rank, plan_->choice, operands.reducer.reduction(),
+                         operands.input, copies_out_ ? copied_to : operands.output, claim_.gpu);
     direct_ = direct.value_or(in_kernel::DirectArguments{});
     return direct ? none : buffers;
 }
@@ -163,7 +154,7 @@ void DeviceExecutor::cast_vote() {
     };
     phase_ = Phase::voting;
     waiting_since_.reset();
-    is_launched_.store(false, std::memory_order_relaxed);
+    kernel_state_.store(KernelState::queued, std::memory_order_relaxed);
     if (launches) {
         engine_.launches.add(*this, cast);
     } else {
@@ -261,33 +252,24 @@ bool DeviceExecutor::advance_setup() {
 }
 
 bool DeviceExecutor::advance_kernel() {
-    if (!is_launched_.load(std::memory_order_acquire)) {
-        engine_.launches.launch_ready();
-        return is_launched_.load(std::memory_order_acquire);
+    if (kernel_state_.load(std::memory_order_acquire) != KernelState::ended) {
+        engine_.launches.advance();
     }
-    if (launch_failure_) {
-        std::rethrow_exception(std::exchange(launch_failure_, nullptr));
-    }
-    if (!done_.reached()) {
-        if (is_probing() && time_waited() > DevCommSetup::longest_probe) {
+    if (const KernelState state = kernel_state_.load(std::memory_order_acquire);
+        state != KernelState::ended) {
+        if (state == KernelState::launched && is_probing() &&
+            time_waited() > DevCommSetup::longest_probe) {
             dev_comm_->stop_probes();
         }
         return false;
+    }
+    if (kernel_failure_) {
+        std::rethrow_exception(std::exchange(kernel_failure_, nullptr));
     }
     if (is_probing()) {
         setup_->conclude_probe();
         phase_ = Phase::setting_up;
         return true;
-    }
-    const kernels::Size stop = dev_comm_->stop_word();
-    if (stop == in_kernel::stopped_by_host) {
-        throw std::runtime_error("its kernel was aborted, because another call has failed");
-    }
-    if (stop != 0) {
-        throw std::runtime_error(
-            fmt::format("block {} of rank {}'s kernel waited for a peer until "
-                        "coll_gpu_tuned_device_flags_spin_limit ran out",
-                        stop - in_kernel::spin_exhausted, comm_.rank));
     }
     count(gpu_tuned_in_kernel_calls);
     if (uses_cheap_fence()) {
@@ -328,22 +310,80 @@ bool DeviceExecutor::uses_cheap_fence() const {
     return is_interpreted() && peers_.cheap_fence && suits_cheap_fence(plan_->choice);
 }
 
-void DeviceExecutor::launch() noexcept {
+void DeviceExecutor::attempt(FunctionRef<void()> work) noexcept {
     try {
+        work();
+    } catch (...) {
+        kernel_failure_ = std::current_exception();
+        dev_comm_->abort();  // or the next kernel would take this one's place on the peers
+    }
+}
+
+void DeviceExecutor::launch() noexcept {
+    spins_left_ = 0;
+    attempt([&] {
         if (is_probing()) {
             dev_comm_->launch_probe(setup_->peers().arguments, dev_comm_->own_stream());
         } else if (is_interpreted()) {
             launch_interpreter();
         } else {
             direct_.comm = peers_.arguments;
-            dev_comm_->launch(direct_, dev_comm_->own_stream());
+            spins_left_ = direct_.comm.spin_limit;
+            launch_direct();
         }
         done_ = claim_.gpu->event();
-    } catch (...) {
-        launch_failure_ = std::current_exception();
-        dev_comm_->abort();  // or the next kernel would take this one's place on the peers
+    });
+    kernel_state_.store(KernelState::launched, std::memory_order_release);
+}
+
+bool DeviceExecutor::poll() noexcept {
+    bool has_ended = false;
+    if (!kernel_failure_) {
+        attempt([&] {
+            if (done_.reached()) {
+                const kernels::Size stop_word = is_probing() ? 0 : dev_comm_->stop_word();
+                has_ended = stop_word == 0;
+                if (!has_ended) {
+                    resume_or_fail(stop_word);
+                }
+            }
+        });
     }
-    is_launched_.store(true, std::memory_order_release);
+    if (!has_ended && !kernel_failure_) {
+        return false;
+    }
+    kernel_state_.store(KernelState::ended, std::memory_order_release);
+    return true;
+}
+
+// The first share of the spin limit is long, so that a busy GPU seldom costs a second launch. But a
+// program whose kernels have once been in each other's way is likely to have that in every step.
+void DeviceExecutor::launch_direct() {
+    const unsigned share = peers_.arguments.spin_limit / (dev_comm_->has_resumed() ? 65536 : 256);
+    direct_.comm.spin_limit = std::min(std::max(share, 1U), spins_left_);
+    spins_left_ -= direct_.comm.spin_limit;
+    dev_comm_->launch(direct_, dev_comm_->own_stream());
+}
+
+void DeviceExecutor::resume_or_fail(kernels::Size stop_word) {
+    if (dev_comm_->is_aborted()) {
+        throw std::runtime_error("its kernel was aborted, because another call has failed");
+    }
+    if (spins_left_ == 0) {
+        throw std::runtime_error(
+            fmt::format("block {} of rank {}'s kernel waited for a peer until "
+                        "coll_gpu_tuned_device_flags_spin_limit ran out",
+                        stop_word - in_kernel::spin_exhausted, comm_.rank));
+    }
+    if (comm_.settings().verbose > 0) {
+        warn_once(fmt::format(
+            "in-kernel: rank {} has waited long for a peer's kernel, and makes way for other work",
+            comm_.rank));
+    }
+    dev_comm_->prepare_to_resume();
+    direct_.resumes = true;
+    launch_direct();
+    done_ = claim_.gpu->event();
 }
 
 void DeviceExecutor::launch_interpreter() {

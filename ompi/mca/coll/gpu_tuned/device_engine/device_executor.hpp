@@ -20,6 +20,9 @@ namespace gpu_tuned {
 // A late rank is waited for in the vote, on the host. Once that is won, every rank launches without
 // the application's help: it is inside a blocking call, or has a progress thread. So a kernel never
 // waits for the application, which is free to synchronise with the GPU.
+//
+// A peer's kernel may still be queued behind one of RCCL's, say, whose partner is queued behind
+// this rank's. So a direct kernel that has waited for long makes way, and is resumed.
 class DeviceExecutor final : LaunchQueue::Entry {
 public:
     enum class Verdict : std::uint8_t {
@@ -51,6 +54,7 @@ public:
 private:
     using Variant = kernels::in_kernel::Variant;
     enum class Phase : std::uint8_t { idle, voting, setting_up, running };
+    enum class KernelState : std::uint8_t { queued, launched, ended };
 
     [[nodiscard]] RefusalReason prepare();
     [[nodiscard]] RefusalReason prepare_direct();
@@ -70,7 +74,11 @@ private:
     void log_launch() const;
 
     void launch() noexcept override;
+    bool poll() noexcept override;
+    void attempt(FunctionRef<void()> work) noexcept;
+    void launch_direct();
     void launch_interpreter();
+    void resume_or_fail(kernels::Size stop_word);
 
     DeviceEngine& engine_;
     CallTracker& tracker_;
@@ -101,10 +109,11 @@ private:
     unsigned fifo_set_ = 0;
     device::PooledBuffer scratch_;
 
-    // The thread that launches sets these, and the flag last.
+    // From the launch to its end, these and `direct_` belong to the launch queue's lock.
     device::Event done_;
-    std::exception_ptr launch_failure_;
-    std::atomic<bool> is_launched_ = false;
+    unsigned spins_left_ = 0;
+    std::exception_ptr kernel_failure_;
+    std::atomic<KernelState> kernel_state_ = KernelState::queued;
 };
 
 }  // namespace gpu_tuned

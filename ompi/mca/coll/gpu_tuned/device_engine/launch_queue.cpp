@@ -14,17 +14,22 @@ void LaunchQueue::add(Entry& entry, FunctionRef<Vote()> cast) {
 void LaunchQueue::remove(Entry& entry) noexcept {
     const std::scoped_lock lock(mutex_);
     std::erase(entries_, &entry);
+    running_ = running_ == &entry ? nullptr : running_;
 }
 
-void LaunchQueue::launch_ready() {
+bool LaunchQueue::advance() {
     const std::scoped_lock lock(mutex_);
-    while (Entry* entry = first_in_turn()) {
-        std::erase(entries_, entry);
-        entry->launch();
+    if (running_ == nullptr || running_->poll()) {
+        running_ = first_in_turn();
+        if (running_ != nullptr) {
+            std::erase(entries_, running_);
+            running_->launch();
+        }
     }
+    return running_ != nullptr;
 }
 
-void LaunchQueue::close_votes() {
+void LaunchQueue::finish() {
     {
         const std::scoped_lock lock(mutex_);
         for (Entry* entry : entries_) {
@@ -34,7 +39,9 @@ void LaunchQueue::close_votes() {
             }
         }
     }
-    launch_ready();
+    while (advance()) {
+        std::this_thread::yield();
+    }
 }
 
 // A vote that is still open after a ticket has been seen will get a higher one. So the search ends

@@ -1,6 +1,8 @@
 // A process launches its in-kernel collectives on one stream, in the order of their tickets. So all
 // ranks have the kernels that they share in the same order, however their threads and requests
 // interleave, and the kernel with the lowest ticket on the node can always run to its end.
+//
+// A kernel may have to be resumed before the next begins, so only one is launched at a time.
 #pragma once
 
 #include <mutex>
@@ -18,6 +20,8 @@ public:
     public:
         // By any thread, under the queue's lock, once the vote is won and needs no set-up.
         virtual void launch() noexcept = 0;
+        // Likewise, from then on until it is true. The queue then lets go of the entry.
+        [[nodiscard]] virtual bool poll() noexcept = 0;
 
         Vote vote;
 
@@ -28,16 +32,18 @@ public:
     void add(Entry& entry, FunctionRef<Vote()> cast);
     // Afterwards it has been launched, or never will be.
     void remove(Entry& entry) noexcept;
-    // Launches those that no other can still overtake, and takes them off the queue.
-    void launch_ready();
-    // Withdraws from the open votes, and launches for those that it has won.
-    void close_votes();
+    // Once the latest kernel has ended, launches the next if no other can still overtake it. True
+    // if one is under way.
+    bool advance();
+    // Withdraws from the open votes, and runs the kernels of those that it has won.
+    void finish();
 
 private:
     [[nodiscard]] Entry* first_in_turn() const;
 
     std::mutex mutex_;
-    std::vector<Entry*> entries_;
+    std::vector<Entry*> entries_;  // that have yet to be launched
+    Entry* running_ = nullptr;
 };
 
 }  // namespace gpu_tuned

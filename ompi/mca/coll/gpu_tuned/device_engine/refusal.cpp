@@ -47,6 +47,11 @@ std::string_view describe(RefusalReason reason) {
     return {};
 }
 
+std::string describe(const Refusal& refusal) {
+    return fmt::format("rank {} {}{}", refusal.rank, describe(refusal.reason),
+                       refusal.detail.empty() ? "" : " (" + refusal.detail + ")");
+}
+
 std::string describe(const Call& call) {
     return fmt::format("{} of {} bytes on {} ranks", name_of(call.shape.collective), call.bytes,
                        call.shape.ranks);
@@ -60,11 +65,10 @@ void report(const Refusal& refusal, const CommInfo& comm, const Call& call, bool
     const bool is_news = is_asked_for ? reason != buffers : reason == no_memory || reason == probe;
     if (is_news && !is_topic_known(cause)) {
         warn_once_if(reports, cause,
-                     fmt::format("{} where rank {} {}{}",
+                     fmt::format("{} where {}",
                                  is_asked_for ? "coll_gpu_tuned_device_flags has no effect"
                                               : "short calls take more than one kernel",
-                                 refusal.rank, cause,
-                                 refusal.detail.empty() ? "" : " (" + refusal.detail + ")"));
+                                 describe(refusal)));
     }
     if (reports && comm.settings().verbose > 0) {
         warn_once(

@@ -39,6 +39,9 @@ struct Refusal {
 // Follows "rank N".
 [[nodiscard]] std::string_view describe(RefusalReason reason);
 
+// "rank 1 cannot map a peer's GPU memory", with the detail.
+[[nodiscard]] std::string describe(const Refusal& refusal);
+
 // "allreduce of 8 bytes on 4 ranks"
 [[nodiscard]] std::string describe(const Call& call);
 

@@ -30,8 +30,7 @@ void log_unused_parameters() {
 // must find either a lost vote or a kernel that has run.
 void finish_kernels() {
     if (device::has_seen_gpu_memory() && !device::runtime_may_have_ended()) {
-        library.resources.device_engine.launches.close_votes();
-        device::drain_all();
+        library.resources.device_engine.launches.finish();
         library.requests.progress();
     }
 }

@@ -4,15 +4,13 @@
 #include <memory>
 #include <vector>
 
+#include "bridge/reference.hpp"
 #include "call/default_stream.hpp"
 #include "call/typed_buffer.hpp"
 #include "common/host_buffer.hpp"
 #include "host_engine/piece_transfer.hpp"
 
 namespace gpu_tuned {
-
-// A reference to a datatype or an op.
-using Reference = std::unique_ptr<void, void (*)(void*)>;
 
 // The part of a buffer argument that is significant on this rank.
 struct Argument {

@@ -98,7 +98,7 @@ std::vector<Reference> references_for(const gpu_tuned_services& services,
     std::vector<Reference> references;
     const auto hold = [&](void* object) {
         if (object != nullptr) {
-            services.retain(references.emplace_back(object, services.release).get());
+            references.push_back(retain(services, object));
         }
     };
     hold(op);

@@ -157,7 +157,26 @@ private:
     RankSet others_;
 };
 
+void deal_tiles(DirectArguments& args, std::size_t tiles, unsigned blocks) {
+    args.blocks = static_cast<unsigned char>(blocks);
+    args.rounds = static_cast<unsigned>(tiles / blocks);
+    args.longer_blocks = static_cast<unsigned char>(tiles % blocks);
+}
+
 }  // namespace
+
+bool has_direct_kernel(const Reducer& reducer) {
+    const auto& reduction = reducer.reduction();
+    return !reducer.reduces() || (reduction && kernels::device_kernel_name(*reduction) != nullptr);
+}
+
+bool lies_on(const device::Gpu* gpu, const BufferView& buffer, std::size_t bytes) {
+    return holds(buffer, bytes, {}, gpu);
+}
+
+bool replaces_first_block(const Shape& shape, const BufferView& input, const BufferView& output) {
+    return shape.collective == reduce_scatter_block && output.front().data == input.front().data;
+}
 
 std::optional<DirectArguments> direct_arguments(const Shape& shape, int rank, const Choice& choice,
                                                 const std::optional<kernels::Reduction>& reduction,
@@ -190,10 +209,16 @@ std::optional<DirectArguments> direct_arguments(const Shape& shape, int rank, co
     }
     const kernels::Grid grid{static_cast<unsigned>(std::min<std::size_t>(tiles, max_blocks)),
                              threads_per_block};
-    args.blocks = static_cast<unsigned char>(grid.within(choice.params.kernel_channels).blocks);
-    args.rounds = static_cast<unsigned>(tiles / args.blocks);
-    args.longer_blocks = static_cast<unsigned char>(tiles % args.blocks);
+    deal_tiles(args, tiles, grid.within(choice.params.kernel_channels).blocks);
     return args;
+}
+
+void limit_blocks(DirectArguments& arguments, unsigned most_blocks) {
+    if (arguments.blocks > most_blocks) {
+        deal_tiles(arguments,
+                   std::size_t{arguments.rounds} * arguments.blocks + arguments.longer_blocks,
+                   most_blocks);
+    }
 }
 
 }  // namespace gpu_tuned

@@ -43,10 +43,14 @@ void HostFunctions::launch_in_order(std::function<void()> work) {
     order_.latest.swap(event);
 }
 
-void HostFunctions::wait_for_stream(std::string_view reason) const {
+void HostFunctions::refuse_capture(std::string_view reason) const {
     if (stream_.is_capturing()) {
         throw std::invalid_argument(fmt::format("it cannot be captured in a graph: {}", reason));
     }
+}
+
+void HostFunctions::wait_for_stream(std::string_view reason) const {
+    refuse_capture(reason);
     warn_once_if(comm_.rank == 0, reason,
                  fmt::format("enqueued calls wait for their stream and their peers: {}", reason));
     stream_.wait([&] { comm_.services().progress(); });

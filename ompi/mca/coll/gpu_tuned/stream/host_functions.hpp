@@ -36,6 +36,7 @@ public:
     void launch_in_order(std::function<void()> work);
     // In the place of a launch that cannot be made, for that `reason`. Throws during a capture.
     void wait_for_stream(std::string_view reason) const;
+    void refuse_capture(std::string_view reason) const;
 
 private:
     struct Function {

@@ -1,8 +1,10 @@
 #include "stream/stream_comm.hpp"
 
+#include <future>
 #include <stdexcept>
 #include <utility>
 
+#include "bridge/reference.hpp"
 #include "common/helper_thread.hpp"
 #include "common/log.hpp"
 #include "context/in_order.hpp"
@@ -14,12 +16,7 @@ namespace {
 using enum Collective;
 
 bool lies_on(const device::Gpu& gpu, const BufferView& view) {
-    return view.size() == 0 || (view.is_contiguous() && view.front().gpu == &gpu);
-}
-
-std::shared_ptr<void> retained(const gpu_tuned_services& services, void* object) {
-    services.retain(object);
-    return {object, services.release};
+    return lies_on(&gpu, view, view.size());
 }
 
 }  // namespace
@@ -54,9 +51,7 @@ void StreamComm::choose_path(DeviceEngine& engine) {
         if (comm_.settings().verbose > 0 ||
             (reason != RefusalReason::shared_gpu && reason != RefusalReason::switched_off)) {
             warn_once_if(refusal->rank == comm_.rank, fmt::format("stream: {}", describe(reason)),
-                         fmt::format("calls on a stream go through host memory where rank {} {}{}",
-                                     refusal->rank, describe(reason),
-                                     refusal->detail.empty() ? "" : " (" + refusal->detail + ")"));
+                         "calls on a stream go through host memory where " + describe(*refusal));
         }
     }
 }
@@ -82,9 +77,7 @@ void StreamComm::enqueue(const gpu_tuned_call& given) {
 bool StreamComm::suits_kernel() const {
     const Reducer& reducer = call_->operands.reducer;
     const auto& reduction = reducer.reduction();
-    return kernels_ &&
-           (!reducer.reduces() ||
-            (reduction && kernels::device_kernel_name(*reduction) && !is_padded(reduction->type)));
+    return kernels_ && has_direct_kernel(reducer) && !(reduction && is_padded(reduction->type));
 }
 
 bool StreamComm::buffers_overlap() {
@@ -139,13 +132,15 @@ void StreamComm::enqueue_kernel() {
     };
     const bool stages_input = !lies_on(stream_.gpu(), operands.input);
     bool stages_output = !lies_on(stream_.gpu(), operands.output);
-    if (!stages_input && !stages_output && buffers_overlap()) {
-        // A thread may overwrite what it has read itself. With equal blocks, that holds for the
-        // first too.
+    if (!stages_input && !stages_output) {
+        // A thread may overwrite what it has read itself.
         const auto direct = arguments();
-        stages_output =
-            direct.input != direct.output && (call_->shape.collective != reduce_scatter_block ||
-                                              operands.input.front() != operands.output.front());
+        if (direct.input == direct.output ||
+            replaces_first_block(call_->shape, operands.input, operands.output) ||
+            !buffers_overlap()) {
+            return kernels_->launch(direct);
+        }
+        stages_output = true;
     }
     with_staging(stages_input, stages_output, false, [&] { kernels_->launch(arguments()); });
 }
@@ -154,8 +149,8 @@ void StreamComm::enqueue_on_host(const gpu_tuned_call& given) {
     const bool waits = needs_open_mpi_ && !comm_.process.is_thread_multiple();
     constexpr std::string_view reason =
         "the ranks do not all share memory, and the thread level is not MPI_THREAD_MULTIPLE";
-    if (waits && stream_.is_capturing()) {
-        host_functions_.wait_for_stream(reason);  // throws, before anything is in the graph
+    if (waits) {
+        host_functions_.refuse_capture(reason);  // before anything is in the graph
     }
     const Operands& operands = call_->operands;
     const bool stages_input = operands.input.has_gpu_memory() || buffers_overlap();
@@ -164,27 +159,17 @@ void StreamComm::enqueue_on_host(const gpu_tuned_call& given) {
             host_functions_.wait_for_stream(reason);
             return context_.run(*call_);
         }
-        if (!comm_.process.has_threads) {
-            comm_.process.has_threads = true;
-        }
+        comm_.process.use_threads();
         std::vector<std::shared_ptr<void>> handles;
         if (operands.reducer.has_function()) {
-            handles = {retained(comm_.services(), given.op),
-                       retained(comm_.services(), given.receive.datatype)};
+            handles = {retain(comm_.services(), given.op),
+                       retain(comm_.services(), given.receive.datatype)};
         }
         // On a thread of its own, since Open MPI and the application's op may call the runtime.
         host_functions_.launch_in_order([this, call = call_, handles] {
-            std::exception_ptr failure;
-            start_helper_thread([&] {
-                try {
-                    run_off_thread(*call);
-                } catch (...) {
-                    failure = std::current_exception();
-                }
-            }).join();
-            if (failure) {
-                std::rethrow_exception(failure);
-            }
+            std::packaged_task<void()> task([&] { run_off_thread(*call); });
+            start_helper_thread(std::ref(task)).join();
+            task.get_future().get();
         });
     });
 }

@@ -1,10 +1,27 @@
 #include "stream/stream_kernels.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "bridge/clocks.hpp"
 
 namespace gpu_tuned {
+namespace {
+
+// The kernels of all DevComms must fit on a GPU together, or two GPUs could be full of kernels that
+// wait for those that the other has no room for. Each has one block, and half of what the streams
+// before it have left. MPI's own calls need no more than one, since they can be resumed.
+unsigned share_of(unsigned resident_blocks, unsigned dev_comm) {
+    unsigned left = resident_blocks - std::min(resident_blocks, device::Gpu::dev_comms);
+    unsigned extra = 0;
+    for (unsigned index = 1; index <= dev_comm; ++index) {
+        extra = std::min((left + 1) / 2, kernels::in_kernel::max_blocks - 1);
+        left -= extra;
+    }
+    return 1 + extra;
+}
+
+}  // namespace
 
 using enum RefusalReason;
 
@@ -32,6 +49,7 @@ StreamKernels::StreamKernels(const CommInfo& comm, DeviceEngine& engine, Context
     }
     dev_comm_ = &stream.gpu().dev_comm(index);
     set_up(arena, claim.number);
+    most_blocks_ = share_of(peers_.resident_blocks, index);
     if (!refusal_ && comm.settings().timeout > 0) {
         watchdog_.emplace(comm, *dev_comm_);
     }
@@ -78,6 +96,7 @@ void StreamKernels::set_up(NodeArena& arena, unsigned number) {
     }
     peers_ = setup.peers();
     peers_.arguments.spin_limit = kernels::in_kernel::host_keeps_time;
+    peers_.arguments.names_absent = true;
 }
 
 // On a stream of its own, since earlier work may hold up the application's and the component's.
@@ -96,6 +115,7 @@ void StreamKernels::probe(const DevCommSetup& setup) {
 
 void StreamKernels::launch(kernels::in_kernel::DirectArguments arguments) {
     arguments.comm = peers_.arguments;
+    limit_blocks(arguments, most_blocks_);
     dev_comm_->launch(arguments, stream_.handle());
     std::atomic_ref(gpu_tuned_in_kernel_calls).fetch_add(1, std::memory_order_relaxed);
 }

@@ -48,6 +48,7 @@ private:
     std::unique_ptr<DeviceEngine, Release> taken_{nullptr, Release{0}};
     device::DevComm* dev_comm_ = nullptr;
     Peers peers_;
+    unsigned most_blocks_ = 1;
     std::optional<KernelWatchdog> watchdog_;
 };
 

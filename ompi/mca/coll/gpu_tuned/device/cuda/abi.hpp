@@ -126,6 +126,7 @@ struct Memcpy2D {
     X(cuModuleGetFunction, Status(void**, void*, const char*))                                     \
     X(cuModuleLoadData, Status(void**, const void*))                                               \
     X(cuModuleUnload, Status(void*))                                                               \
+    X(cuOccupancyMaxPotentialBlockSize, Status(int*, int*, void*, std::size_t (*)(int), std::size_t, int)) \
     X(cuPointerGetAttributes, Status(unsigned, int*, void**, Pointer))                             \
     X(cuPointerSetAttribute, Status(const void*, int, Pointer))                                    \
     X(cuStreamCreateWithPriority, Status(void**, unsigned, int))                                   \

@@ -293,6 +293,14 @@ public:
         return {kernel, std::move(failure)};
     }
 
+    unsigned resident_threads(Kernel kernel, unsigned block_threads) override {
+        int blocks = 0;
+        int threads = 0;
+        cuda_.require(kernel.gpu, cuda_.cuOccupancyMaxPotentialBlockSize, &blocks, &threads,
+                      kernel.raw, nullptr, std::size_t{0}, static_cast<int>(block_threads));
+        return static_cast<unsigned>(blocks * threads);
+    }
+
     void launch(StreamHandle stream, Kernel kernel, unsigned blocks, unsigned threads,
                 void* arguments) override {
         cuda_.require(stream.gpu, cuda_.cuLaunchKernel, kernel.raw, blocks, 1U, 1U, threads, 1U, 1U,

@@ -98,6 +98,7 @@ inline constexpr int version_per_major = 10'000'000;
     X(hipModuleLaunchKernel, Status(void*, unsigned, unsigned, unsigned, unsigned, unsigned,       \
                                     unsigned, unsigned, void*, void**, void**))                    \
     X(hipModuleLoadData, Status(void**, const void*))                                              \
+    X(hipModuleOccupancyMaxPotentialBlockSize, Status(int*, int*, void*, std::size_t, int)) \
     X(hipModuleUnload, Status(void*))                                                              \
     X(hipPeekAtLastError, Status())                                                                \
     X(hipPointerGetAttribute, Status(void*, int, const void*))                                     \

@@ -246,6 +246,14 @@ public:
         return {kernel, std::move(failure)};
     }
 
+    unsigned resident_threads(Kernel kernel, unsigned block_threads) override {
+        int blocks = 0;
+        int threads = 0;
+        hip_.require(kernel.gpu, hip_.hipModuleOccupancyMaxPotentialBlockSize, &blocks, &threads,
+                     kernel.raw, std::size_t{0}, static_cast<int>(block_threads));
+        return static_cast<unsigned>(blocks * threads);
+    }
+
     void launch(StreamHandle stream, Kernel kernel, unsigned blocks, unsigned threads,
                 void* arguments) override {
         hip_.require(stream.gpu, hip_.hipModuleLaunchKernel, kernel.raw, blocks, 1U, 1U, threads,

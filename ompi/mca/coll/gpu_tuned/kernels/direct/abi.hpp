@@ -33,6 +33,7 @@ struct DirectArguments {
     unsigned short reduction;     // its index_of(), if there are several contributors
     unsigned short gaps;          // as store_unit() takes them
     Parts parts;
+    bool resumes;                // the kernel before it, which had the same arguments and gave up
     Size offsets[max_gpus + 1];  // of the parts, which are whole elements
 };
 

@@ -2,6 +2,9 @@
 //
 // A thread reads a unit of the input before it writes that unit of the output, and no other thread
 // touches either, so a call may be in place.
+//
+// Words stay in an inbox until its owner has finished their epoch. So a kernel that has given a
+// wait up can be resumed, and its peers notice only the delay.
 #pragma once
 
 #include "kernels/direct/abi.hpp"
@@ -10,43 +13,50 @@
 
 namespace gpu_tuned::kernels::in_kernel {
 
+// The same value, which AMD's compiler keeps in a vector register. Scalar ones are scarce.
+template <class Integer>
+GPU_TUNED_INLINE Integer in_vector_register(Integer value) {
+#ifdef __AMDGCN__
+    asm volatile("" : "+v"(value));
+#endif
+    return value;
+}
+
 // The same value, of which AMD's compiler knows nothing. It would otherwise work out all that
 // follows from the arguments before the first epoch, and have no registers left to keep that in.
 GPU_TUNED_INLINE unsigned opaque(unsigned same_in_the_block) {
 #ifdef __AMDGCN__
-    asm volatile("" : "+v"(same_in_the_block));
-    same_in_the_block = __builtin_amdgcn_readfirstlane(same_in_the_block);
-#endif
+    return __builtin_amdgcn_readfirstlane(in_vector_register(same_in_the_block));
+#else
     return same_in_the_block;
+#endif
 }
 
 class DirectEpoch {
 public:
-    GPU_TUNED_INLINE DirectEpoch(const DirectArguments& args, unsigned round)
-        : args_(args), comm_(args.comm), round_(round) {
+    GPU_TUNED_INLINE DirectEpoch(const DirectArguments& args, const CommArguments& comm,
+                                 unsigned round)
+        : args_(args), comm_(comm), round_(round) {
         comm_.rank = static_cast<unsigned char>(opaque(comm_.rank));
         comm_.ranks = static_cast<unsigned char>(opaque(comm_.ranks));
     }
 
-    // This thread's share. False if it gave a wait up.
-    [[nodiscard]] GPU_TUNED_INLINE bool run() const {
-        for (unsigned peer = 0; peer < comm_.ranks; ++peer) {
-            if (peer != comm_.rank) {
-                const Epoch epoch = epoch_with(peer);
-                epoch.retire_old_flags();
-                if (thread_in_block() == 0) {
-                    epoch.show_presence();
-                }
+    static constexpr unsigned not_begun = ~0U;
+
+    // This thread's share. False if it gave a wait up. It keeps the `next` unit to reduce, since
+    // the results of earlier ones may have replaced their input. All else that follows a wait can
+    // be repeated.
+    [[nodiscard]] GPU_TUNED_INLINE bool run(unsigned& next) const {
+        if (opaque(next == not_begun ? 1 : 0) != 0) {
+            begin();
+            next = thread_in_block();
+        }
+        for (unsigned index = thread_in_block(); index < inbox::tile_units; index += block_size()) {
+            if (index == next && reduce(index)) {
+                next += block_size();
             }
         }
-        for (unsigned index = thread_in_block(); index < inbox::tile_units; index += block_size()) {
-            scatter(index);
-        }
-        flush();
-        bool goes_on = true;
-        for (unsigned index = thread_in_block(); index < inbox::tile_units; index += block_size()) {
-            goes_on = goes_on && reduce(index);
-        }
+        bool goes_on = next >= inbox::tile_units;
         flush();
         for (unsigned index = thread_in_block(); index < inbox::tile_units; index += block_size()) {
             goes_on = goes_on && gather(index);
@@ -106,12 +116,29 @@ private:
         }
     }
 
-    // Where the host keeps the time, the grid's first thread tells it who is late.
+    // All that needs no wait.
+    GPU_TUNED_INLINE void begin() const {
+        for (unsigned peer = 0; peer < comm_.ranks; ++peer) {
+            if (peer != comm_.rank) {
+                const Epoch epoch = epoch_with(peer);
+                epoch.retire_old_flags();
+                if (thread_in_block() == 0) {
+                    epoch.show_presence();
+                }
+            }
+        }
+        for (unsigned index = thread_in_block(); index < inbox::tile_units; index += block_size()) {
+            scatter(index);
+        }
+        flush();
+    }
+
+    // The grid's first thread may tell the host who is late.
     [[nodiscard]] GPU_TUNED_INLINE bool gives_up(Spin& spin) const {
         if (!spin.is_time_to_look(comm_)) {
             return false;
         }
-        if ((thread_in_block() | opaque(block_index()) | (comm_.spin_limit ^ host_keeps_time)) ==
+        if ((thread_in_block() | opaque(block_index()) | (opaque(comm_.names_absent ? 0 : 1))) ==
             0) {
             Size absent = 0;
 #pragma GCC unroll 1
@@ -276,16 +303,46 @@ private:
     unsigned round_;
 };
 
+GPU_TUNED_INLINE void count_epochs_with_all(const CommArguments& comm, unsigned epochs) {
+    for (unsigned peer = in_vector_register(thread_in_block()); peer < comm.ranks;
+         peer += block_size()) {
+        count_epochs(comm, peer, epochs);
+    }
+}
+
+GPU_TUNED_INLINE Address checkpoint_in(Address state) {
+    return state + __builtin_offsetof(State, checkpoints) +
+           in_vector_register(block_index()) * sizeof(Checkpoint);
+}
+
+GPU_TUNED_INLINE Address own_next_in(Address state) {
+    return checkpoint_in(state) + __builtin_offsetof(Checkpoint, next) +
+           in_vector_register(thread_in_block()) * sizeof(unsigned);
+}
+
 // Epochs count even if they were given up, so that a failed probe leaves the GPUs in step.
 GPU_TUNED_INLINE void run_direct(const DirectArguments& args) {
+    CommArguments comm = args.comm;
+    comm.inboxes = in_vector_register(comm.inboxes);
     const unsigned rounds = args.rounds + (block_index() < args.longer_blocks ? 1 : 0);
-    for (unsigned round = 0; round < rounds; ++round) {
-        if (block_any(!DirectEpoch(args, round).run())) {
-            break;
-        }
+    unsigned round = 0;
+    unsigned next = DirectEpoch::not_begun;
+    if (args.resumes) {
+        round = opaque(load<unsigned>(checkpoint_in(comm.state)));
+        next = load<unsigned>(own_next_in(comm.state));
+        count_epochs_with_all(comm, -rounds);
+        block_barrier();
     }
-    for (unsigned peer = thread_in_block(); peer < args.comm.ranks; peer += block_size()) {
-        count_epochs(args.comm, peer, rounds);
+    while (round < rounds && !block_any(!DirectEpoch(args, comm, round).run(next))) {
+        ++round;
+        next = in_vector_register(DirectEpoch::not_begun);
+    }
+    count_epochs_with_all(comm, rounds);
+    if (round < rounds) {
+        store(own_next_in(comm.state), next);
+    }
+    if (in_vector_register(thread_in_block()) == 0) {
+        store(checkpoint_in(comm.state), round);
     }
 }
 

@@ -69,12 +69,19 @@ struct PeerMemory {
     Address fifos[fifo_sets];
 };
 
+// Where a block of the latest direct kernel has stopped.
+struct Checkpoint {
+    unsigned rounds;                   // that it has finished
+    unsigned next[threads_per_block];  // the unit that each thread was to reduce, if it gave up
+};
+
 // In device memory that only this GPU uses, and zeroed at first. The host writes `peers`.
 struct State {
     PeerMemory peers[max_gpus];
     unsigned epochs[max_blocks][max_gpus];         // that have passed
     unsigned flags[first_fifo_of_set(fifo_sets)];  // that each FIFO has used
     Port ports[max_blocks][2 * max_ports];
+    Checkpoint checkpoints[max_blocks];
 };
 
 // In pinned memory.
@@ -102,6 +109,7 @@ struct CommArguments {
     unsigned char ranks;
     // Words in cached pages have been seen to linger on gfx950, so a fence follows them there.
     bool flushes;
+    bool names_absent = false;  // in HostWords::absent
 };
 
 }  // namespace gpu_tuned::kernels::in_kernel
