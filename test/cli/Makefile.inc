@@ -36,8 +36,8 @@ EXTRA_DIST += %D%/check_machine.tap
 
 check_LTLIBRARIES += %D%/mock_nccl.la
 %C%_mock_nccl_la_SOURCES = %D%/mock_nccl.c
-%C%_mock_nccl_la_CPPFLAGS = $(OMPI_CPPFLAGS)
-%C%_mock_nccl_la_LIBADD = $(OMPI_LIBS)
+%C%_mock_nccl_la_CPPFLAGS = -I$(srcdir)/include $(OMPI_CPPFLAGS)
+%C%_mock_nccl_la_LIBADD = lib/libmpi_gpu_tuned.la $(OMPI_LIBS)
 %C%_mock_nccl_la_LDFLAGS = $(%C%_sabotage_la_LDFLAGS)
 
 TESTS += %D%/examples.tap

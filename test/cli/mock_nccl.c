@@ -1,7 +1,8 @@
 /* Stands in for NCCL or RCCL, with their interface and on top of MPI. It checks how bench calls
- * them, and says nothing about their speed. MOCK_NCCL=refuse fails ncclCommInitRank, and =idle
- * skips allreduces. */
+ * them, and says nothing about their speed. MOCK_NCCL=refuse fails ncclCommInitRank, =idle
+ * skips allreduces, and =enqueue puts them on their stream. */
 #include <mpi.h>
+#include <mpi_gpu_tuned_stream.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -57,9 +58,28 @@ int ncclCommInitRank(MPI_Comm* comm, int ranks, ncclUniqueId id, int rank) {
 
 int ncclCommDestroy(MPI_Comm comm) { return MPI_Comm_free(&comm); }
 
+static MPI_Comm on_stream(MPI_Comm comm, void* gpu_stream) {
+    static MPI_Comm made = MPI_COMM_NULL;
+    if (made == MPI_COMM_NULL) {
+        MPI_Info info;
+        MPIX_Stream stream;
+        MPI_Info_create(&info);
+        MPI_Info_set(info, "type", "hipStream_t");
+        MPIX_Info_set_hex(info, "value", (const void*)&gpu_stream, sizeof gpu_stream);
+        MPIX_Stream_create(info, &stream);
+        MPIX_Stream_comm_create(comm, stream, &made);
+        MPIX_Stream_free(&stream);
+        MPI_Info_free(&info);
+    }
+    return made;
+}
+
 int ncclAllReduce(const void* in, void* out, size_t count, int type, int op, MPI_Comm comm,
                   void* stream) {
-    (void)stream;
+    if (wanted("enqueue")) {
+        return MPIX_Allreduce_enqueue(in, out, (int)count, type_of(type), op_of(op),
+                                      on_stream(comm, stream));
+    }
     return wanted("idle") ? 0 : MPI_Allreduce(in, out, (int)count, type_of(type), op_of(op), comm);
 }
 

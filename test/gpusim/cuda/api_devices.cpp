@@ -77,11 +77,14 @@ HIPSIM_API Error cuDeviceGetAttribute(int* value, int attribute, int device) {
     return answer([&](Runtime& runtime, Driver& /*driver*/) {
         constexpr int major = 75;
         constexpr int minor = 76;
-        if (attribute != major && attribute != minor) {
+        constexpr int multiprocessors = 16;
+        if (attribute != multiprocessors && attribute != major && attribute != minor) {
             fault("cuDeviceGetAttribute: attribute %d is not simulated", attribute);
         }
         const int capability = compute_capability(runtime.gpu(device));
-        output(value) = attribute == major ? capability / 10 : capability % 10;
+        output(value) = attribute == multiprocessors ? runtime.settings.compute_units
+                        : attribute == major         ? capability / 10
+                                                     : capability % 10;
     });
 }
 

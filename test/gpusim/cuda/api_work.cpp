@@ -126,12 +126,16 @@ HIPSIM_API Error cuModuleGetFunction(Handle* result, Handle module, const char* 
     return in_context([&] { return hipModuleGetFunction(result, module, name); });
 }
 
-HIPSIM_API Error cuOccupancyMaxPotentialBlockSize(int* blocks, int* block_threads, Handle function,
-                                                  std::size_t (* /*shared_bytes_for*/)(int),
-                                                  std::size_t shared_bytes, int limit) {
+HIPSIM_API Error cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Handle function,
+                                                             int block_threads,
+                                                             std::size_t shared_bytes) {
     return in_context([&] {
-        return hipModuleOccupancyMaxPotentialBlockSize(blocks, block_threads, function,
-                                                       shared_bytes, limit);
+        const Error error = hipModuleOccupancyMaxPotentialBlockSize(
+            blocks, &block_threads, function, shared_bytes, block_threads);
+        if (error == Error::success) {
+            *blocks = threads_per_compute_unit / block_threads;
+        }
+        return error;
     });
 }
 

@@ -51,6 +51,7 @@ TEST(abi, constants_are_those_of_the_header) {
     ck_assert_uint_eq(ours::memory_unified, CU_MEMORYTYPE_UNIFIED);
     ck_assert_int_eq(ours::location_device, CU_MEM_LOCATION_TYPE_DEVICE);
     ck_assert_uint_eq(ours::access_read_write, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    ck_assert_int_eq(ours::device_multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     ck_assert_int_eq(ours::device_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
     ck_assert_int_eq(ours::device_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     ck_assert_int_eq(ours::peer_native_atomics, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED);

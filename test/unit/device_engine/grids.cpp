@@ -35,6 +35,7 @@ struct Block {
     bool any_so_far = false;
     bool any = false;
     std::vector<HeldStore> held{};
+    std::map<Address, std::vector<std::byte>> cached{};  // loads, until an acquire
 };
 
 }  // namespace
@@ -117,7 +118,13 @@ bool enrol(const char* name, Kernel kernel) noexcept {
 }
 
 void load_bytes(Address address, void* to, std::size_t bytes, std::size_t alignment) {
-    std::memcpy(to, pointer_to(address, alignment), bytes);
+    const auto* from = static_cast<const std::byte*>(pointer_to(address, alignment));
+    if (running->grids->is_shared(address)) {
+        std::vector<std::byte>& cached = running->block->cached[address];
+        cached.insert(cached.end(), from + std::min(cached.size(), bytes), from + bytes);
+        from = cached.data();
+    }
+    std::memcpy(to, from, bytes);
 }
 
 void store_bytes(Address address, const void* from, std::size_t bytes, std::size_t alignment) {
@@ -240,7 +247,24 @@ void store_relaxed(Address word, Size value) {
     }
 }
 
-void fence_system() { test::release_stores(true); }
+Size load_relaxed(Address word) {
+    return *static_cast<const Size*>(test::pointer_to(word, sizeof(Size)));
+}
+
+Size load_acquire(Address word) {
+    running->block->cached.clear();
+    return load_relaxed(word);
+}
+
+void store_release(Address word, Size value) {
+    test::release_stores(true);
+    store_relaxed(word, value);
+}
+
+void fence_system() {
+    test::release_stores(true);
+    running->block->cached.clear();
+}
 
 void drain_stores() {
     if (!running->grids->is_cached) {

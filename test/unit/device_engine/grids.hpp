@@ -2,7 +2,7 @@
 // draw picks the next one at each flag and barrier.
 //
 // What a thread writes to shared memory arrives late. Words do so in any order, but for those of
-// one address. Plain stores wait for a fence.
+// one address. Plain stores wait for a fence, and plain loads repeat themselves until an acquire.
 #pragma once
 
 #include <deque>

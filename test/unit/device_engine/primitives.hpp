@@ -25,6 +25,9 @@ unsigned block_index();
 unsigned thread_in_block();
 unsigned block_size();
 bool block_any(bool mine);
+Size load_relaxed(Address word);
+Size load_acquire(Address word);
+void store_release(Address word, Size value);
 void store_relaxed(Address word, Size value);
 void fence_system();
 void drain_stores();
@@ -43,12 +46,6 @@ void store(Address address, const T& value) {
 }
 
 inline void block_barrier() { block_any(false); }
-inline Size load_relaxed(Address word) { return load<Size>(word); }
-inline Size load_acquire(Address word) { return load<Size>(word); }
-inline void store_release(Address word, Size value) {
-    fence_system();
-    store_relaxed(word, value);
-}
 
 }  // namespace gpu_tuned::kernels
 

@@ -108,8 +108,8 @@ TEST(launch_queue, launches_nothing_behind_a_kernel_that_may_be_resumed) {
     ck_assert(queue.advance() && queue.advance() && log == "a");
     launches[0].has_ended = true;
     ck_assert(queue.advance() && queue.advance() && log == "ab");
-    queue.remove(launches[1]);
-    ck_assert(queue.advance() && log == "abc");
+    queue.cancel(launches[1], [&] { log += "!"; });
+    ck_assert(queue.advance() && log == "ab!c");
 }
 
 TEST(launch_queue, waits_for_a_ticket_that_is_being_drawn) {

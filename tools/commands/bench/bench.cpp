@@ -311,8 +311,15 @@ private:
         for (Series& series : all_series) {
             add_implementations(series, results, workload);
         }
-        const SizeResults::Index nccl =
-            results.add("nccl's", nccl_ ? nccl_->implementation(workload) : nullptr);
+        const auto add_nccl = [&](bool in_graph) {
+            const bool is_needed = std::ranges::any_of(all_series, [&](const Series& series) {
+                return (series.form == Form::graph) == in_graph;
+            });
+            return results.add(
+                "nccl's", nccl_ && is_needed ? nccl_->implementation(workload, in_graph) : nullptr);
+        };
+        const SizeResults::Index nccl = add_nccl(false);
+        const SizeResults::Index nccl_in_graph = add_nccl(true);
         const Series& first = all_series.front();
         const bool is_traced = trace_ && call.collective == Collective::allreduce;
         const std::string path = !is_traced                              ? ""
@@ -334,7 +341,7 @@ private:
                      series.algorithm, series.form == Form::blocking ? path : "",
                      median(ours->samples), ours->slowest_rank,
                      results.baseline_of(*ours, series.stock),
-                     series.form == Form::graph ? std::nullopt : results.baseline_of(*ours, nccl),
+                     results.baseline_of(*ours, series.form == Form::graph ? nccl_in_graph : nccl),
                      first.form == Form::blocking ? results.baseline_of(*ours, first.ours)
                                                   : std::nullopt});
             }

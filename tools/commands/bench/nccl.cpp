@@ -52,17 +52,36 @@ using Steps = std::vector<std::function<void()>>;
 
 class Queued final : public measure::Implementation {
 public:
-    explicit Queued(Steps steps) : steps_(std::move(steps)) {}
+    // Whatever the library sets up in a first call is not captured.
+    Queued(Steps steps, bool in_graph) : steps_(std::move(steps)) {
+        if (in_graph) {
+            enqueue();
+            gpu_runtime().finish();
+            graph_.emplace([&] {
+                for (int call = 0; call < calls_in_a_timed_graph; ++call) {
+                    enqueue();
+                }
+            });
+        }
+    }
 
     void run() override {
-        for (const auto& step : steps_) {
-            step();
-        }
+        graph_ ? graph_->launch() : enqueue();
         gpu_runtime().finish();
+    }
+    [[nodiscard]] int calls_in_a_run() const override {
+        return graph_ ? calls_in_a_timed_graph : 1;
     }
 
 private:
+    void enqueue() const {
+        for (const auto& step : steps_) {
+            step();
+        }
+    }
+
     Steps steps_;
+    std::optional<Graph> graph_;
 };
 
 // Turns an MPI call into the library's.
@@ -228,8 +247,8 @@ std::string Nccl::init_comm() {
                                                         id, world().rank()));
 }
 
-std::unique_ptr<measure::Implementation> Nccl::implementation(
-    const measure::Workload& workload) const {
+std::unique_ptr<measure::Implementation> Nccl::implementation(const measure::Workload& workload,
+                                                              bool in_graph) const {
     if (workload.call().in_place) {
         return nullptr;  // the library puts blocks elsewhere than MPI does
     }
@@ -238,7 +257,7 @@ std::unique_ptr<measure::Implementation> Nccl::implementation(
                    static_cast<std::byte*>(workload.send(measure::View::direct).address),
                    static_cast<std::byte*>(workload.receive(measure::View::direct).address)}
             .steps();
-    return steps.empty() ? nullptr : std::make_unique<Queued>(std::move(steps));
+    return steps.empty() ? nullptr : std::make_unique<Queued>(std::move(steps), in_graph);
 }
 
 }  // namespace gpu_tuned::bench

@@ -24,7 +24,7 @@ public:
 
     // Null if the library has no such call.
     [[nodiscard]] std::unique_ptr<measure::Implementation> implementation(
-        const measure::Workload& workload) const;
+        const measure::Workload& workload, bool in_graph) const;
 
 private:
     std::string load(const std::string& wanted);

@@ -164,7 +164,7 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
     declare("cheap_fence", s.cheap_fence, true,
             "With device_flags, let a simple ring on gfx942 skip the cache write-back", settable);
     declare("device_flags_spin_limit", s.device_flags_spin_limit, 1 << 28,
-            "Turns after which a kernel's wait for a peer fails the call", {.least = 1});
+            "Turns that a call's kernels may wait for a peer before it fails", {.least = 1});
 }
 
 void declare_forced(Reader& declare, Collective collective, gpu_tuned_forced& forced) {

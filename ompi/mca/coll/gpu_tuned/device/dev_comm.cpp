@@ -50,9 +50,8 @@ bool DevComm::load(Variant variant) {
 }
 
 unsigned DevComm::resident_blocks() {
-    return stream_.runtime().resident_threads(
-               launcher_.find(direct_kernel_, kernels::direct_kernel_name), threads_per_block) /
-           threads_per_block;
+    return stream_.runtime().resident_blocks(
+        launcher_.find(direct_kernel_, kernels::direct_kernel_name), threads_per_block);
 }
 
 std::string DevComm::reserve_inboxes(unsigned own_number, unsigned gpus) {
@@ -202,11 +201,15 @@ void DevComm::launch(DirectArguments& arguments, StreamHandle stream) {
            arguments.comm, pinned_.load()->calls, stream);
 }
 
-// Empty epochs, in which each bank is written again after it has been read.
-void DevComm::launch_probe(const CommArguments& comm, StreamHandle stream) {
+// Empty epochs, in which each bank is written again after it has been read. They are more than two
+// launches could get through if words crossed only at a kernel's end.
+void DevComm::launch_probe(const CommArguments& comm, StreamHandle stream, bool resumes) {
+    if (resumes) {
+        std::atomic_ref(pinned_.load()->probes.stop) = 0;
+    }
     DirectArguments arguments{};
     arguments.comm = comm;
-    arguments.comm.spin_limit = host_keeps_time;
+    arguments.resumes = resumes;
     arguments.rounds = 4;
     arguments.blocks = 1;
     launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,

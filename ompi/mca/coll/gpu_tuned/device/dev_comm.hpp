@@ -67,7 +67,8 @@ public:
     // These fill in the addresses of the state and the stop word. A probe has one of its own,
     // so that its failure stops no other kernel.
     void launch(kernels::in_kernel::DirectArguments& arguments, StreamHandle stream);
-    void launch_probe(const kernels::in_kernel::CommArguments& comm, StreamHandle stream);
+    void launch_probe(const kernels::in_kernel::CommArguments& comm, StreamHandle stream,
+                      bool resumes = false);
     void launch(kernels::in_kernel::Arguments& arguments, Variant variant,
                 std::span<const std::byte> program, unsigned channels);
 

@@ -154,7 +154,7 @@ void DeviceExecutor::cast_vote() {
     };
     phase_ = Phase::voting;
     waiting_since_.reset();
-    kernel_state_.store(KernelState::queued, std::memory_order_relaxed);
+    has_ended_.store(false, std::memory_order_relaxed);
     if (launches) {
         engine_.launches.add(*this, cast);
     } else {
@@ -190,13 +190,12 @@ bool DeviceExecutor::advance_vote() {
         conclude(Verdict::won);
     } else {
         phase_ = Phase::running;
-        waiting_since_.reset();
         advance_kernel();
     }
     return true;
 }
 
-// Since the first time that it was asked in this phase.
+// Since the first time that it was asked in this vote.
 std::chrono::milliseconds DeviceExecutor::time_waited() {
     const auto now = coarse_time();
     return now - waiting_since_.emplace(waiting_since_.value_or(now));
@@ -252,15 +251,10 @@ bool DeviceExecutor::advance_setup() {
 }
 
 bool DeviceExecutor::advance_kernel() {
-    if (kernel_state_.load(std::memory_order_acquire) != KernelState::ended) {
+    if (!has_ended_.load(std::memory_order_acquire)) {
         engine_.launches.advance();
     }
-    if (const KernelState state = kernel_state_.load(std::memory_order_acquire);
-        state != KernelState::ended) {
-        if (state == KernelState::launched && is_probing() &&
-            time_waited() > DevCommSetup::longest_probe) {
-            dev_comm_->stop_probes();
-        }
+    if (!has_ended_.load(std::memory_order_acquire)) {
         return false;
     }
     if (kernel_failure_) {
@@ -295,12 +289,13 @@ void DeviceExecutor::abandon() noexcept {
         return;
     }
     vote.withdraw();
-    engine_.launches.remove(*this);
     const Vote::Outcome outcome = vote.outcome();
     if (phase_ != Phase::setting_up && plan_->path != GpuPath::host_engine &&
         outcome.state != Vote::State::lost && !outcome.needs_setup) {
         arena_.gpus().mark_failed();
-        device::abort_kernels();
+        engine_.launches.cancel(*this, [] { device::abort_kernels(); });
+    } else {
+        engine_.launches.remove(*this);
     }
     done_ = {};
     conclude(Verdict::lost);
@@ -323,7 +318,8 @@ void DeviceExecutor::launch() noexcept {
     spins_left_ = 0;
     attempt([&] {
         if (is_probing()) {
-            dev_comm_->launch_probe(setup_->peers().arguments, dev_comm_->own_stream());
+            probe_deadline_ = coarse_time() + DevCommSetup::longest_probe;
+            launch_probe(false);
         } else if (is_interpreted()) {
             launch_interpreter();
         } else {
@@ -333,7 +329,6 @@ void DeviceExecutor::launch() noexcept {
         }
         done_ = claim_.gpu->event();
     });
-    kernel_state_.store(KernelState::launched, std::memory_order_release);
 }
 
 bool DeviceExecutor::poll() noexcept {
@@ -341,18 +336,17 @@ bool DeviceExecutor::poll() noexcept {
     if (!kernel_failure_) {
         attempt([&] {
             if (done_.reached()) {
-                const kernels::Size stop_word = is_probing() ? 0 : dev_comm_->stop_word();
-                has_ended = stop_word == 0;
-                if (!has_ended) {
-                    resume_or_fail(stop_word);
-                }
+                has_ended = is_probing() ? !resume_probe() : !resume_call();
+                done_ = has_ended ? device::Event() : claim_.gpu->event();
+            } else if (is_probing() && coarse_time() > probe_deadline_) {
+                dev_comm_->stop_probes();
             }
         });
     }
     if (!has_ended && !kernel_failure_) {
         return false;
     }
-    kernel_state_.store(KernelState::ended, std::memory_order_release);
+    has_ended_.store(true, std::memory_order_release);
     return true;
 }
 
@@ -365,7 +359,28 @@ void DeviceExecutor::launch_direct() {
     dev_comm_->launch(direct_, dev_comm_->own_stream());
 }
 
-void DeviceExecutor::resume_or_fail(kernels::Size stop_word) {
+void DeviceExecutor::launch_probe(bool resumes) {
+    in_kernel::CommArguments arguments = setup_->peers().arguments;
+    arguments.spin_limit = resumes ? in_kernel::host_keeps_time : 1 << 20;
+    has_resumed_probe_ = resumes;
+    dev_comm_->launch_probe(arguments, dev_comm_->own_stream(), resumes);
+}
+
+// Only once: the end of a kernel brings out even the words that the probe is there to miss.
+bool DeviceExecutor::resume_probe() {
+    const bool resumes =
+        !has_resumed_probe_ && dev_comm_->probe_has_failed() && coarse_time() < probe_deadline_;
+    if (resumes) {
+        launch_probe(true);
+    }
+    return resumes;
+}
+
+bool DeviceExecutor::resume_call() {
+    const kernels::Size stop_word = dev_comm_->stop_word();
+    if (stop_word == 0) {
+        return false;
+    }
     if (dev_comm_->is_aborted()) {
         throw std::runtime_error("its kernel was aborted, because another call has failed");
     }
@@ -383,7 +398,7 @@ void DeviceExecutor::resume_or_fail(kernels::Size stop_word) {
     dev_comm_->prepare_to_resume();
     direct_.resumes = true;
     launch_direct();
-    done_ = claim_.gpu->event();
+    return true;
 }
 
 void DeviceExecutor::launch_interpreter() {

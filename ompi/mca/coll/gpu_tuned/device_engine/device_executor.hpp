@@ -54,7 +54,6 @@ public:
 private:
     using Variant = kernels::in_kernel::Variant;
     enum class Phase : std::uint8_t { idle, voting, setting_up, running };
-    enum class KernelState : std::uint8_t { queued, launched, ended };
 
     [[nodiscard]] RefusalReason prepare();
     [[nodiscard]] RefusalReason prepare_direct();
@@ -78,7 +77,10 @@ private:
     void attempt(FunctionRef<void()> work) noexcept;
     void launch_direct();
     void launch_interpreter();
-    void resume_or_fail(kernels::Size stop_word);
+    void launch_probe(bool resumes);
+    // Both are false if the kernel has ended for good.
+    bool resume_probe();
+    bool resume_call();
 
     DeviceEngine& engine_;
     CallTracker& tracker_;
@@ -112,8 +114,10 @@ private:
     // From the launch to its end, these and `direct_` belong to the launch queue's lock.
     device::Event done_;
     unsigned spins_left_ = 0;
+    std::chrono::milliseconds probe_deadline_{};
+    bool has_resumed_probe_ = false;
     std::exception_ptr kernel_failure_;
-    std::atomic<KernelState> kernel_state_ = KernelState::queued;
+    std::atomic<bool> has_ended_ = false;
 };
 
 }  // namespace gpu_tuned

@@ -14,6 +14,12 @@ void LaunchQueue::add(Entry& entry, FunctionRef<Vote()> cast) {
 void LaunchQueue::remove(Entry& entry) noexcept {
     const std::scoped_lock lock(mutex_);
     std::erase(entries_, &entry);
+}
+
+void LaunchQueue::cancel(Entry& entry, FunctionRef<void()> abort) noexcept {
+    const std::scoped_lock lock(mutex_);
+    abort();
+    std::erase(entries_, &entry);
     running_ = running_ == &entry ? nullptr : running_;
 }
 

@@ -30,8 +30,11 @@ public:
     };
 
     void add(Entry& entry, FunctionRef<Vote()> cast);
-    // Afterwards it has been launched, or never will be.
+    // One whose vote leads to no kernel.
     void remove(Entry& entry) noexcept;
+    // Any other. No later kernel is launched before `abort` has returned, as it would take this
+    // one's epochs.
+    void cancel(Entry& entry, FunctionRef<void()> abort) noexcept;
     // Once the latest kernel has ended, launches the next if no other can still overtake it. True
     // if one is under way.
     bool advance();

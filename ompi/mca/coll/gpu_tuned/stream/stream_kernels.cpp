@@ -10,7 +10,7 @@ namespace {
 
 // The kernels of all DevComms must fit on a GPU together, or two GPUs could be full of kernels that
 // wait for those that the other has no room for. Each has one block, and half of what the streams
-// before it have left. MPI's own calls need no more than one, since they can be resumed.
+// before it have left. The direct kernel of an MPI call can do with one, since it is resumed.
 unsigned share_of(unsigned resident_blocks, unsigned dev_comm) {
     unsigned left = resident_blocks - std::min(resident_blocks, device::Gpu::dev_comms);
     unsigned extra = 0;
@@ -102,7 +102,9 @@ void StreamKernels::set_up(NodeArena& arena, unsigned number) {
 // On a stream of its own, since earlier work may hold up the application's and the component's.
 void StreamKernels::probe(const DevCommSetup& setup) {
     stream_.with_another([&](const device::ExternalStream& stream) {
-        dev_comm_->launch_probe(setup.peers().arguments, stream.handle());
+        auto arguments = setup.peers().arguments;
+        arguments.spin_limit = kernels::in_kernel::host_keeps_time;
+        dev_comm_->launch_probe(arguments, stream.handle());
         const auto deadline = coarse_time() + DevCommSetup::longest_probe;
         stream.wait([&] {
             comm_.services().progress();

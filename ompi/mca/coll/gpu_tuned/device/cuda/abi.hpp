@@ -34,6 +34,7 @@ inline constexpr unsigned memory_unified = 4;
 inline constexpr int location_device = 1;
 inline constexpr unsigned access_read_write = 0x3;
 
+inline constexpr int device_multiprocessors = 16;
 inline constexpr int device_major = 75;
 inline constexpr int device_minor = 76;
 inline constexpr int peer_native_atomics = 3;
@@ -126,7 +127,7 @@ struct Memcpy2D {
     X(cuModuleGetFunction, Status(void**, void*, const char*))                                     \
     X(cuModuleLoadData, Status(void**, const void*))                                               \
     X(cuModuleUnload, Status(void*))                                                               \
-    X(cuOccupancyMaxPotentialBlockSize, Status(int*, int*, void*, std::size_t (*)(int), std::size_t, int)) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, Status(int*, void*, int, std::size_t)) \
     X(cuPointerGetAttributes, Status(unsigned, int*, void**, Pointer))                             \
     X(cuPointerSetAttribute, Status(const void*, int, Pointer))                                    \
     X(cuStreamCreateWithPriority, Status(void**, unsigned, int))                                   \

@@ -293,12 +293,14 @@ public:
         return {kernel, std::move(failure)};
     }
 
-    unsigned resident_threads(Kernel kernel, unsigned block_threads) override {
-        int blocks = 0;
-        int threads = 0;
-        cuda_.require(kernel.gpu, cuda_.cuOccupancyMaxPotentialBlockSize, &blocks, &threads,
-                      kernel.raw, nullptr, std::size_t{0}, static_cast<int>(block_threads));
-        return static_cast<unsigned>(blocks * threads);
+    unsigned resident_blocks(Kernel kernel, unsigned threads) override {
+        int multiprocessors = 0;
+        int on_each = 0;
+        cuda_.require(kernel.gpu, cuda_.cuDeviceGetAttribute, &multiprocessors,
+                      cuda::device_multiprocessors, cuda_.device(kernel.gpu));
+        cuda_.require(kernel.gpu, cuda_.cuOccupancyMaxActiveBlocksPerMultiprocessor, &on_each,
+                      kernel.raw, static_cast<int>(threads), std::size_t{0});
+        return static_cast<unsigned>(multiprocessors * on_each);
     }
 
     void launch(StreamHandle stream, Kernel kernel, unsigned blocks, unsigned threads,

@@ -246,12 +246,13 @@ public:
         return {kernel, std::move(failure)};
     }
 
-    unsigned resident_threads(Kernel kernel, unsigned block_threads) override {
+    // HIP suggests the largest block that is allowed and can run.
+    unsigned resident_blocks(Kernel kernel, unsigned threads) override {
         int blocks = 0;
-        int threads = 0;
-        hip_.require(kernel.gpu, hip_.hipModuleOccupancyMaxPotentialBlockSize, &blocks, &threads,
-                     kernel.raw, std::size_t{0}, static_cast<int>(block_threads));
-        return static_cast<unsigned>(blocks * threads);
+        int suggested_threads = 0;
+        hip_.require(kernel.gpu, hip_.hipModuleOccupancyMaxPotentialBlockSize, &blocks,
+                     &suggested_threads, kernel.raw, std::size_t{0}, static_cast<int>(threads));
+        return static_cast<unsigned>(blocks);
     }
 
     void launch(StreamHandle stream, Kernel kernel, unsigned blocks, unsigned threads,

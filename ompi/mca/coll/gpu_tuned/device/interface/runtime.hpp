@@ -124,8 +124,8 @@ public:
     // The component's kernels, as compiled for this vendor.
     virtual Expected<Module> load_kernels(int gpu) = 0;
     virtual Expected<Kernel> find_kernel(Module module, const char* name) = 0;
-    // Of that kernel, that its GPU can run at once in blocks of at most `block_threads`.
-    virtual unsigned resident_threads(Kernel kernel, unsigned block_threads) = 0;
+    // Of that kernel, that its GPU can run at once in blocks of `threads`.
+    virtual unsigned resident_blocks(Kernel kernel, unsigned threads) = 0;
     // Each kernel has one parameter, which `arguments` points to.
     virtual void launch(StreamHandle stream, Kernel kernel, unsigned blocks, unsigned threads,
                         void* arguments) = 0;
