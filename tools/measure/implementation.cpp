@@ -23,11 +23,8 @@ MpiImplementation::MpiImplementation(const Workload& workload, MPI_Comm comm, Fo
         issue(call_, send_, receive_, block_counts_, comm_, &request_);
     } else if (form == Form::graph) {
         const unsigned long long before = read_counter(call_.collective, "calls");
-        graph_.emplace([&] {
-            for (int call = 0; call < calls_in_a_timed_graph; ++call) {
-                issue(call_, send_, receive_, block_counts_, comm_, nullptr);
-            }
-        });
+        graph_.emplace(calls_in_a_timed_graph,
+                       [&] { issue(call_, send_, receive_, block_counts_, comm_, nullptr); });
         captured_calls_ = read_counter(call_.collective, "calls") - before;
     }
 }

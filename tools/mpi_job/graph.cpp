@@ -22,6 +22,13 @@ Graph::Graph(const std::function<void()>& enqueue, void* stream) : stream_(strea
     runtime.require(either("hipGraphDestroy", "cuGraphDestroy"), graph);
 }
 
+Graph::Graph(int times, const std::function<void()>& enqueue)
+    : Graph([&] {
+          for (int time = 0; time < times; ++time) {
+              enqueue();
+          }
+      }) {}
+
 Graph::~Graph() {
     gpu_runtime().library().call(either("hipGraphExecDestroy", "cuGraphExecDestroy"), executable_);
 }

@@ -14,6 +14,8 @@ class Graph {
 public:
     // Captures what `enqueue` puts on the stream.
     explicit Graph(const std::function<void()>& enqueue, void* stream = gpu_runtime().stream());
+    // What it puts on the runtime's stream, so many times over.
+    Graph(int times, const std::function<void()>& enqueue);
     Graph(const Graph&) = delete;
     Graph& operator=(const Graph&) = delete;
     ~Graph();

@@ -73,60 +73,61 @@ struct Launch final : LaunchQueue::Entry {
     bool has_ended = true;
 };
 
-void launch_all(LaunchQueue& queue) {
-    while (queue.advance()) {
+// One entry for each context, named from 'a' on. The other rank has yet to vote.
+struct Queued {
+    explicit Queued(std::size_t count) : contexts(count) {
+        for (char name = 'a'; Context& context : contexts) {
+            queue.add(launches.emplace_back(log, name++), [&] { return context.cast(4); });
+        }
     }
-}
 
-TEST(launch_queue, follows_the_tickets_and_passes_votes_that_are_open) {
-    std::array<Context, 3> contexts;
+    void win(std::initializer_list<std::size_t> indices) {
+        for (const std::size_t index : indices) {
+            std::ignore = contexts[index].cast(4);
+        }
+    }
+
+    const char* launch_all() {
+        while (queue.advance()) {
+        }
+        return log.c_str();
+    }
+
+    std::deque<Context> contexts;
     std::string log;
     std::deque<Launch> launches;
     LaunchQueue queue;
-    for (char name = 'a'; Context& context : contexts) {
-        queue.add(launches.emplace_back(log, name++), [&] { return context.cast(4); });
-    }
-    std::ignore = contexts[2].cast(4);
-    std::ignore = contexts[1].cast(4);
-    launch_all(queue);
-    ck_assert_str_eq(log.c_str(), "cb");
-    std::ignore = contexts[0].cast(4);
-    launch_all(queue);
-    ck_assert_str_eq(log.c_str(), "cba");
+};
+
+TEST(launch_queue, follows_the_tickets_and_passes_votes_that_are_open) {
+    Queued queued(3);
+    queued.win({2, 1});
+    ck_assert_str_eq(queued.launch_all(), "cb");
+    queued.win({0});
+    ck_assert_str_eq(queued.launch_all(), "cba");
 }
 
 TEST(launch_queue, launches_nothing_behind_a_kernel_that_may_be_resumed) {
-    std::array<Context, 3> contexts;
-    std::string log;
-    std::deque<Launch> launches;
-    LaunchQueue queue;
-    for (char name = 'a'; Context& context : contexts) {
-        queue.add(launches.emplace_back(log, name++), [&] { return context.cast(4); });
-        launches.back().has_ended = false;
-        std::ignore = context.cast(4);
+    Queued queued(3);
+    auto& [contexts, log, launches, queue] = queued;
+    for (Launch& launch : launches) {
+        launch.has_ended = false;
     }
+    queued.win({0, 1, 2});
     ck_assert(queue.advance() && queue.advance() && log == "a");
     launches[0].has_ended = true;
     ck_assert(queue.advance() && queue.advance() && log == "ab");
-    queue.cancel(launches[1], [&] { log += "!"; });
+    queue.cancel(launches[1], [&] { queued.log += "!"; });
     ck_assert(queue.advance() && log == "ab!c");
 }
 
 TEST(launch_queue, waits_for_a_ticket_that_is_being_drawn) {
-    std::array<Context, 2> contexts;
-    std::string log;
-    std::deque<Launch> launches;
-    LaunchQueue queue;
-    for (char name = 'a'; Context& context : contexts) {
-        queue.add(launches.emplace_back(log, name++), [&] { return context.cast(4); });
-        std::ignore = context.cast(4);
-    }
-    const std::uint64_t result = contexts[0].box.result.exchange(0);
-    launch_all(queue);
-    ck_assert_str_eq(log.c_str(), "");
-    contexts[0].box.result = result;
-    launch_all(queue);
-    ck_assert_str_eq(log.c_str(), "ab");
+    Queued queued(2);
+    queued.win({0, 1});
+    const std::uint64_t result = queued.contexts[0].box.result.exchange(0);
+    ck_assert_str_eq(queued.launch_all(), "");
+    queued.contexts[0].box.result = result;
+    ck_assert_str_eq(queued.launch_all(), "ab");
 }
 
 TEST(gpu_table, numbers_gpus_and_shows_which_are_claimed_twice) {

@@ -57,11 +57,7 @@ public:
         if (in_graph) {
             enqueue();
             gpu_runtime().finish();
-            graph_.emplace([&] {
-                for (int call = 0; call < calls_in_a_timed_graph; ++call) {
-                    enqueue();
-                }
-            });
+            graph_.emplace(calls_in_a_timed_graph, [&] { enqueue(); });
         }
     }
 

@@ -21,11 +21,7 @@ void measure_size(TestRunner& runner, FloatSum sum, const std::string& setting, 
     const int calls = form == Form::graph && sum.bytes <= 1 << 20 ? calls_in_a_timed_graph : 1;
     std::optional<Graph> graph;
     if (form == Form::graph) {
-        graph.emplace([&] {
-            for (int call = 0; call < calls; ++call) {
-                sum.enqueue();
-            }
-        });
+        graph.emplace(calls, [&] { sum.enqueue(); });
     }
     const auto run = [&] {
         if (graph) {

@@ -12,14 +12,13 @@ namespace gpu_tuned {
     const NodeRegion* region = tracker_.sees_all_logs() ? connections().region() : nullptr;
     ready.planner.warn_of_kernel_restriction(*call_, region != nullptr);
     std::ignore = ready.planner.plan(*call_);
-    Plan* plan = region != nullptr && ready.planner.nodes() == 1 && !call_->passes.are_used()
-                     ? ready.planner.plan_on_gpus(*call_)
-                     : nullptr;
+    NodeArena* arena = shared_arena();
+    Plan* plan = arena != nullptr && !call_->passes.are_used() ? ready.planner.plan_on_gpus(*call_)
+                                                               : nullptr;
     if (plan != nullptr) {
         if (!ready.device_executor) {
-            ready.device_executor =
-                std::make_unique<DeviceExecutor>(resources_.device_engine, tracker_, ready.links,
-                                                 *connections().key_hold->arena(), *region);
+            ready.device_executor = std::make_unique<DeviceExecutor>(
+                resources_.device_engine, tracker_, ready.links, *arena, *region);
         }
         ready.device_executor->start(*call_, *plan, only_prepares);
     }

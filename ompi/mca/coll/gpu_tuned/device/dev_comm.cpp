@@ -39,9 +39,13 @@ DevComm::~DevComm() {
     }
 }
 
+Kernel DevComm::direct_kernel() {
+    return launcher_.find(direct_kernel_, kernels::direct_kernel_name);
+}
+
 bool DevComm::load_direct() {
     return launcher_.find(fill_kernel_, kernels::fill_kernel_name).raw != nullptr &&
-           launcher_.find(direct_kernel_, kernels::direct_kernel_name).raw != nullptr;
+           direct_kernel().raw != nullptr;
 }
 
 bool DevComm::load(Variant variant) {
@@ -50,8 +54,7 @@ bool DevComm::load(Variant variant) {
 }
 
 unsigned DevComm::resident_blocks() {
-    return stream_.runtime().resident_blocks(
-        launcher_.find(direct_kernel_, kernels::direct_kernel_name), threads_per_block);
+    return stream_.runtime().resident_blocks(direct_kernel(), threads_per_block);
 }
 
 std::string DevComm::reserve_inboxes(unsigned own_number, unsigned gpus) {
@@ -197,8 +200,7 @@ void DevComm::set_address(kernels::Address& known, kernels::Address address) {
 }
 
 void DevComm::launch(DirectArguments& arguments, StreamHandle stream) {
-    launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
-           arguments.comm, pinned_.load()->calls, stream);
+    launch(direct_kernel(), arguments.blocks, arguments.comm, pinned_.load()->calls, stream);
 }
 
 // Empty epochs, in which each bank is written again after it has been read. They are more than two
@@ -212,8 +214,7 @@ void DevComm::launch_probe(const CommArguments& comm, StreamHandle stream, bool 
     arguments.resumes = resumes;
     arguments.rounds = 4;
     arguments.blocks = 1;
-    launch(launcher_.find(direct_kernel_, kernels::direct_kernel_name), arguments.blocks,
-           arguments.comm, pinned_.load()->probes, stream);
+    launch(direct_kernel(), arguments.blocks, arguments.comm, pinned_.load()->probes, stream);
 }
 
 void DevComm::launch(Arguments& arguments, Variant variant, std::span<const std::byte> program,
@@ -250,8 +251,7 @@ kernels::Size DevComm::take_absent_word() {
 }
 
 kernels::Size DevComm::stop_word() const {
-    Pinned* pinned = pinned_;
-    return pinned == nullptr ? 0 : std::atomic_ref(pinned->calls.stop).load();
+    return std::atomic_ref(pinned_.load()->calls.stop).load();
 }
 
 void DevComm::prepare_to_resume() {

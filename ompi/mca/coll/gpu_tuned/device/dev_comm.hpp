@@ -85,9 +85,9 @@ public:
     // Tells all kernels to give up, and waits until they have. None is launched afterwards, since
     // the epochs may be out of step.
     void abort() noexcept;
-    [[nodiscard]] bool is_aborted() const { return is_aborted_; }
     // The same, and lets go of the peers' memory.
     void close() noexcept;
+    [[nodiscard]] bool is_aborted() const { return is_aborted_; }
 
 private:
     struct Pinned {
@@ -95,6 +95,7 @@ private:
         kernels::in_kernel::HostWords probes;
     };
 
+    Kernel direct_kernel();
     Expected<std::byte*> allocate(Memory kind, std::size_t bytes);
     Expected<SharedAllocation> allocate_for_peers(std::size_t bytes, kernels::Size first_word);
     void fill(std::byte* memory, std::size_t bytes, kernels::Size word);
