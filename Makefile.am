@@ -35,6 +35,7 @@ include ompi/mca/coll/gpu_tuned/rules/Makefile.inc
 include ompi/mca/coll/gpu_tuned/entry/Makefile.inc
 include ompi/mca/coll/gpu_tuned/context/Makefile.inc
 include ompi/mca/coll/gpu_tuned/fallback/Makefile.inc
+include ompi/mca/coll/gpu_tuned/p2p/Makefile.inc
 include ompi/mca/coll/gpu_tuned/device_engine/Makefile.inc
 include ompi/mca/coll/gpu_tuned/stream/Makefile.inc
 include ompi/mca/coll/gpu_tuned/bootstrap/Makefile.inc
@@ -45,6 +46,8 @@ include ompi/mca/coll/gpu_tuned/plan/Makefile.inc
 include ompi/mca/coll/gpu_tuned/call/Makefile.inc
 include ompi/mca/coll/gpu_tuned/bridge/Makefile.inc
 include ompi/mca/coll/gpu_tuned/mca/Makefile.inc
+include ompi/mca/coll/gpu_tuned/mca/p2p/Makefile.inc
+include ompi/mca/coll/gpu_tuned/mca/guards/Makefile.inc
 include include/Makefile.inc
 include lib/Makefile.inc
 include tools/Makefile.inc

@@ -1,4 +1,5 @@
-/* 16-bit and 8-bit floating-point datatypes and ops for MPI. C99 or C++11; nothing to link.
+/* 16-bit and 8-bit floating-point datatypes and ops for MPI, and a query for GPU support. C99 or
+ * C++11; nothing to link.
  *
  *     gpu_tuned_half half;
  *     gpu_tuned_half_create(GPU_TUNED_BFLOAT16, &half);
@@ -39,6 +40,18 @@ typedef struct {
     MPI_Datatype datatype;
     MPI_Op sum, prod, min, max;
 } gpu_tuned_half;
+
+/* ---- Whether MPI takes GPU memory ---- */
+
+/* MPI_INFO_ENV has this key while coll/gpu_tuned is in use. */
+#define GPU_TUNED_MEMORY_KINDS_KEY "gpu_tuned_memory_kinds"
+
+/* After MPI_Init. 1 if the component makes sends, receives and collectives take device memory. */
+GPU_TUNED_PUBLIC_ int gpu_tuned_query_gpu_support(void) {
+    int length = 0, found = 0;
+    MPI_Info_get_valuelen(MPI_INFO_ENV, GPU_TUNED_MEMORY_KINDS_KEY, &length, &found);
+    return found != 0;
+}
 
 /* ---- Conversions ---- */
 

@@ -6,6 +6,7 @@ noinst_LTLIBRARIES += %D%/libstreams.la
 	%D%/api.hpp \
 	%D%/communicators.cpp \
 	%D%/communicators.hpp \
+	%D%/component.hpp \
 	%D%/enqueue.cpp \
 	%D%/errors.cpp \
 	%D%/errors.hpp \
@@ -15,7 +16,7 @@ noinst_LTLIBRARIES += %D%/libstreams.la
 %C%_libstreams_la_CPPFLAGS = $(%C%_libmpi_gpu_tuned_la_CPPFLAGS)
 %C%_libstreams_la_CXXFLAGS = $(%C%_libmpi_gpu_tuned_la_CXXFLAGS)
 
-%C%_libmpi_gpu_tuned_la_SOURCES = %D%/half.cpp
+%C%_libmpi_gpu_tuned_la_SOURCES = %D%/half.cpp %D%/interposed.cpp
 %C%_libmpi_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/include $(OMPI_CPPFLAGS)
 %C%_libmpi_gpu_tuned_la_LIBADD = %D%/libstreams.la $(OMPI_LIBS) -ldl -lpthread
 # nodelete: MPI keeps pointers to the library's ops and attribute callbacks.

@@ -1,15 +1,12 @@
 #include "communicators.hpp"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include <cstdlib>
 
+#include "component.hpp"
 #include "errors.hpp"
 #include "handles.hpp"
-
-#define SPELLING(name) #name
-#define SPELLING_OF(macro) SPELLING(macro)
 
 namespace gpu_tuned::lib {
 namespace {
@@ -74,15 +71,13 @@ int find_binding(const char* function, MPI_Comm comm, Binding*& binding) {
 // What keeps a rank from enqueuing, as bits.
 enum Lack : int { no_gpu_stream = 1, no_component = 2, no_table = 4 };
 
-// Returns what is lacking. The table stays valid, because the component is never unloaded.
+// Returns what is lacking.
 int find_table(const gpu_tuned_stream_calls*& calls) {
-    void* const component = dlopen("mca_coll_gpu_tuned.so", RTLD_NOLOAD | RTLD_NOW);
-    if (component == nullptr) {
+    const auto [is_loaded, symbol] = find_in_component(SPELLING_OF(GPU_TUNED_STREAM_CALLS));
+    calls = static_cast<const gpu_tuned_stream_calls*>(symbol);
+    if (!is_loaded) {
         return no_component;
     }
-    calls = static_cast<const gpu_tuned_stream_calls*>(
-        dlsym(component, SPELLING_OF(GPU_TUNED_STREAM_CALLS)));
-    dlclose(component);
     return calls == nullptr ? no_table : 0;
 }
 

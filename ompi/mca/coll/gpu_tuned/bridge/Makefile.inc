@@ -8,8 +8,11 @@ libcore_la_SOURCES += \
 	%D%/guard.cpp \
 	%D%/guard.hpp \
 	%D%/interruption.hpp \
+	%D%/library_calls.h \
+	%D%/p2p.h \
 	%D%/parameter_faults.cpp \
 	%D%/parameter_faults.hpp \
+	%D%/pml_gpus.hpp \
 	%D%/process.hpp \
 	%D%/reference.hpp \
 	%D%/stream_calls.h

@@ -180,7 +180,7 @@ typedef struct {
     bool (*oversubscribed)(void);
     void (*yield_when_idle)(void); /* from now on, in all of Open MPI's waits */
     void (*complete_request)(void* owner, gpu_tuned_status status);
-    void (*abort_job)(void* communicator);
+    void (*abort_job)(void* communicator); /* which may be null */
 } gpu_tuned_services;
 
 /* Null if there is no memory. */
@@ -215,12 +215,23 @@ typedef enum {
     GPU_TUNED_RECEIVE_WHOLE
 } gpu_tuned_unmatched_sends;
 
+typedef enum { GPU_TUNED_CUDA, GPU_TUNED_ROCM, GPU_TUNED_VENDORS } gpu_tuned_vendor;
+
+/* What takes a vendor's memory without the component. Users see these numbers. */
+typedef enum {
+    GPU_TUNED_UNSUPPORTED,
+    GPU_TUNED_BY_OPEN_MPI,
+    GPU_TUNED_BY_UCX,
+    GPU_TUNED_BY_MTL
+} gpu_tuned_gpu_support;
+
 typedef struct {
     bool first_of_job; /* prints the messages that concern the whole job */
     /* MPI_THREAD_MULTIPLE, which a later session may ask for. */
     const bool* uses_threads;
     bool tolerates_faults; /* mpirun --with-ft */
     gpu_tuned_unmatched_sends unmatched_sends;
+    gpu_tuned_gpu_support pml_gpus[GPU_TUNED_VENDORS], convertor_gpus[GPU_TUNED_VENDORS];
 
     bool stock_rules_are_on; /* coll_tuned_use_dynamic_rules */
     size_t ranks_on_node;
@@ -237,6 +248,8 @@ void gpu_tuned_release_communicators(void);
 /* To be called before MPI_Finalize's barrier. After gpu_tuned_close, a new session opens again. */
 void gpu_tuned_prepare_to_close(bool sessions_go_on);
 void gpu_tuned_close(void);
+/* That of the runtime which the process has loaded by now. */
+bool gpu_tuned_pml_takes_gpu_memory(void);
 
 /* ---- Communicators and requests ---- */
 

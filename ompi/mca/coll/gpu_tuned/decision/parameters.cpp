@@ -152,8 +152,13 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
             "Bytes of scratch and staging memory that one rank may take on a GPU");
     declare("pinned_pool_limit", s.pinned_pool_limit, 64 * mebibyte,
             "Bytes of pinned staging memory that one rank may take");
-    declare("gpu_aware_pml", s.gpu_aware_pml, false,
-            "Hand device memory to the PML, which must be able to take it, and do not stage it");
+    declare(
+        "gpu_aware_pml", s.gpu_aware_pml, GPU_TUNED_DETECT,
+        "Whether the PML takes device memory, so that it need not be staged",
+        {.choices = {{GPU_TUNED_DETECT, "auto"}, {0, "false"}, {1, "true"}, {0, "no"}, {1, "yes"}},
+         .unknown_choice = [](std::string_view /*text*/) {
+             return BadValue{"it takes auto, false or true"};
+         }});
     declare("one_kernel_max_bytes", s.one_kernel_max_bytes, mebibyte,
             "Largest call within a node that a direct algorithm runs as one kernel (0 for none)",
             settable);

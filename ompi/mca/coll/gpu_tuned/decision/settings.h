@@ -17,13 +17,15 @@ typedef enum {
     GPU_TUNED_CMA_SWITCHED_OFF
 } gpu_tuned_stock_cma;
 
+enum { GPU_TUNED_DETECT = -1 }; /* a value of gpu_aware_pml */
+
 typedef struct {
     char* rules_filename;
     char* topology_file;
-    bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence, gpu_aware_pml,
+    bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence,
         wait_for_default_stream;
     bool check_arguments, abort_on_timeout, reproducible, expect_gpus, progress_thread;
-    int priority, verbose, device_flags_spin_limit, timeout, single_copy;
+    int priority, verbose, device_flags_spin_limit, timeout, single_copy, gpu_aware_pml;
     size_t shared_memory_limit, ipc_min_bytes, ipc_direct_min_bytes, ipc_cache_limit,
         device_pool_limit, pinned_pool_limit, one_kernel_max_bytes;
     gpu_tuned_forced forced[18];   /* by collective */

@@ -208,6 +208,11 @@ void set_limits(const Limits& limits) {
     idle_mappings = limits.idle_mappings;
 }
 
+std::optional<Vendor> vendor_in_use() {
+    const Runtime* runtime = loaded_runtime();
+    return runtime == nullptr ? std::nullopt : std::optional(runtime->vendor());
+}
+
 std::string architecture() {
     Runtime* runtime = loaded_runtime();
     return runtime == nullptr ? std::string() : runtime->architecture(0);

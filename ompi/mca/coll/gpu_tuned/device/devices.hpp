@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,6 +28,8 @@ void set_limits(const Limits& limits);
 // Whether the process has loaded a runtime that has a GPU. Never loads one, notices one that was
 // loaded since the last call, and is cheap enough to ask in every collective.
 bool runtime_in_use();
+// That runtime's.
+std::optional<Vendor> vendor_in_use();
 // Whether owner_of() has found a GPU since shut_down().
 extern constinit std::atomic<bool> gpu_memory_seen;
 inline bool has_seen_gpu_memory() { return gpu_memory_seen.load(std::memory_order_relaxed); }

@@ -20,8 +20,8 @@ Runtime* runtime_for(const void* address);
 bool has_runtime_or_offload();
 
 // While the process has no sign of a GPU, this points to the loader's link from the last library
-// that has been searched to the next.
-extern constinit std::atomic<link_map**> next_unsearched;
+// that has been searched to the next. C reads it too.
+extern constinit std::atomic<link_map**> next_unsearched asm("gpu_tuned_next_unsearched");
 
 // Makes no call, and so may be false although the process has none.
 inline bool surely_has_no_gpu_memory() {

@@ -7,5 +7,6 @@ libcore_la_SOURCES = \
 	%D%/context_cache.hpp \
 	%D%/library.hpp \
 	%D%/lifecycle.cpp \
+	%D%/p2p.cpp \
 	%D%/self_copies.hpp
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPU_TUNED_SHARE_DIRECTORY='"$(pkgdatadir)"'

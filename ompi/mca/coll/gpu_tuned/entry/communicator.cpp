@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "bridge/guard.hpp"
+#include "bridge/pml_gpus.hpp"
 #include "common/text.hpp"
 #include "context/job_bootstrap.hpp"
 #include "device/devices.hpp"
@@ -71,6 +72,7 @@ public:
         if (comm_.predefined) {
             // Open MPI 4.1 has no other hook between its last barrier and its communicators' end.
             library.resources.failed.release();
+            library.p2p.stop();
             library.freed_contexts.close();
         } else if (--user_communicators == 0) {
             guarded("closing GPU mappings", device::drop_idle_mappings);
@@ -152,8 +154,8 @@ public:
     }
 
     void refuse_gpu_memory(const gpu_tuned_call& call, const char* component) const {
-        const bool pml_takes_it = comm_.settings().gpu_aware_pml && call.op == nullptr;
-        if (!pml_takes_it && device::may_have_gpu_memory() &&
+        if (device::may_have_gpu_memory() &&
+            (call.op != nullptr || !pml_takes_gpu_memory(comm_.process)) &&
             Call::has_gpu_memory(comm_.process, call, comm_.rank, comm_.ranks)) {
             throw std::invalid_argument(
                 fmt::format("a buffer is on a GPU, which coll/{0} cannot take, and its priority is "

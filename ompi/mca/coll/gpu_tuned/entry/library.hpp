@@ -2,6 +2,7 @@
 
 #include "context/request.hpp"
 #include "entry/context_cache.hpp"
+#include "p2p/lazy_engine.hpp"
 #include "stream/stream_comm.hpp"
 
 namespace gpu_tuned {
@@ -15,6 +16,7 @@ struct Library {
     ProgressQueue requests{process};
     ContextCache freed_contexts;
     StreamComms streams;
+    p2p::LazyEngine p2p{process};
 };
 
 // Only the C entry points know it, and hand down the parts that are needed.

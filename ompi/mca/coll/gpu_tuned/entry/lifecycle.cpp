@@ -2,6 +2,7 @@
 #include "bootstrap/local_topology.hpp"
 #include "bridge/guard.hpp"
 #include "bridge/parameter_faults.hpp"
+#include "bridge/pml_gpus.hpp"
 #include "common/host_buffer.hpp"
 #include "common/log.hpp"
 #include "device/devices.hpp"
@@ -69,6 +70,7 @@ void gpu_tuned_release_communicators(void) {
         library.resources.failed.await_requests();
     }
     library.resources.failed.release();
+    library.p2p.stop();
 }
 
 void gpu_tuned_prepare_to_close(bool sessions_go_on) {
@@ -109,7 +111,16 @@ void gpu_tuned_close(void) {
     });
 }
 
-int gpu_tuned_progress(void) { return library.requests.progress() ? 1 : 0; }
+bool gpu_tuned_pml_takes_gpu_memory(void) {
+    bool takes_it = false;
+    guarded("looking for a GPU runtime", [&] { takes_it = pml_takes_gpu_memory(library.process); });
+    return takes_it;
+}
+
+int gpu_tuned_progress(void) {
+    const bool has_moved = library.requests.progress();
+    return library.p2p.progress() || has_moved ? 1 : 0;
+}
 
 int gpu_tuned_answer_status_queries(void) {
     library.resources.query_server.progress();

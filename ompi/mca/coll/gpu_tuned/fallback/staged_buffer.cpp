@@ -124,35 +124,15 @@ void* StagedBuffer::packed_type(const gpu_tuned_services& services, void* dataty
     return packed_types_.emplace_back(std::move(packed)).get();
 }
 
-bool StagedBuffer::advance() {
-    try {
-        return default_stream_.is_over() && copy_pieces();
-    } catch (...) {
-        batch_.abandon();  // or the GPU would go on using the buffer after the call has failed
-        transfer_ = {};
-        under_way_ = 0;
-        throw;
+void StagedBuffer::begin(bool waits_for_default_stream) {
+    transfer_.begin({is_result_ ? &original_ : &copy_}, {is_result_ ? &copy_ : &original_}, bytes_);
+    if (waits_for_default_stream) {
+        default_stream_.begin({&original_});
     }
 }
 
-bool StagedBuffer::copy_pieces() {
-    while (copied_ < bytes_) {
-        if (under_way_ == 0) {
-            const BufferView::Span from = (is_result_ ? copy_ : original_).at(copied_);
-            const BufferView::Span to = (is_result_ ? original_ : copy_).at(copied_);
-            under_way_ =
-                transfer_.begin({&from.place, 1}, {&to.place, 1}, std::min(from.bytes, to.bytes),
-                                no_reducer_, batch_, nullptr);
-        }
-        batch_.begin_turn();
-        const bool done = under_way_ > 0 && transfer_.advance();
-        batch_.end_turn();
-        if (!done) {
-            return false;
-        }
-        copied_ += std::exchange(under_way_, 0);
-    }
-    return true;
+bool StagedBuffer::advance() {
+    return default_stream_.is_over() && advance_alone(transfer_, batch_);
 }
 
 }  // namespace gpu_tuned

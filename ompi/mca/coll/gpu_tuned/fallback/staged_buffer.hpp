@@ -8,7 +8,7 @@
 #include "call/default_stream.hpp"
 #include "call/typed_buffer.hpp"
 #include "common/host_buffer.hpp"
-#include "host_engine/piece_transfer.hpp"
+#include "host_engine/view_copy.hpp"
 
 namespace gpu_tuned {
 
@@ -46,17 +46,11 @@ public:
 
     [[nodiscard]] bool in_use() const { return bytes_ > 0; }
     // When the application makes or starts the call.
-    void begin(bool waits_for_default_stream) {
-        copied_ = 0;
-        if (waits_for_default_stream) {
-            default_stream_.begin({&original_});
-        }
-    }
+    void begin(bool waits_for_default_stream);
     // Copies input to the host, or a result from it. Never waits; true once all is there.
     [[nodiscard]] bool advance();
 
 private:
-    [[nodiscard]] bool copy_pieces();
     void mirror(const Argument& argument);
     void pack_evenly(const Argument& argument);
     void pack_with_displacements(const Argument& argument);
@@ -75,11 +69,8 @@ private:
     std::vector<Reference> packed_types_;
 
     DefaultStreamWait default_stream_;
-    Reducer no_reducer_;
     LaunchBatch batch_;
-    PieceTransfer transfer_;
-    std::size_t copied_ = 0;
-    std::size_t under_way_ = 0;
+    ViewCopy transfer_;
 };
 
 }  // namespace gpu_tuned

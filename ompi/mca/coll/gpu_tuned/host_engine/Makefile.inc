@@ -12,6 +12,8 @@ libhost_engine_la_SOURCES = \
 	%D%/long_piece.hpp \
 	%D%/piece_transfer.cpp \
 	%D%/piece_transfer.hpp \
+	%D%/view_copy.cpp \
+	%D%/view_copy.hpp \
 	%D%/reducer.cpp \
 	%D%/reducer.hpp \
 	%D%/remote_step.cpp \

@@ -10,6 +10,7 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/fallback_collectives.c \
 	%D%/fallback_op.c \
 	%D%/fallback_request.c \
+	%D%/gpu_support.c \
 	%D%/guarded_collectives.c \
 	%D%/id_agreement.c \
 	%D%/id_agreement.h \
@@ -17,6 +18,7 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/missing/opal/mca/threads/pthreads/threads_pthreads_mutex.h \
 	%D%/missing/opal/mca/threads/pthreads/threads_pthreads_threads.h \
 	%D%/module.c \
+	%D%/object_pool.h \
 	%D%/op.c \
 	%D%/open_mpi.h \
 	%D%/parameters.c \

@@ -26,7 +26,9 @@ static bool oversubscribed(void) {
     return opal_progress_yield_when_idle;
 }
 
-static void abort_job(void* communicator) { ompi_mpi_abort(communicator, MPI_ERR_ARG); }
+static void abort_job(void* communicator) {
+    ompi_mpi_abort(communicator != NULL ? communicator : MPI_COMM_WORLD, MPI_ERR_ARG);
+}
 
 static bool fits_this_open_mpi(void) {
     const char* differing = gpu_tuned_differing_struct();
@@ -54,6 +56,8 @@ static int close_component(void) {
     if (is_open) {
         gpu_tuned_requests_close();
         gpu_tuned_staged_requests_close();
+        gpu_tuned_close_pml_wrappers();
+        gpu_tuned_claim_rocm_support(false);
         gpu_tuned_datatypes_close();
         gpu_tuned_close();
         is_open = has_communicators = false;
@@ -78,6 +82,10 @@ static mca_coll_base_module_t* comm_query(ompi_communicator_t* comm, int* priori
         gpu_tuned_call_at_last_finalize(before_communicators_end);
         if (!gpu_tuned_is_switched_off()) {
             gpu_tuned_check_presence();
+            gpu_tuned_wrap_pml();
+            gpu_tuned_guard_windows();
+            gpu_tuned_guard_files();
+            gpu_tuned_announce_gpu_support();
         }
     }
     return gpu_tuned_comm_query(comm, priority);
@@ -112,6 +120,9 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .uses_threads = &GPU_TUNED_USES_THREADS,
         .tolerates_faults = gpu_tuned_tolerates_faults(),
         .unmatched_sends = gpu_tuned_pml_unmatched_sends(),
+        .pml_gpus = {gpu_tuned_pml_support(GPU_TUNED_CUDA), gpu_tuned_pml_support(GPU_TUNED_ROCM)},
+        .convertor_gpus = {gpu_tuned_convertor_support(GPU_TUNED_CUDA),
+                           gpu_tuned_convertor_support(GPU_TUNED_ROCM)},
         .stock_rules_are_on = gpu_tuned_stock_rules_are_on(),
         .ranks_on_node = (size_t)gpu_tuned_ranks_on_node(),
         .rank_in_job = (int)OMPI_PROC_MY_NAME->vpid,

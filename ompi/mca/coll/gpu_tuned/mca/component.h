@@ -172,5 +172,24 @@ void gpu_tuned_add_pml_services(gpu_tuned_services* services);
 /* For the displaced modules' requests of that kind, which `call` counts. */
 int gpu_tuned_displaced_tag(bool persistent, unsigned long long call);
 gpu_tuned_unmatched_sends gpu_tuned_pml_unmatched_sends(void);
+int gpu_tuned_first_p2p_tag(void);
+bool gpu_tuned_pml_is(const char* name);
+bool gpu_tuned_is_on_this_node(opal_process_name_t process);
+bool gpu_tuned_holds_on_all_ranks(void* communicator, bool* truth);
+
+/* gpu_support.c */
+gpu_tuned_gpu_support gpu_tuned_convertor_support(gpu_tuned_vendor vendor);
+gpu_tuned_gpu_support gpu_tuned_pml_support(gpu_tuned_vendor vendor);
+void gpu_tuned_announce_gpu_support(void);
+
+/* p2p/table.c */
+/* Before the application has a communicator. */
+void gpu_tuned_wrap_pml(void);
+bool gpu_tuned_pml_is_wrapped(void);
+void gpu_tuned_close_pml_wrappers(void);
+
+/* guards/. At the same time. */
+void gpu_tuned_guard_windows(void);
+void gpu_tuned_guard_files(void);
 
 #endif

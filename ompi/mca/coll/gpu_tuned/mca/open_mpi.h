@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "mpi.h"
 #include "ompi/attribute/attribute.h"
@@ -17,8 +18,10 @@
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/mca/coll/coll.h"
 #include "ompi/mca/pml/base/base.h"
+#include "ompi/mca/pml/base/pml_base_request.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/mca/topo/topo.h"
+#include "ompi/message/message.h"
 #include "ompi/op/op.h"
 #include "ompi/proc/proc.h"
 #include "ompi/request/request.h"
@@ -32,6 +35,7 @@
 #if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
 
 #include "opal/mca/pmix/pmix.h"
+#include "opal/runtime/opal_params.h"
 
 #define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_0_0
 
@@ -66,11 +70,22 @@ static inline bool gpu_tuned_has_modex(void) { return opal_pmix.put != NULL; }
 #define GPU_TUNED_HOST_KEY OPAL_PMIX_HOSTNAME
 #define GPU_TUNED_MODEX_STRING OPAL_STRING
 
+typedef volatile int32_t gpu_tuned_atomic_int32;
+
+static inline bool gpu_tuned_has_accelerator(const char* name) {
+    return opal_cuda_support && strcmp(name, "cuda") == 0;
+}
+static inline bool gpu_tuned_mtl_has_accelerator_support(void) { return false; }
+static inline void gpu_tuned_claim_rocm_support(bool claims) { (void)claims; }
+
 #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
 
 #include "ompi/instance/instance.h"
+#include "ompi/mca/mtl/base/base.h"
+#include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #include "opal/runtime/opal.h"
+#include "opal/runtime/opal_params_core.h"
 
 #define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_4_0
 
@@ -123,6 +138,25 @@ static inline bool gpu_tuned_has_modex(void) { return PMIx_Initialized() != 0; }
 #define GPU_TUNED_HOST_KEY PMIX_HOSTNAME
 #define GPU_TUNED_MODEX_STRING PMIX_STRING
 
+typedef opal_atomic_int32_t gpu_tuned_atomic_int32;
+
+static inline bool gpu_tuned_has_accelerator(const char* name) {
+    return strcmp(opal_accelerator_base_selected_component.base_version.mca_component_name, name) ==
+           0;
+}
+static inline bool gpu_tuned_mtl_has_accelerator_support(void) {
+    return ompi_mtl_base_selected_component != NULL &&
+           ompi_mtl_base_selected_component->accelerator_support;
+}
+/* The answer of MPIX_Query_rocm_support. accelerator/rocm does not start in a later session if it
+ * finds these set. */
+static inline void gpu_tuned_claim_rocm_support(bool claims) {
+    if (!gpu_tuned_has_accelerator("rocm")) {
+        opal_built_with_rocm_support = claims || OPAL_ROCM_SUPPORT;
+        opal_rocm_runtime_initialized = claims;
+    }
+}
+
 #else
 #error "coll/gpu_tuned supports Open MPI 4.1 and 5.0"
 #endif
@@ -144,6 +178,21 @@ static inline bool gpu_tuned_fault_ends(ompi_request_t* request) {
     return ompi_request_is_failed(request);
 }
 
+/* Whether a wait has returned with its wildcard receive still pending. */
+static inline bool gpu_tuned_awaits_failed_rank(int code) {
+    return code == MPI_ERR_PROC_FAILED_PENDING;
+}
+
+/* MPI_SUCCESS, or the error that ends a blocking probe. */
+static inline int gpu_tuned_fault_of_probe(ompi_communicator_t* comm, int peer) {
+    int code = MPI_SUCCESS;
+    if (!ompi_comm_iface_p2p_check_proc(comm, peer, &code)) {
+        return code;
+    }
+    return peer == MPI_ANY_SOURCE && !ompi_comm_is_any_source_enabled(comm) ? MPI_ERR_PROC_FAILED
+                                                                            : MPI_SUCCESS;
+}
+
 static inline unsigned gpu_tuned_epoch_of(const ompi_communicator_t* comm) { return comm->c_epoch; }
 
 #define GPU_TUNED_ERR_REVOKED MPI_ERR_REVOKED
@@ -154,6 +203,10 @@ static inline unsigned gpu_tuned_epoch_of(const ompi_communicator_t* comm) { ret
 static inline bool gpu_tuned_tolerates_faults(void) { return false; }
 static inline int gpu_tuned_fault_of(ompi_communicator_t* comm) { return (void)comm, MPI_SUCCESS; }
 static inline bool gpu_tuned_fault_ends(ompi_request_t* request) { return (void)request, false; }
+static inline bool gpu_tuned_awaits_failed_rank(int code) { return (void)code, false; }
+static inline int gpu_tuned_fault_of_probe(ompi_communicator_t* comm, int peer) {
+    return (void)comm, (void)peer, MPI_SUCCESS;
+}
 
 static inline unsigned gpu_tuned_epoch_of(const ompi_communicator_t* comm) { return (void)comm, 0; }
 
@@ -190,6 +243,8 @@ static inline const char* gpu_tuned_differing_struct(void) {
         {OBJ_CLASS(ompi_communicator_t), sizeof(ompi_communicator_t)},
         {OBJ_CLASS(ompi_datatype_t), sizeof(ompi_datatype_t)},
         {OBJ_CLASS(ompi_group_t), sizeof(ompi_group_t)},
+        {OBJ_CLASS(ompi_message_t), sizeof(ompi_message_t)},
+        {OBJ_CLASS(mca_pml_base_request_t), sizeof(mca_pml_base_request_t)},
         {OBJ_CLASS(ompi_op_t), sizeof(ompi_op_t)},
         {OBJ_CLASS(mca_coll_base_module_t), sizeof(mca_coll_base_module_t)},
         {OBJ_CLASS(ompi_coll_base_nbc_request_t), sizeof(ompi_coll_base_nbc_request_t)},

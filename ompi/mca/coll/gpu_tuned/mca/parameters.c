@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "bridge/p2p.h"
+
 #define COMPONENT (&mca_coll_gpu_tuned_component.collm_version)
 
 enum { name_bytes = 96, help_bytes = 256, most_choices = 64 };
@@ -58,6 +60,26 @@ static void add_counters(gpu_tuned_collective collective) {
                 "Number of the algorithm that served the latest %s");
 }
 
+static int read_pml_support(const mca_base_pvar_t* variable, void* value, void* object) {
+    (void)object;
+    const gpu_tuned_vendor* vendor = variable->ctx;
+    unsigned long long answer = 0;
+    if (gpu_tuned_pml_is_wrapped()) {
+        answer = vendor != NULL ? gpu_tuned_pml_support(*vendor) : gpu_tuned_pml_takes_gpu_memory();
+    }
+    memcpy(value, &answer, sizeof answer);
+    return OMPI_SUCCESS;
+}
+
+/* With no `vendor`, whether the PML is handed device memory. */
+static void add_pml_support(const char* name, const gpu_tuned_vendor* vendor, const char* help) {
+    mca_base_component_pvar_register(
+        COMPONENT, name, help, OPAL_INFO_LVL_5, MCA_BASE_PVAR_CLASS_GENERIC,
+        MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, NULL, MCA_BASE_VAR_BIND_NO_OBJECT,
+        MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS, read_pml_support, NULL, NULL,
+        (void*)vendor);
+}
+
 int gpu_tuned_register_parameters(void) {
     if (gpu_tuned_load_parameters(&gpu_tuned_parameters, add_parameter) != GPU_TUNED_OK) {
         return OMPI_ERROR;
@@ -71,5 +93,15 @@ int gpu_tuned_register_parameters(void) {
                 "Calls that this rank has run as in-kernel collectives");
     add_counter("cheap_fence", "calls", MCA_BASE_PVAR_CLASS_COUNTER, &gpu_tuned_cheap_fence_calls,
                 "Those of them that took the cheap fence");
+    add_counter("device", "sends", MCA_BASE_PVAR_CLASS_COUNTER, &gpu_tuned_device_sends,
+                "Sends from %s memory that the component has served on this rank");
+    add_counter("device", "receives", MCA_BASE_PVAR_CLASS_COUNTER, &gpu_tuned_device_receives,
+                "Receives into %s memory that the component has served on this rank");
+    static const gpu_tuned_vendor cuda = GPU_TUNED_CUDA, rocm = GPU_TUNED_ROCM;
+    add_pml_support("pml_cuda_support", &cuda,
+                    "What takes CUDA memory in the PML: 0 nothing, 1 Open MPI, 2 UCX, 3 the MTL");
+    add_pml_support("pml_rocm_support", &rocm,
+                    "What takes ROCm memory in the PML: 0 nothing, 1 Open MPI, 2 UCX, 3 the MTL");
+    add_pml_support("gpu_aware_pml_in_use", NULL, "1 if this rank hands device memory to the PML");
     return OMPI_SUCCESS;
 }

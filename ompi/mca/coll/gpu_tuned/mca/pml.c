@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "bridge/p2p.h"
+
 static const char* name_of(void* communicator) {
     const char* name = ((ompi_communicator_t*)communicator)->c_name;
     return name != NULL ? name : "";
@@ -31,13 +33,17 @@ static bool id_is_in_use(int id) {
     return id >= 0 && opal_pointer_array_get_item(&ompi_mpi_communicators, id) != NULL;
 }
 
+/* A peer that has no process object yet is on another node. A group may not know of one that
+ * exists, until the two have talked. */
+bool gpu_tuned_is_on_this_node(opal_process_name_t process) {
+    const ompi_proc_t* peer = (ompi_proc_t*)ompi_proc_lookup(process);
+    return peer != NULL && OPAL_PROC_ON_LOCAL_NODE(peer->super.proc_flags);
+}
+
 static int first_rank_on_this_node(void* communicator) {
     ompi_communicator_t* comm = communicator;
     for (int rank = 0; rank < ompi_comm_rank(comm); ++rank) {
-        /* A peer that has no process object yet is on another node. The group may not know of one
-         * that exists, until the two have talked. */
-        const ompi_proc_t* peer = (ompi_proc_t*)ompi_proc_lookup(process_of(comm, rank));
-        if (peer != NULL && OPAL_PROC_ON_LOCAL_NODE(peer->super.proc_flags)) {
+        if (gpu_tuned_is_on_this_node(process_of(comm, rank))) {
             return rank;
         }
     }
@@ -49,7 +55,8 @@ static int reserve_tags(void* communicator, int count) {
 }
 
 /* Open MPI's counter runs to -2^30, but pml/ucx keeps 24 bits of a tag, and would match the rest
- * with the application's. The lowest tags are for the displaced modules, in two equal ranges. */
+ * with the application's. The lowest tags are for the displaced modules, in two equal ranges.
+ * Those for point-to-point on device memory follow. */
 static int tag_count(void) {
     const int of_counter = -(MCA_COLL_BASE_TAG_NONBLOCKING_END + 1);
     return mca_pml.pml_max_tag < of_counter ? mca_pml.pml_max_tag : of_counter;
@@ -57,14 +64,16 @@ static int tag_count(void) {
 
 static int tags_in_displaced_range(void) { return tag_count() / 128; }
 
-static int lowest_tag(void) { return 2 * tags_in_displaced_range() - tag_count(); }
+int gpu_tuned_first_p2p_tag(void) { return 2 * tags_in_displaced_range() - tag_count(); }
+
+static int lowest_tag(void) { return gpu_tuned_first_p2p_tag() + GPU_TUNED_P2P_TAGS; }
 
 int gpu_tuned_displaced_tag(bool persistent, unsigned long long call) {
     const int range = tags_in_displaced_range();
     return (persistent ? range : 0) + (int)(call % (unsigned)range) - tag_count();
 }
 
-static bool holds_on_all_ranks(void* communicator, bool* truth) {
+bool gpu_tuned_holds_on_all_ranks(void* communicator, bool* truth) {
     ompi_communicator_t* comm = communicator;
     return comm->c_coll->coll_allreduce(MPI_IN_PLACE, truth, 1, MPI_C_BOOL, MPI_LAND, comm,
                                         comm->c_coll->coll_allreduce_module) == MPI_SUCCESS;
@@ -74,17 +83,17 @@ static bool pml_may_reorder(void* communicator) {
     return gpu_tuned_reorders_collectives(communicator);
 }
 
-static bool pml_is(const char* name) {
+bool gpu_tuned_pml_is(const char* name) {
     return strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, name) == 0;
 }
 
 /* Truncation reads nothing of a buffer that the application may have freed, but mtl/ofi crashes on
  * it. */
 gpu_tuned_unmatched_sends gpu_tuned_pml_unmatched_sends(void) {
-    if (pml_is("ucx")) {
+    if (gpu_tuned_pml_is("ucx")) {
         return GPU_TUNED_RECEIVE_TRUNCATED;
     }
-    return pml_is("cm") ? GPU_TUNED_RECEIVE_WHOLE : GPU_TUNED_LEAVE_UNMATCHED;
+    return gpu_tuned_pml_is("cm") ? GPU_TUNED_RECEIVE_WHOLE : GPU_TUNED_LEAVE_UNMATCHED;
 }
 
 /* The BTL's limit includes ob1's header, whose type is not installed. */
@@ -190,7 +199,7 @@ void gpu_tuned_add_pml_services(gpu_tuned_services* services) {
     services->first_rank_on_this_node = first_rank_on_this_node;
     services->reserve_tags = reserve_tags;
     services->lowest_tag = lowest_tag;
-    services->holds_on_all_ranks = holds_on_all_ranks;
+    services->holds_on_all_ranks = gpu_tuned_holds_on_all_ranks;
     services->send = pml_send;
     services->receive = pml_receive;
     services->wait_briefly = pml_wait_briefly;
@@ -199,7 +208,7 @@ void gpu_tuned_add_pml_services(gpu_tuned_services* services) {
     services->cancel = pml_cancel;
     services->abandon = pml_abandon;
     services->probe = pml_probe;
-    services->eager_limit = pml_is("ob1") ? ob1_eager_limit : NULL;
+    services->eager_limit = gpu_tuned_pml_is("ob1") ? ob1_eager_limit : NULL;
     services->may_reorder = pml_may_reorder;
     services->comm_state = comm_state;
     services->withdraw = pml_withdraw;

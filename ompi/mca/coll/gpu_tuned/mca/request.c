@@ -3,7 +3,9 @@
 
 #include <string.h>
 
-typedef struct mpi_request {
+#include "mca/object_pool.h"
+
+typedef struct {
     ompi_coll_base_nbc_request_t super; /* the MPI layer casts to this */
     gpu_tuned_request* work;
     /* A reduction's. The MPI layer does not retain them for a persistent request. */
@@ -11,31 +13,11 @@ typedef struct mpi_request {
     ompi_datatype_t* datatype;
     gpu_tuned_id_agreements* agreements; /* that it is a round of, or null */
     gpu_tuned_id_round id_round;         /* has no result unless it is one for a child of its own */
-    struct mpi_request* next_idle;
 } mpi_request;
 
 static OBJ_CLASS_INSTANCE(mpi_request, ompi_coll_base_nbc_request_t, NULL, NULL);
 
-/* Not an opal_free_list_t, whose inline code needs the compiler flags of Open MPI's own build. */
-static mpi_request* idle;
-static opal_mutex_t idle_mutex;
-
-static mpi_request* take_from_pool(void) {
-    OPAL_THREAD_LOCK(&idle_mutex);
-    mpi_request* request = idle;
-    if (request != NULL) {
-        idle = request->next_idle;
-    }
-    OPAL_THREAD_UNLOCK(&idle_mutex);
-    return request != NULL ? request : OBJ_NEW(mpi_request);
-}
-
-static void return_to_pool(mpi_request* request) {
-    OPAL_THREAD_LOCK(&idle_mutex);
-    request->next_idle = idle;
-    idle = request;
-    OPAL_THREAD_UNLOCK(&idle_mutex);
-}
+static gpu_tuned_object_pool pool;
 
 static void activate(mpi_request* request) {
     gpu_tuned_mark_active(&request->super.super);
@@ -64,7 +46,7 @@ static int free_request(ompi_request_t** handle) {
     }
     OBJ_RELEASE((*handle)->req_mpi_object.comm);
     OMPI_REQUEST_FINI(*handle);
-    return_to_pool(request);
+    gpu_tuned_pool_return(&pool, request);
     *handle = MPI_REQUEST_NULL;
     return OMPI_SUCCESS;
 }
@@ -115,7 +97,7 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
                                         : gpu_tuned_is_id_round(call, caller)
                                             ? GPU_TUNED_ID_ROUND
                                             : GPU_TUNED_NON_BLOCKING;
-    mpi_request* request = take_from_pool();
+    mpi_request* request = gpu_tuned_pool_take(&pool);
     if (request == NULL) {
         return MPI_ERR_NO_MEM;
     }
@@ -134,7 +116,7 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
         gpu_tuned_request_create(module->communicator, kind == GPU_TUNED_ID_ROUND ? &round : call,
                                  kind, request, &request->work);
     if (status != GPU_TUNED_OK) {
-        return_to_pool(request);
+        gpu_tuned_pool_return(&pool, request);
         if (!persistent && gpu_tuned_is_called_by_open_mpi(caller)) {
             gpu_tuned_release_reserved_ids(module->comm);
         }
@@ -166,7 +148,7 @@ void gpu_tuned_complete_request(void* owner, gpu_tuned_status status) {
 }
 
 int gpu_tuned_requests_open(void) {
-    OBJ_CONSTRUCT(&idle_mutex, opal_mutex_t);
+    gpu_tuned_pool_open(&pool, OBJ_CLASS(mpi_request));
     const int code = opal_progress_register(gpu_tuned_progress);
     return code == OPAL_SUCCESS ? opal_progress_register_lp(gpu_tuned_answer_status_queries) : code;
 }
@@ -174,9 +156,5 @@ int gpu_tuned_requests_open(void) {
 void gpu_tuned_requests_close(void) {
     opal_progress_unregister(gpu_tuned_progress);
     opal_progress_unregister(gpu_tuned_answer_status_queries);
-    while (idle != NULL) {
-        mpi_request* request = take_from_pool();
-        OBJ_RELEASE(request);
-    }
-    OBJ_DESTRUCT(&idle_mutex);
+    gpu_tuned_pool_close(&pool);
 }

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "bridge/descriptions.hpp"
+#include "bridge/pml_gpus.hpp"
 #include "common/text.hpp"
 
 namespace gpu_tuned {
@@ -19,7 +20,7 @@ void PmlNetwork::fail() noexcept {
     failed_.keep(comm_, first_tag_);
 }
 
-bool PmlNetwork::reaches_gpus() const { return comm_.settings().gpu_aware_pml; }
+bool PmlNetwork::reaches_gpus() const { return pml_takes_gpu_memory(comm_.process); }
 
 bool PmlNetwork::may_reorder() const { return comm_.services().may_reorder(comm_.handle); }
 

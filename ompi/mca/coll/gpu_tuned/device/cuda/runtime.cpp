@@ -32,6 +32,7 @@ class CudaRuntime final : public Runtime {
 public:
     bool bind(void* library) { return cuda_.bind(library); }
 
+    [[nodiscard]] Vendor vendor() const override { return Vendor::nvidia; }
     [[nodiscard]] int gpu_count() const override { return cuda_.gpu_count(); }
 
     std::optional<std::size_t> memory_bytes(int gpu) override {

@@ -16,6 +16,7 @@ public:
     HipRuntime(const hip::Library& library, std::optional<hsa::Library> rocr)
         : hip_(library), locator_(hip_, rocr) {}
 
+    [[nodiscard]] Vendor vendor() const override { return Vendor::amd; }
     [[nodiscard]] int gpu_count() const override { return hip_.gpu_count(); }
 
     std::optional<std::size_t> memory_bytes(int gpu) override {

@@ -14,6 +14,8 @@ namespace gpu_tuned::device {
 // Runtime::locate() calls them `device`.
 enum class Memory { pageable, pinned, device, managed, fine_grained, uncached };
 
+enum class Vendor { nvidia, amd };
+
 struct Location {
     Memory kind = Memory::pageable;
     int gpu = 0;  // of device and managed memory
@@ -60,6 +62,7 @@ public:
     // on one of the GPUs, and serves wherever an ordinal does.
     static constexpr int ordinal_limit = 256;
 
+    [[nodiscard]] virtual Vendor vendor() const = 0;
     [[nodiscard]] virtual int gpu_count() const = 0;
     virtual std::optional<std::size_t> memory_bytes(int gpu) = 0;
     virtual std::string architecture(int gpu) = 0;  // empty if unknown
