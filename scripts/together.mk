@@ -9,9 +9,9 @@ headers := $(shell find $(srcdir)/ompi $(srcdir)/include $(tree_folders) -name '
 libraries_of = $(foreach library,$(subst .,_,$(filter lib%.la,$($1_LIBADD))), \
 	$(library) $(call libraries_of,$(library)))
 libraries := $(patsubst %,$(tree)/%.o,$(call libraries_of,mca_coll_gpu_tuned_la))
-c_objects := $(patsubst %.c,$(tree)/%.o,$(notdir $(filter %.c,$(mca_coll_gpu_tuned_la_SOURCES))))
+c_objects := $(patsubst ompi/mca/coll/gpu_tuned/%.c,$(tree)/%.o,$(filter %.c,$(mca_coll_gpu_tuned_la_SOURCES)))
 
-$(c_objects): $(tree)/%.o: ompi/mca/coll/gpu_tuned/mca/%.c $(headers) config.status
+$(c_objects): $(tree)/%.o: ompi/mca/coll/gpu_tuned/%.c $(headers) config.status
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CC)$(CC) $(tree_c_flags) $(mca_coll_gpu_tuned_la_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(tree_flags) \
 		-c $< -o $@
