@@ -21,7 +21,7 @@ include $(srcdir)/scripts/together.mk
 
 .PHONY: demo-programs
 demo-programs: $(amd_bundle) demo/components/mca_coll_gpu_tuned.so $(simulator) demo/open-mpi.sh \
-	$(addprefix demo/,$(filter examples/gpu_sum bench/yardstick,$(noinst_PROGRAMS)))
+	$(addprefix demo/,$(filter examples/cg examples/gpu_sum bench/yardstick,$(noinst_PROGRAMS)))
 
 demo/libkernels_la.o: $(amd_bundle) $(nvidia_ptx)
 $(nvidia_ptx):
@@ -31,6 +31,8 @@ $(nvidia_ptx):
 $(amd_bundle): ompi/mca/coll/gpu_tuned/kernels/embed/amd_kernels.hip $(kernel_sources) config.status
 	@$(MKDIR_P) $(@D)
 	$(AM_V_GEN)$(if $(AMD_TARGETS),$(amd_command) $(AM_CPPFLAGS) -c $< -o $@,: >$@)
+
+demo/example_kernels.o: examples/cg_kernels.hpp
 
 # Nothing is timed on the simulator.
 $(also_together): tree_flags += -O0
@@ -42,3 +44,9 @@ $(simulator): $(also_together)
 demo/open-mpi.sh demo/examples/gpu_sum demo/bench/yardstick: demo/%: %
 	@$(MKDIR_P) $(@D)
 	@cp $< $@
+
+# Not copied from the build, whose kernels must suit every target.
+demo/examples/cg: examples/cg.cpp examples/cg_kernels.hpp examples/cg_kernels.hip $(headers) config.status
+	@$(MKDIR_P) $(@D)
+	$(AM_V_GEN)$(amd_command) -c $(filter %.hip,$^) -o $@.hipfb
+	$(AM_V_CXXLD)$(CXX) -std=c++20 $(examples_cg_CPPFLAGS) $(CPPFLAGS) $(LDFLAGS) $< $(examples_cg_LDADD) -o $@

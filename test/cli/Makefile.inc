@@ -43,6 +43,12 @@ check_LTLIBRARIES += %D%/mock_nccl.la
 TESTS += %D%/examples.tap
 EXTRA_DIST += %D%/examples.tap
 
+check_LTLIBRARIES += %D%/print_counters.la
+%C%_print_counters_la_SOURCES = %D%/print_counters.c
+%C%_print_counters_la_CPPFLAGS = $(OMPI_CPPFLAGS)
+%C%_print_counters_la_LIBADD = $(OMPI_LIBS)
+%C%_print_counters_la_LDFLAGS = $(%C%_sabotage_la_LDFLAGS)
+
 if HAVE_HIP_HEADERS
 check_PROGRAMS += %D%/stream_library
 %C%_stream_library_SOURCES = %D%/stream_library.c

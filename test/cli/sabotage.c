@@ -48,3 +48,8 @@ int MPI_Scan(const void* sendbuf, void* recvbuf, int count, MPI_Datatype type, M
     }
     return PMPI_Scan(sendbuf, recvbuf, count, type, op, comm);
 }
+
+int MPI_Isend(const void* buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+    return PMPI_Isend(buffer, wanted("empty-sends") ? 0 : count, type, dest, tag, comm, request);
+}

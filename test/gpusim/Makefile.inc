@@ -26,6 +26,7 @@ test_gpusim_libgpusim_la_SOURCES = \
 	%D%/core/code_object.hpp \
 	%D%/core/control.cpp \
 	%D%/core/counts.hpp \
+	%D%/core/example_kernels.cpp \
 	%D%/core/fault.cpp \
 	%D%/core/fault.hpp \
 	%D%/core/fiber.cpp \

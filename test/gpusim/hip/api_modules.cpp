@@ -84,7 +84,9 @@ HIPSIM_API Error hipModuleGetFunction(Handle* result, Handle handle, const char*
                 Error::not_found);
         const Kernel* kernel = find_kernel(name);
         if (kernel == nullptr) {
-            fault("cannot run %s: only the kernels of coll/gpu_tuned are simulated", name);
+            fault(
+                "cannot run %s: only the kernels of coll/gpu_tuned and its examples are simulated",
+                name);
         }
         *result = runtime.new_handle();
         module.functions[*result] = kernel;
