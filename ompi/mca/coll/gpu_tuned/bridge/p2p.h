@@ -19,7 +19,7 @@ enum {
 typedef struct {
     void* address;
     size_t count;
-    void* datatype; /* null for bytes, in a call of gpu_tuned_pml */
+    void* datatype;
 } gpu_tuned_data;
 
 /* What a message is matched by. A receive or a probe may have wildcards. */
@@ -52,9 +52,10 @@ typedef struct {
 
 typedef struct {
     /* Their requests are for gpu_tuned_services::test. */
-    int (*isend)(gpu_tuned_data data, gpu_tuned_match to, gpu_tuned_send_mode mode, void** request);
-    int (*irecv)(gpu_tuned_data data, gpu_tuned_match from, void** request);
-    int (*imrecv)(gpu_tuned_data data, void* message, void** request);
+    int (*isend)(void* data, size_t bytes, gpu_tuned_match to, gpu_tuned_send_mode mode,
+                 void** request);
+    int (*irecv)(void* data, size_t bytes, gpu_tuned_match from, void** request);
+    int (*imrecv)(void* data, size_t bytes, void* message, void** request);
     /* A matched probe, unless `message` is null. It may drive progress. */
     int (*iprobe)(gpu_tuned_match from, bool* found, gpu_tuned_arrival* arrival, void** message);
 
@@ -83,7 +84,7 @@ static inline bool gpu_tuned_surely_has_no_gpu_memory(void) {
 #endif
 
 /* Whether the PML cannot take that buffer. */
-bool gpu_tuned_serves_buffer(const gpu_tuned_data* data);
+bool gpu_tuned_serves_receive(const gpu_tuned_data* data);
 /* The same, or the receiver might have to stage it whole. */
 bool gpu_tuned_serves_send(const gpu_tuned_data* data, size_t bytes, const gpu_tuned_match* to);
 /* Whether the PML would give that receive or probe a message that is for an earlier receive. */

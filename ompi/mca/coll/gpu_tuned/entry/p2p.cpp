@@ -35,6 +35,10 @@ bool pml_takes(const gpu_tuned_data& data) {
            (is_contiguous(data) || convertor_takes_gpu_memory(library.process));
 }
 
+bool serves_buffer(const gpu_tuned_data& data) {
+    return true_or_unknown([&] { return gpu_byte_of(data) != nullptr && !pml_takes(data); });
+}
+
 // The CPU reaches managed memory, and all of an APU's. A system call fails where it would crash.
 bool cpu_can_read(const std::byte* address) {
     int ends[2];
@@ -61,15 +65,20 @@ gpu_tuned_p2p_result probing(Work work) noexcept {
 
 void gpu_tuned_p2p_open(const gpu_tuned_pml* pml) { library.p2p.open(*pml); }
 
-bool gpu_tuned_serves_buffer(const gpu_tuned_data* data) {
-    return true_or_unknown([&] { return gpu_byte_of(*data) != nullptr && !pml_takes(*data); });
+// pml/ob1 writes a long message that it truncates to the address all the same, even an empty one's.
+bool gpu_tuned_serves_receive(const gpu_tuned_data* data) {
+    const bool is_empty = data->count == 0 && data->address != nullptr;
+    return !is_empty ? serves_buffer(*data) : true_or_unknown([&] {
+        return device::may_have_gpu_memory() && device::owner_of(data->address) != nullptr &&
+               !pml_takes_gpu_memory(library.process);
+    });
 }
 
 bool gpu_tuned_serves_send(const gpu_tuned_data* data, size_t bytes, const gpu_tuned_match* to) {
     const auto takes_placeholders = [&] {
         return library.p2p.calls().kind_of_peer(to->communicator, to->peer) != GPU_TUNED_PLAIN_PEER;
     };
-    return gpu_tuned_serves_buffer(data) || true_or_unknown([&] {
+    return serves_buffer(*data) || true_or_unknown([&] {
                return (bytes == p2p::placeholder_bytes ||
                        (bytes > p2p::longest_plain_host_message && device::runtime_in_use() &&
                         !pml_takes_gpu_memory(library.process) && is_contiguous(*data))) &&
@@ -84,6 +93,11 @@ bool gpu_tuned_serves_packing(const gpu_tuned_data* data) {
 }
 
 bool gpu_tuned_overlaps_posted_receive(const gpu_tuned_match* from) {
+    // Or another thread could take a message between the engine's probe and its receive.
+    if (library.process.traits.avoids_matched_probes && library.process.is_thread_multiple() &&
+        true_or_unknown(device::runtime_in_use)) {
+        return true;
+    }
     p2p::Engine* const engine = library.p2p.find();
     return engine != nullptr && engine->overlaps_posted_receive(*from);
 }

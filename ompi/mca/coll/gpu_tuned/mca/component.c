@@ -120,6 +120,7 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .uses_threads = &GPU_TUNED_USES_THREADS,
         .tolerates_faults = gpu_tuned_tolerates_faults(),
         .unmatched_sends = gpu_tuned_pml_unmatched_sends(),
+        .avoids_matched_probes = gpu_tuned_pml_is("cm") && gpu_tuned_mtl_loses_acks(),
         .pml_gpus = {gpu_tuned_pml_support(GPU_TUNED_CUDA), gpu_tuned_pml_support(GPU_TUNED_ROCM)},
         .convertor_gpus = {gpu_tuned_convertor_support(GPU_TUNED_CUDA),
                            gpu_tuned_convertor_support(GPU_TUNED_ROCM)},

@@ -31,7 +31,8 @@ static uint64_t memory_types_of_ucx(void) {
         void* context;
     }* module = dlsym(library, "ompi_pml_ucx");
     int (*query)(void*, ucp_context_attr*) = NULL;
-    *(void**)&query = dlsym(library, "ucp_context_query");
+    void* preloaded = dlsym(RTLD_DEFAULT, "ucp_context_query"); /* is what the PML calls */
+    *(void**)&query = preloaded != NULL ? preloaded : dlsym(library, "ucp_context_query");
     ucp_context_attr attributes = {.field_mask = ucp_attr_field_memory_types};
     const bool is_known = module != NULL && module->context != NULL && query != NULL &&
                           query(module->context, &attributes) == 0;

@@ -17,6 +17,7 @@
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/mca/coll/coll.h"
+#include "ompi/mca/mtl/base/base.h"
 #include "ompi/mca/pml/base/base.h"
 #include "ompi/mca/pml/base/pml_base_request.h"
 #include "ompi/mca/pml/pml.h"
@@ -78,10 +79,15 @@ static inline bool gpu_tuned_has_accelerator(const char* name) {
 static inline bool gpu_tuned_mtl_has_accelerator_support(void) { return false; }
 static inline void gpu_tuned_claim_rocm_support(bool claims) { (void)claims; }
 
+/* Its matched receive does not answer a synchronous send. */
+static inline bool gpu_tuned_mtl_loses_acks(void) {
+    return ompi_mtl_base_selected_component != NULL &&
+           strcmp(ompi_mtl_base_selected_component->mtl_version.mca_component_name, "ofi") == 0;
+}
+
 #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
 
 #include "ompi/instance/instance.h"
-#include "ompi/mca/mtl/base/base.h"
 #include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #include "opal/runtime/opal.h"
@@ -148,6 +154,7 @@ static inline bool gpu_tuned_mtl_has_accelerator_support(void) {
     return ompi_mtl_base_selected_component != NULL &&
            ompi_mtl_base_selected_component->accelerator_support;
 }
+static inline bool gpu_tuned_mtl_loses_acks(void) { return false; }
 /* The answer of MPIX_Query_rocm_support. accelerator/rocm does not start in a later session if it
  * finds these set. */
 static inline void gpu_tuned_claim_rocm_support(bool claims) {

@@ -94,7 +94,8 @@ bool Matching::try_match(Posted::iterator entry) try {
         from = (*entry)->from;
     }
     void* message = nullptr;
-    const auto arrival = pml_.probe(from, &message);
+    const auto arrival =
+        pml_.probe(from, pml_.process().traits.avoids_matched_probes ? nullptr : &message);
     if (arrival) {
         hand_over(first_posted_for(from.communicator, *arrival), *arrival, message);
     }
@@ -181,7 +182,7 @@ Rts Matching::claim(Peer peer, int tag, SendId id) {
 
 Rts Matching::claim(Peer peer, int tag, void* message) {
     Placeholder placeholder;
-    pml_.wait(pml_.receive_matched({placeholder.data(), placeholder.size(), nullptr}, message));
+    pml_.wait(pml_.receive_probed(placeholder, {peer.communicator, peer.rank, tag}, message));
     SendId id = 0;
     std::memcpy(&id, placeholder.data(), sizeof id);
     return claim(peer, tag, id);

@@ -33,7 +33,7 @@ public:
     // These are for a placeholder that has arrived. Its RTS was sent first, so they wait for that.
     [[nodiscard]] std::size_t length_of_next(Peer peer, int tag);
     [[nodiscard]] Rts claim(Peer peer, int tag, SendId id);
-    // Receives the placeholder that is the PML's `message`.
+    // Receives the placeholder that a probe has just found. `message` is null unless it matched it.
     [[nodiscard]] Rts claim(Peer peer, int tag, void* message);
 
     [[nodiscard]] bool is_idle() const { return posted_.empty(); }

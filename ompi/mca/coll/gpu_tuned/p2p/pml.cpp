@@ -26,19 +26,23 @@ gpu_tuned_p2p_result report_failure(std::string_view activity) noexcept {
 PmlRequest Pml::send(std::span<std::byte> bytes, const gpu_tuned_match& to,
                      gpu_tuned_send_mode mode) const {
     PmlRequest request = nullptr;
-    check(calls_.isend({bytes.data(), bytes.size(), nullptr}, to, mode, &request));
+    check(calls_.isend(bytes.data(), bytes.size(), to, mode, &request));
     return request;
 }
 
 PmlRequest Pml::receive(std::span<std::byte> room, const gpu_tuned_match& from) const {
     PmlRequest request = nullptr;
-    check(calls_.irecv({room.data(), room.size(), nullptr}, from, &request));
+    check(calls_.irecv(room.data(), room.size(), from, &request));
     return request;
 }
 
-PmlRequest Pml::receive_matched(const gpu_tuned_data& data, void* message) const {
+PmlRequest Pml::receive_probed(std::span<std::byte> room, const gpu_tuned_match& from,
+                               void* message) const {
+    if (message == nullptr) {
+        return receive(room, from);
+    }
     PmlRequest request = nullptr;
-    check(calls_.imrecv(data, message, &request));
+    check(calls_.imrecv(room.data(), room.size(), message, &request));
     return request;
 }
 

@@ -60,7 +60,9 @@ public:
     [[nodiscard]] PmlRequest send(std::span<std::byte> bytes, const gpu_tuned_match& to,
                                   gpu_tuned_send_mode mode = GPU_TUNED_STANDARD) const;
     [[nodiscard]] PmlRequest receive(std::span<std::byte> room, const gpu_tuned_match& from) const;
-    [[nodiscard]] PmlRequest receive_matched(const gpu_tuned_data& data, void* message) const;
+    // Without a `message`, it must follow the probe that found `from` at once.
+    [[nodiscard]] PmlRequest receive_probed(std::span<std::byte> room, const gpu_tuned_match& from,
+                                            void* message) const;
     // A matched probe, unless `message` is null.
     [[nodiscard]] std::optional<gpu_tuned_arrival> probe(const gpu_tuned_match& from,
                                                          void** message = nullptr) const;

@@ -13,6 +13,13 @@ bool is_on_senders_gpu(Way way) { return way == Way::in_place || way == Way::scr
 // Whether the receiver asks for the bytes, and so may leave some out.
 bool is_pulled(Way way) { return is_on_senders_gpu(way) || way == Way::staged; }
 
+bool is_ready(Receive& receive) { return receive.has_failed() || receive.buffer.is_ready(); }
+
+// Then the next probe would find the message again, so its receive cannot wait for memory.
+bool is_left_in_pml(const Receive& receive) {
+    return receive.rts.way == Way::plain && receive.message == nullptr;
+}
+
 // Of those from `offset` on, the bytes that the receive keeps.
 std::size_t room_for(const Receive& receive, std::size_t offset, std::size_t bytes) {
     const std::size_t size = receive.has_failed() ? 0 : receive.buffer.size();
@@ -64,7 +71,9 @@ void Receiver::start(Receive::Pointer pointer) {
     if (receive.buffer.gpu() == nullptr && is_on_senders_gpu(way)) {
         way = Way::staged;
     }
-    if (way == Way::plain || way == Way::in_rts) {
+    if (is_left_in_pml(receive)) {
+        post(add_fragment(receive, receive.arrival.bytes));
+    } else if (way == Way::plain || way == Way::in_rts) {
         add_fragment(receive, receive.arrival.bytes);
     } else if (way == Way::in_place && receive.rts.range.bytes > 0) {
         Fragment& fragment = add_fragment(receive, receive.arrival.bytes);
@@ -166,10 +175,11 @@ bool Receiver::take_step(Fragment& fragment) {
             if (fragment.cts.way == Way::pushed && fragment.cts.offset > receive.posted) {
                 return false;
             }
-            return (receive.has_failed() || receive.buffer.is_ready()) && post(fragment);
+            return is_ready(receive) && post(fragment);
         case arriving: {
             std::size_t bytes = 0;
-            if (!pml_.test(fragment.cts_request) || !pml_.test(fragment.request, &bytes)) {
+            if (!is_ready(receive) || !pml_.test(fragment.cts_request) ||
+                !pml_.test(fragment.request, &bytes)) {
                 return false;
             }
             if (is_on_senders_gpu(fragment.cts.way)) {
@@ -183,7 +193,7 @@ bool Receiver::take_step(Fragment& fragment) {
             return true;
         }
         case mapping:
-            return (receive.has_failed() || receive.buffer.is_ready()) && map(fragment);
+            return is_ready(receive) && map(fragment);
         default:
             if (!fragment.copy.advance()) {
                 return false;
@@ -208,31 +218,34 @@ bool Receiver::post(Fragment& fragment) {
         begin_copy(fragment);
         return true;
     }
-    gpu_tuned_data target{&fragment.range, sizeof fragment.range, nullptr};
+    std::span<std::byte> target = bytes_of(fragment.range);
     if (is_on_senders_gpu(cts.way)) {
         // Only the range travels.
     } else if (cts.bytes == 0) {
-        target.count = 0;
+        target = target.first(0);
     } else if (view.is_plain_host() && room_for(receive, cts.offset, cts.bytes) == cts.bytes) {
-        target = {view.front().data + cts.offset, cts.bytes, nullptr};
+        target = {view.front().data + cts.offset, cts.bytes};
     } else {
         fragment.staging = Staging::on_host(cts.bytes, receive.buffer.gpu(), budget_);
-        if (!fragment.staging) {
+        if (!fragment.staging && is_left_in_pml(receive)) {
+            fragment.staging = Staging::pageable(cts.bytes);
+        } else if (!fragment.staging) {
             return false;
         }
         fragment.source = fragment.staging.view();
-        target = {fragment.staging.bytes().data(), cts.bytes, nullptr};
+        target = fragment.staging.bytes();
     }
     fragment.phase = Fragment::Phase::arriving;
     receive.posted += cts.bytes;
     if (cts.way == Way::plain) {
-        fragment.request = pml_.receive_matched(target, receive.message);
+        fragment.request = pml_.receive_probed(
+            target, {receive.from.communicator, receive.arrival.source, receive.arrival.tag},
+            receive.message);
         return true;
     }
     const int tag = cts.way == Way::pushed ? first_push_tag + receive.rts.push_slot % push_slots
                                            : first_slot_tag + cts.slot;
-    fragment.request = pml_.receive({static_cast<std::byte*>(target.address), target.count},
-                                    pml_.match_for(receive.peer(), tag));
+    fragment.request = pml_.receive(target, pml_.match_for(receive.peer(), tag));
     if (cts.way != Way::pushed) {
         send_cts(fragment);
     }

@@ -28,7 +28,7 @@ struct Receive {
     UserBuffer buffer;
     gpu_tuned_p2p_result result{};
 
-    // What it has matched: the PML's message, or else an RTS.
+    // What it has matched: an RTS, or the PML's message, which is null if a plain probe found it.
     gpu_tuned_arrival arrival{};
     void* message = nullptr;
     Rts rts;
@@ -43,7 +43,7 @@ class Receiver {
 public:
     Receiver(const Pml& pml, CopyQueue& copies, std::pmr::memory_resource& nodes);
 
-    // These throw only for lack of memory.
+    // If these throw, the job cannot go on.
     void start(Receive::Pointer receive);
     // Within a turn of the copies. True if that achieved anything.
     bool advance();

@@ -23,13 +23,8 @@ const std::byte* first_byte_at(const Place& place) {
 }  // namespace
 
 void UserBuffer::assign(const Process& process, const gpu_tuned_data& data) {
-    ViewBuilder builder(view_, layouts_, data.address, device::may_have_gpu_memory());
-    if (data.datatype == nullptr) {
-        auto* const first = static_cast<std::byte*>(data.address);
-        view_.append({first, device::owner_of(first)}, data.count);
-    } else {
-        builder.add(0, data.count, Datatype(process.services, data.datatype));
-    }
+    ViewBuilder(view_, layouts_, data.address, device::may_have_gpu_memory())
+        .add(0, data.count, Datatype(process.services, data.datatype));
     view_.for_each_gpu([&](device::Gpu& gpu) { gpu_ = &gpu; });
     if (process.settings->wait_for_default_stream) {
         default_stream_.begin({&view_});

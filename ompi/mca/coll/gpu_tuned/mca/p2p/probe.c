@@ -57,7 +57,6 @@ static int probe(const gpu_tuned_match* from, bool blocks, int* found,
     if (!gpu_tuned_is_behind_gpu_receive(from)) {
         ompi_status_public_t own;
         ompi_status_public_t* met = status != MPI_STATUS_IGNORE ? status : &own;
-        met->_cancelled = false; /* not every PML sets it */
         const int code = probe_in_pml(from, blocks, found, NULL, met);
         if (!*found || !gpu_tuned_is_placeholder(code, met, from->communicator)) {
             return code;
@@ -136,7 +135,7 @@ static int receive(const gpu_tuned_data* data, ompi_message_t** handle, ompi_req
     const bool is_wrapped = ((opal_object_t*)*handle)->obj_class == OBJ_CLASS(matched_message);
     matched_message* message = is_wrapped ? (matched_message*)*handle : NULL;
     int code = OMPI_SUCCESS;
-    if (is_wrapped && (message->rts != NULL || gpu_tuned_serves_buffer(data))) {
+    if (is_wrapped && (message->rts != NULL || gpu_tuned_serves_receive(data))) {
         ompi_request_t* request = NULL;
         code = receive_ourselves(data, message, result != NULL ? result : &request);
         code = request != NULL ? gpu_tuned_p2p_wait(request, status) : code;

@@ -12,7 +12,7 @@
 static bool pml_is_ucx;
 
 static inline bool is_on_gpu(const gpu_tuned_data* data) {
-    return !gpu_tuned_surely_has_no_gpu_memory() && gpu_tuned_serves_buffer(data);
+    return !gpu_tuned_surely_has_no_gpu_memory() && gpu_tuned_serves_receive(data);
 }
 
 static inline bool is_ours(const gpu_tuned_data* data, const gpu_tuned_match* from) {
@@ -30,10 +30,10 @@ static int on_inner_complete(ompi_request_t* inner) {
     gpu_tuned_p2p_request* request = inner->req_complete_cb_data;
     const ompi_status_public_t* status = &inner->req_status;
     request->is_in_pml = false;
-    if (gpu_tuned_is_placeholder(status->MPI_ERROR, status, request->match.communicator)) {
-        resume(request, status);
-    } else if (OPAL_UNLIKELY(status->_cancelled)) {
+    if (OPAL_UNLIKELY(status->_cancelled)) {
         gpu_tuned_p2p_complete(request, (gpu_tuned_p2p_result){0}, NULL);
+    } else if (gpu_tuned_is_placeholder(status->MPI_ERROR, status, request->match.communicator)) {
+        resume(request, status);
     } else {
         gpu_tuned_handle_of(request)->req_status = *status;
         gpu_tuned_p2p_finish(request);

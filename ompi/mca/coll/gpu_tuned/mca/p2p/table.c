@@ -28,28 +28,24 @@ static bool allows_overtaking(void* communicator) {
     return OMPI_COMM_CHECK_ASSERT_ALLOW_OVERTAKE((ompi_communicator_t*)communicator);
 }
 
-static ompi_datatype_t* type_of(gpu_tuned_data data) {
-    return data.datatype != NULL ? data.datatype : MPI_BYTE;
-}
-
-static int isend(gpu_tuned_data data, gpu_tuned_match to, gpu_tuned_send_mode mode,
+static int isend(void* data, size_t bytes, gpu_tuned_match to, gpu_tuned_send_mode mode,
                  void** request) {
     static const mca_pml_base_send_mode_t modes[] = {
         [GPU_TUNED_STANDARD] = MCA_PML_BASE_SEND_STANDARD,
         [GPU_TUNED_SYNCHRONOUS] = MCA_PML_BASE_SEND_SYNCHRONOUS,
         [GPU_TUNED_BUFFERED] = MCA_PML_BASE_SEND_BUFFERED};
-    return gpu_tuned_real_pml.pml_isend(data.address, data.count, type_of(data), to.peer, to.tag,
-                                        modes[mode], to.communicator, (ompi_request_t**)request);
+    return gpu_tuned_real_pml.pml_isend(data, bytes, MPI_BYTE, to.peer, to.tag, modes[mode],
+                                        to.communicator, (ompi_request_t**)request);
 }
 
-static int irecv(gpu_tuned_data data, gpu_tuned_match from, void** request) {
-    return gpu_tuned_real_pml.pml_irecv(data.address, data.count, type_of(data), from.peer,
-                                        from.tag, from.communicator, (ompi_request_t**)request);
+static int irecv(void* data, size_t bytes, gpu_tuned_match from, void** request) {
+    return gpu_tuned_real_pml.pml_irecv(data, bytes, MPI_BYTE, from.peer, from.tag,
+                                        from.communicator, (ompi_request_t**)request);
 }
 
-static int imrecv(gpu_tuned_data data, void* message, void** request) {
+static int imrecv(void* data, size_t bytes, void* message, void** request) {
     ompi_message_t* matched = message;
-    return gpu_tuned_real_pml.pml_imrecv(data.address, data.count, type_of(data), &matched,
+    return gpu_tuned_real_pml.pml_imrecv(data, bytes, MPI_BYTE, &matched,
                                          (ompi_request_t**)request);
 }
 

@@ -35,11 +35,12 @@ static inline bool gpu_tuned_is_behind_gpu_receive(const gpu_tuned_match* from) 
 extern mca_pml_base_module_t gpu_tuned_real_pml;
 gpu_tuned_peer_kind gpu_tuned_kind_of_peer(void* communicator, int peer);
 
-/* Whether the probe or receive that gave `code` and `status` has met a placeholder. */
+/* Whether the probe or receive that gave `code` and `status` has met a placeholder. It must not
+ * have been cancelled. */
 static inline bool gpu_tuned_is_placeholder(int code, const ompi_status_public_t* status,
                                             ompi_communicator_t* comm) {
     return (code == MPI_SUCCESS || code == MPI_ERR_TRUNCATE) &&
-           OPAL_UNLIKELY(status->_ucount == GPU_TUNED_PLACEHOLDER_BYTES) && !status->_cancelled &&
+           OPAL_UNLIKELY(status->_ucount == GPU_TUNED_PLACEHOLDER_BYTES) &&
            gpu_tuned_kind_of_peer(comm, status->MPI_SOURCE) != GPU_TUNED_PLAIN_PEER;
 }
 
