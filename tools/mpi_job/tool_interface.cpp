@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <optional>
 
 #include "mpi_job/failure.hpp"
 
@@ -41,6 +42,15 @@ void access_parameter(const std::string& variable, Access access, void* value) {
     MPI_T_cvar_handle_free(&handle);
 }
 
+std::optional<int> index_of_counter(const std::string& variable) {
+    for (const int kind : {MPI_T_PVAR_CLASS_COUNTER, MPI_T_PVAR_CLASS_GENERIC}) {
+        if (int index = 0; MPI_T_pvar_get_index(variable.c_str(), kind, &index) == MPI_SUCCESS) {
+            return index;
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 void open_tool_interface(int thread_level) {
@@ -63,13 +73,11 @@ unsigned long long read_counter(std::string_view name) {
     const std::string variable = fmt::format("coll_gpu_tuned_{}", name);
     const auto [entry, is_new] = counter_handles().try_emplace(variable);
     if (is_new) {
-        const int kind =
-            name.ends_with("last_algorithm") ? MPI_T_PVAR_CLASS_GENERIC : MPI_T_PVAR_CLASS_COUNTER;
-        int index = 0;
+        const std::optional<int> index = index_of_counter(variable);
+        expect(index.has_value(), "there is no {}: is gpu_tuned loaded?", variable);
         int count = 0;
-        expect(MPI_T_pvar_get_index(variable.c_str(), kind, &index) == MPI_SUCCESS,
-               "there is no {}: is gpu_tuned loaded?", variable);
-        check(MPI_T_pvar_handle_alloc(session, index, nullptr, &entry->second, &count), variable);
+        check(MPI_T_pvar_handle_alloc(session, index.value_or(0), nullptr, &entry->second, &count),
+              variable);
     }
     unsigned long long value = 0;
     check(MPI_T_pvar_read(session, entry->second, &value), variable);
@@ -77,9 +85,7 @@ unsigned long long read_counter(std::string_view name) {
 }
 
 bool has_counter(std::string_view name) {
-    int index = 0;
-    return MPI_T_pvar_get_index(fmt::format("coll_gpu_tuned_{}", name).c_str(),
-                                MPI_T_PVAR_CLASS_COUNTER, &index) == MPI_SUCCESS;
+    return index_of_counter(fmt::format("coll_gpu_tuned_{}", name)).has_value();
 }
 
 int read_parameter(Collective collective, std::string_view name) {

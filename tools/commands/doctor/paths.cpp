@@ -1,5 +1,6 @@
-// Whether data takes the fast paths: shared memory, GPU kernels and GPU IPC.
+// Whether data takes the fast paths: shared memory, GPU kernels, GPU IPC and a GPU-aware PML.
 
+#include <array>
 #include <set>
 
 #include "commands/doctor/findings.hpp"
@@ -104,6 +105,30 @@ Finding check_ipc(CheckInput& input) {
     return {Level::ok, topic, "no rank failed to map its peers' GPU memory"};
 }
 
+Finding check_pml(const CheckInput& input) {
+    constexpr const char* topic = "GPU messages";
+    constexpr const char* name = "coll_gpu_tuned_gpu_aware_pml";
+    constexpr std::array reasons{"neither the PML nor Open MPI was found to take this GPU's memory",
+                                 "Open MPI was built for this GPU's memory",
+                                 "UCX lists this GPU's memory among its types",
+                                 "the MTL's provider takes this GPU's memory"};
+    const std::size_t support = std::stoul(input.job.last(ProbeKey::pml_support));
+    const bool is_in_use = input.job.has(ProbeKey::gpu_aware_pml);
+    const std::string text = fmt::format(
+        "{}\n{}",
+        is_in_use ? "are left to the PML" : "are served by gpu_tuned, and staged between nodes",
+        reasons.at(support));
+    if (is_in_use == (support != 0)) {
+        return {Level::ok, topic, text};
+    }
+    const std::string setting = describe(input.settings, name);
+    if (!is_in_use) {
+        return {Level::ok, topic, fmt::format("{}, but {} overrides that", text, setting)};
+    }
+    return {Level::warning, topic, text,
+            fmt::format("remove {}, unless MPI_Send takes GPU memory without gpu_tuned", setting)};
+}
+
 }  // namespace
 
 Findings check_shared_memory(CheckInput& input) {
@@ -137,6 +162,9 @@ Findings check_gpus(CheckInput& input) {
     }
     if (job.has(ProbeKey::gpu_sums)) {
         findings.push_back(check_ipc(input));
+    }
+    if (job.has(ProbeKey::pml_support)) {
+        findings.push_back(check_pml(input));
     }
     for (const std::string& notice : job.take_notices("cannot pin ")) {
         findings.push_back({Level::warning, "GPU memory", notice,

@@ -149,6 +149,16 @@ bool try_collectives() {
     return serves_sums;
 }
 
+void report_pml() {
+    const char* support = job::gpu_runtime().is_cuda() ? "pml_cuda_support" : "pml_rocm_support";
+    if (job::has_counter(support)) {
+        report(ProbeKey::pml_support, std::to_string(job::read_counter(support)));
+        if (job::read_counter("gpu_aware_pml_in_use") != 0) {
+            report(ProbeKey::gpu_aware_pml);
+        }
+    }
+}
+
 bool has_shared_region() {
     return job::contents_of("/proc/self/maps").find("/memfd:gpu_tuned-") != std::string::npos;
 }
@@ -181,6 +191,7 @@ void run_probe(unsigned seconds, const std::string& runtime) {
         report(ProbeKey::stage, "collectives on GPU buffers");
         sum_small_and_large(job::Memory::device);
         report(ProbeKey::gpu_sums);
+        report_pml();
     }
     report(ProbeKey::stage, "MPI_Finalize");
     job::close_tool_interface();

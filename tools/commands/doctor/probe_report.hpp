@@ -24,6 +24,8 @@ enum class ProbeKey : std::uint8_t {
     shared_region,  // the ranks have mapped one
     wrong_sums,     // on buffers of this kind of memory
     gpu_sums,       // were made
+    pml_support,    // for the runtime's memory, as the component's variable gives it
+    gpu_aware_pml,  // is in use
 };
 
 void print_probe_line(ProbeKey key, std::string_view value = {});
