@@ -17,6 +17,7 @@ mpi_test_scripts = \
 	%D%/enqueue.tap \
 	%D%/open_mpi.tap \
 	%D%/operations.tap \
+	%D%/p2p.tap \
 	%D%/personalities.tap \
 	%D%/pmls.tap \
 	%D%/product.tap \
@@ -69,6 +70,11 @@ test_mpi_narrow_tags_la_CPPFLAGS = $(mca_coll_gpu_tuned_la_CPPFLAGS)
 test_mpi_narrow_tags_la_LIBADD = $(OMPI_LIBS)
 test_mpi_narrow_tags_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
 
+check_LTLIBRARIES += %D%/gpu_aware_ucx.la
+test_mpi_gpu_aware_ucx_la_SOURCES = %D%/gpu_aware_ucx.c
+test_mpi_gpu_aware_ucx_la_LIBADD = -ldl
+test_mpi_gpu_aware_ucx_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
+
 # Apart from run_scenarios, since it needs Open MPI's internal headers.
 check_LTLIBRARIES += %D%/libpml_hooks.la
 test_mpi_libpml_hooks_la_SOURCES = %D%/support/pml_hooks.c %D%/support/pml_hooks.h
@@ -113,11 +119,13 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/many_ranks.cpp \
 	%D%/scenarios/mappings.cpp \
 	%D%/scenarios/matrix.cpp \
+	%D%/scenarios/messages.cpp \
 	%D%/scenarios/mismatches.cpp \
 	%D%/scenarios/neighbours.cpp \
 	%D%/scenarios/offload.cpp \
 	%D%/scenarios/one_kernel.cpp \
 	%D%/scenarios/operations.cpp \
+	%D%/scenarios/other_calls.cpp \
 	%D%/scenarios/other_components.cpp \
 	%D%/scenarios/overlap.cpp \
 	%D%/scenarios/progress.cpp \
@@ -145,6 +153,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/support/kernels.hpp \
 	%D%/support/memory.cpp \
 	%D%/support/memory.hpp \
+	%D%/support/messages.hpp \
 	%D%/support/pml_tap.cpp \
 	%D%/support/pml_tap.hpp \
 	%D%/support/random.hpp \

@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "support/bare_sum.hpp"
-#include "support/test_case.hpp"
+#include "support/messages.hpp"
 
 #ifdef OMPI_HAVE_MPI_EXT_FTMPI
 
@@ -120,6 +120,25 @@ SCENARIO(revoking_while_data_moves) {
             shrink_and_sum(comm, world().size(), Form::nonblocking, memory);
             expect(sum.output_is_as_reused(), "the output changed after the call had ended");
         }
+    }
+}
+
+SCENARIO(revoking_ends_device_messages) {
+    for (const std::size_t bytes : {std::size_t{251}, 3 * mebibyte}) {
+        check_shift(Memory::device, Memory::device, bytes);
+    }
+    const Message message(Memory::device, 3 * mebibyte);
+    const int last = world().size() - 1;
+    for (const bool sends : {false, true}) {
+        MPI_Comm comm = copy_of_world();
+        meanwhile([&] { MPIX_Comm_revoke(comm); },
+                  [&] {
+                      MPI_Request request =
+                          sends ? message.isend(last, 0, comm) : message.irecv(last, 0, comm);
+                      expect_class(class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)),
+                                   MPIX_ERR_REVOKED);
+                  });
+        shrink_and_sum(comm, world().size(), Form::blocking, Memory::device);
     }
 }
 
