@@ -18,6 +18,7 @@ mpi_test_scripts = \
 	%D%/open_mpi.tap \
 	%D%/operations.tap \
 	%D%/p2p.tap \
+	%D%/p2p_random.tap \
 	%D%/personalities.tap \
 	%D%/pmls.tap \
 	%D%/product.tap \
@@ -56,6 +57,26 @@ check_PROGRAMS += %D%/random_programs
 test_mpi_random_programs_SOURCES = %D%/support/gpu.cpp %D%/differential/main.cpp %D%/differential/step.cpp %D%/differential/step.hpp
 test_mpi_random_programs_CPPFLAGS = $(test_mpi_run_scenarios_CPPFLAGS)
 test_mpi_random_programs_LDADD = libmpi_job.la libcommon.la
+
+LONG_TESTS += %D%/p2p_random.tap
+check_PROGRAMS += %D%/random_traffic
+test_mpi_random_traffic_CPPFLAGS = $(test_mpi_run_scenarios_CPPFLAGS)
+test_mpi_random_traffic_LDADD = libmpi_job.la libcommon.la
+test_mpi_random_traffic_SOURCES = \
+	%D%/p2p_random/communicators.hpp \
+	%D%/p2p_random/completion.cpp \
+	%D%/p2p_random/completion.hpp \
+	%D%/p2p_random/layout.cpp \
+	%D%/p2p_random/layout.hpp \
+	%D%/p2p_random/main.cpp \
+	%D%/p2p_random/player.cpp \
+	%D%/p2p_random/player.hpp \
+	%D%/p2p_random/program.cpp \
+	%D%/p2p_random/program.hpp \
+	%D%/p2p_random/transfer.cpp \
+	%D%/p2p_random/transfer.hpp \
+	%D%/support/datatypes.cpp \
+	%D%/support/gpu.cpp
 
 # -rpath makes Libtool build a shared object.
 check_LTLIBRARIES += %D%/grown_struct.la

@@ -91,6 +91,16 @@ needs_pretend_nodes() {
     touch "$scratch/nodes-work"
 }
 
+# use_pml ucx|cm LAYOUT: over TCP, on the loopback or the first interface of an emulated node.
+use_pml() {
+    local interface=lo
+    [[ $2 != *,* ]] || interface=eth0
+    export OMPI_MCA_pml=$1 OMPI_MCA_mpi_yield_when_idle=1
+    export OMPI_MCA_pml_ucx_{tls,devices}=any OMPI_MCA_opal_common_ucx_{tls,devices}=any
+    export UCX_TLS=self,sm,tcp UCX_NET_DEVICES=$interface
+    export OMPI_MCA_mtl=ofi OMPI_MCA_{mtl_ofi,opal_common_ofi}_provider_include='tcp;ofi_rxm' FI_TCP_IFACE=$interface
+}
+
 # launch RANKS[,RANKS...] MPIRUN_ARGUMENT...
 # Leaves the job's output in $output. Returns 1 if the job fails and 124 if it hangs.
 launch() {
