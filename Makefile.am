@@ -74,7 +74,7 @@ only_for_mpi_tests = \
 	check_LTLIBRARIES='$(filter test/mpi/% test/cli/%,$(check_LTLIBRARIES))' \
 	check_PROGRAMS='$(filter test/mpi/% test/cli/%,$(check_PROGRAMS))' \
 	noinst_LTLIBRARIES='$(filter bench/applications/%,$(noinst_LTLIBRARIES))' \
-	noinst_PROGRAMS='$(filter examples/% $(addprefix bench/,everyday footprint lifecycle yardstick),$(noinst_PROGRAMS))'
+	noinst_PROGRAMS='$(filter examples/% $(addprefix bench/,everyday footprint lifecycle wrapper_cost yardstick),$(noinst_PROGRAMS))'
 
 mpi-test-programs: built-sources
 	$(MAKE) $(AM_MAKEFLAGS) test-programs $(only_for_mpi_tests)

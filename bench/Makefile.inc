@@ -24,6 +24,16 @@ noinst_PROGRAMS += %D%/schedule_cost
 bench_schedule_cost_SOURCES = %D%/schedule_cost.cpp
 bench_schedule_cost_LDADD = $(DECISION_LIBS) libcommon.la
 
+# Apart from wrapper_cost, since it needs Open MPI's internal headers.
+noinst_LTLIBRARIES += %D%/libpml_tables.la
+bench_libpml_tables_la_SOURCES = %D%/pml_tables.c %D%/pml_tables.h
+bench_libpml_tables_la_CPPFLAGS = $(mca_coll_gpu_tuned_la_CPPFLAGS)
+
+noinst_PROGRAMS += %D%/wrapper_cost
+bench_wrapper_cost_SOURCES = %D%/wrapper_cost.cpp
+bench_wrapper_cost_CPPFLAGS = $(AM_CPPFLAGS) $(JOB_CPPFLAGS)
+bench_wrapper_cost_LDADD = %D%/libpml_tables.la libmpi_job.la libcommon.la
+
 include bench/applications/Makefile.inc
 include bench/domains/Makefile.inc
 include bench/scaling/Makefile.inc

@@ -88,12 +88,24 @@ tools_gpu_tuned_SOURCES = \
 	%D%/cli/output.cpp \
 	%D%/cli/output.hpp \
 	%D%/commands/bench/bench.cpp \
+	%D%/commands/bench/exchange.cpp \
+	%D%/commands/bench/exchange.hpp \
+	%D%/commands/bench/messages.cpp \
+	%D%/commands/bench/messages.hpp \
 	%D%/commands/bench/nccl.cpp \
 	%D%/commands/bench/nccl.hpp \
+	%D%/commands/bench/options.cpp \
+	%D%/commands/bench/options.hpp \
+	%D%/commands/bench/pattern.hpp \
 	%D%/commands/bench/payload_trace.cpp \
 	%D%/commands/bench/payload_trace.hpp \
+	%D%/commands/bench/point_to_point.cpp \
+	%D%/commands/bench/point_to_point.hpp \
 	%D%/commands/bench/report.cpp \
 	%D%/commands/bench/report.hpp \
+	%D%/commands/bench/size_results.hpp \
+	%D%/commands/bench/sweep.cpp \
+	%D%/commands/bench/sweep.hpp \
 	%D%/commands/check.cpp \
 	%D%/commands/check_machine/check_machine.cpp \
 	%D%/commands/check_machine/cores.cpp \
@@ -134,6 +146,7 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/selftest/combinations.cpp \
 	%D%/commands/selftest/one_kernel.cpp \
 	%D%/commands/selftest/parts.hpp \
+	%D%/commands/selftest/point_to_point.cpp \
 	%D%/commands/selftest/report.cpp \
 	%D%/commands/selftest/report.hpp \
 	%D%/commands/selftest/results.cpp \

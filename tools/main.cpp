@@ -38,8 +38,8 @@ void store_options(const CLI::App& subcommand, const Command& command) try {
         }
     }
     for (const Option& option : command.options) {
-        if (subcommand.count(option.name) > 0 && !option.is_allowed()) {
-            throw UsageError(option.why_not_allowed);
+        if (subcommand.count(option.name) > 0) {
+            option.check_conditions();
         }
     }
 } catch (const BadValue& bad) {

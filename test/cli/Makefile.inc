@@ -31,6 +31,9 @@ check_LTLIBRARIES += %D%/sabotage.la
 TESTS += %D%/bench.tap %D%/tune.tap
 EXTRA_DIST += %D%/bench.tap %D%/job_command.sh %D%/tune.tap test/fixtures/rules/tuned.csv
 
+TESTS += %D%/bench_p2p.tap
+EXTRA_DIST += %D%/bench_p2p.tap
+
 TESTS += %D%/check_machine.tap
 EXTRA_DIST += %D%/check_machine.tap
 

@@ -41,6 +41,26 @@ int MPI_Bcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm com
     return status;
 }
 
+/* One receive of many leaves its buffer as it was. */
+int MPI_Irecv(void* buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+    static int calls = 0;
+    static char elsewhere[1 << 12];
+    const bool spoils = wanted("one-receive") && is_last_rank(comm) && ++calls == 20;
+    return PMPI_Irecv(spoils ? elsewhere : buffer, count, type, source, tag, comm, request);
+}
+
+/* The counters of device messages stay 0, with a GPU-aware PML as the excuse or without one. */
+int MPI_T_pvar_get_index(const char* name, int var_class, int* index) {
+    const bool has_excuse = wanted("gpu-aware-pml");
+    if ((has_excuse || wanted("unserved-messages")) && strstr(name, "_device_") != NULL) {
+        name = "coll_gpu_tuned_exscan_calls";
+    } else if (has_excuse && strstr(name, "gpu_aware_pml_in_use") != NULL) {
+        name = "coll_gpu_tuned_allreduce_last_algorithm";
+    }
+    return PMPI_T_pvar_get_index(name, var_class, index);
+}
+
 int MPI_Scan(const void* sendbuf, void* recvbuf, int count, MPI_Datatype type, MPI_Op op,
              MPI_Comm comm) {
     while (wanted("hang")) {

@@ -84,9 +84,16 @@ Option& Option::repeatable() {
 }
 
 Option& Option::only_if(std::function<bool()> holds, Text otherwise) {
-    is_allowed = std::move(holds);
-    why_not_allowed = fmt::format("{} {}", name, otherwise);
+    conditions.emplace_back(std::move(holds), fmt::format("{} {}", name, otherwise));
     return *this;
+}
+
+void Option::check_conditions() const {
+    for (const auto& [holds, message] : conditions) {
+        if (!holds()) {
+            throw UsageError(message);
+        }
+    }
 }
 
 std::string Option::description() const {

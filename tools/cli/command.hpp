@@ -86,11 +86,13 @@ struct Option {
     Option& required();
     Option& repeatable();  // a list may have an item twice
     // `holds` is called once all options are stored. `otherwise` follows the option's name.
+    // Conditions add up.
     Option& only_if(std::function<bool()> holds, Text otherwise);
 
     [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
     [[nodiscard]] std::string description() const;
     // These throw UsageError.
+    void check_conditions() const;
     [[nodiscard]] std::size_t index_of(Text choice) const;
     [[nodiscard]] std::vector<std::size_t> indices_of(Text list) const;
 
@@ -106,8 +108,7 @@ struct Option {
     bool is_repeatable = false;
     std::size_t choices_in_all = SIZE_MAX;
     Store store;  // throws UsageError or BadValue
-    std::function<bool()> is_allowed = [] { return true; };
-    std::string why_not_allowed;
+    std::vector<std::pair<std::function<bool()>, std::string>> conditions;  // with their messages
 };
 
 using Options = std::vector<Option>;

@@ -53,22 +53,22 @@ bool BenchRunner::has_passed(const job::Deadline& deadline) const {
     return deadline.is_set() && largest_of_all_ranks(-deadline.seconds_left()) >= 0;
 }
 
-double BenchRunner::take_sample(Measurement& timed, Workload& workload, int calls) {
-    job::now_testing(workload.call().describe());
+double BenchRunner::take_sample(Measurement& timed, TimedBuffers& buffers, int calls) {
+    job::now_testing(buffers.describe());
     std::vector<std::int64_t> starts(calls);
     std::vector<std::int64_t> ends(calls);
     std::vector<double> durations(calls);
     std::string fault;
     for (int call = 0; call < calls; ++call) {
         const std::int64_t begin = nanoseconds();
-        workload.rewrite();
+        buffers.rewrite();
         barrier_.pass();
         starts[call] = nanoseconds();
         timed.implementation->run();
         ends[call] = nanoseconds();
         barrier_.pass();  // or checking would take cores and bandwidth from ranks still in the call
         if (fault.empty()) {
-            fault = workload.fault();
+            fault = buffers.fault();
         }
         durations[call] = seconds_between(begin, nanoseconds());
     }
@@ -96,18 +96,19 @@ double BenchRunner::take_sample(Measurement& timed, Workload& workload, int call
 
 // A new communicator's slots take many calls to go round once, and a call that is the first to
 // touch a page takes several times longer. That would favour whatever sends the most messages.
-void BenchRunner::warm_up(Measurement& timed, Workload& workload, const job::Deadline& deadline) {
+void BenchRunner::warm_up(Measurement& timed, TimedBuffers& buffers,
+                          const job::Deadline& deadline) {
     constexpr std::size_t enough_bytes = 8 << 20;
     constexpr std::size_t one_for_each_data_set = 3;
     constexpr std::size_t enough_calls = 256;
-    const std::size_t bytes = workload.call().count * workload.call().operation.type->size;
+    const std::size_t bytes = buffers.bytes_to_a_peer();
     const std::size_t most = std::clamp(enough_bytes / bytes, one_for_each_data_set, enough_calls);
     const std::size_t calls = std::clamp<std::size_t>(most / 8, one_for_each_data_set, 16);
     bool is_cold = true;
     for (std::size_t done = 0; done < most && is_cold && timed.result.fault.empty();
          done += calls) {
         const long before = page_faults();
-        take_sample(timed, workload, static_cast<int>(calls));
+        take_sample(timed, buffers, static_cast<int>(calls));
         is_cold = largest_of_all_ranks(static_cast<double>(page_faults() - before)) > 0 &&
                   !has_passed(deadline);
     }
@@ -115,13 +116,13 @@ void BenchRunner::warm_up(Measurement& timed, Workload& workload, const job::Dea
 }
 
 std::vector<Result> BenchRunner::compare(std::span<Implementation* const> implementations,
-                                         Workload& workload, const IterationLimits& limits,
+                                         TimedBuffers& buffers, const IterationLimits& limits,
                                          const std::function<void()>& before_each_sample) {
     std::vector<Measurement> all;
     for (Implementation* implementation : implementations) {
         before_each_sample();
         all.push_back({implementation, std::vector<int>(comm_.size())});
-        warm_up(all.back(), workload, limits.deadline.share(implementations.size() + 1));
+        warm_up(all.back(), buffers, limits.deadline.share(implementations.size() + 1));
     }
     for (int round = 0; round < limits.rounds && (round == 0 || !has_passed(limits.deadline));
          ++round) {
@@ -134,7 +135,7 @@ std::vector<Result> BenchRunner::compare(std::span<Implementation* const> implem
             if (timed.result.fault.empty()) {
                 before_each_sample();
                 timed.result.samples.push_back(
-                    take_sample(timed, workload, static_cast<int>(calls)));
+                    take_sample(timed, buffers, static_cast<int>(calls)));
             }
         }
     }

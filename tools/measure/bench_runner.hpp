@@ -36,7 +36,7 @@ class BenchRunner {
 public:
     // `before_each_sample` may throw, if it does so on all ranks.
     std::vector<Result> compare(
-        std::span<Implementation* const> implementations, Workload& workload,
+        std::span<Implementation* const> implementations, TimedBuffers& buffers,
         const IterationLimits& limits, const std::function<void()>& before_each_sample = [] {});
 
     [[nodiscard]] double largest_of_all_ranks(double value) const;
@@ -46,9 +46,9 @@ private:
 
     [[nodiscard]] bool has_passed(const job::Deadline& deadline) const;
     // Untimed calls, until they touch no new page.
-    void warm_up(Measurement& timed, Workload& workload, const job::Deadline& deadline);
+    void warm_up(Measurement& timed, TimedBuffers& buffers, const job::Deadline& deadline);
     // The median over the calls of the slowest rank's time.
-    double take_sample(Measurement& timed, Workload& workload, int calls);
+    double take_sample(Measurement& timed, TimedBuffers& buffers, int calls);
 
     job::Communicator comm_ = stock_communicator();
     SpinBarrier barrier_{comm_};

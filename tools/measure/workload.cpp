@@ -38,7 +38,7 @@ Area::Area(Memory memory, Type type, std::size_t blocks, std::size_t block_eleme
 job::Arguments Area::arguments(View view, bool displaces_in_bytes) const {
     job::Arguments given;
     given.is_external = true;
-    given.address = device_ && view == View::direct ? device_->data() : host_;
+    given.address = block(0, view);
     given.count = static_cast<int>(block_elements_);
     given.type = type_->handle;
     given.counts.assign(blocks_, given.count);
@@ -50,19 +50,19 @@ job::Arguments Area::arguments(View view, bool displaces_in_bytes) const {
     return given;
 }
 
-std::byte* Area::block(std::size_t index) const {
-    return host_ + index * block_elements_ * type_->extent;
+std::byte* Area::block(std::size_t index, View view) const {
+    return (device_ && view == View::direct ? device_->data() : host_) + index * block_bytes();
 }
 
-void Area::upload() const {
+void Area::upload(std::size_t first, std::size_t blocks) const {
     if (device_) {
-        gpu_runtime().copy(device_->data(), host_, bytes_);
+        gpu_runtime().copy(block(first, View::direct), block(first), blocks * block_bytes());
     }
 }
 
-void Area::download() const {
+void Area::download(std::size_t first, std::size_t blocks) const {
     if (device_) {
-        gpu_runtime().copy(host_, device_->data(), bytes_);
+        gpu_runtime().copy(block(first), block(first, View::direct), blocks * block_bytes());
     }
 }
 

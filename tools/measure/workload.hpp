@@ -23,11 +23,15 @@ public:
     Area(job::Memory memory, job::Type type, std::size_t blocks, std::size_t block_elements);
 
     [[nodiscard]] job::Arguments arguments(View view, bool displaces_in_bytes) const;
-    [[nodiscard]] std::byte* block(std::size_t index) const;  // in host memory
-    void upload() const;
-    void download() const;
+    [[nodiscard]] std::byte* block(std::size_t index, View view = View::staged) const;
+    void upload() const { upload(0, blocks_); }
+    void download() const { download(0, blocks_); }
+    void upload(std::size_t first, std::size_t blocks) const;
+    void download(std::size_t first, std::size_t blocks) const;
 
 private:
+    [[nodiscard]] std::size_t block_bytes() const { return block_elements_ * type_->extent; }
+
     job::Type type_;
     std::size_t blocks_;
     std::size_t block_elements_;
@@ -37,9 +41,26 @@ private:
     std::optional<job::Allocation> device_;
 };
 
+// What the timing of a call needs of its buffers.
+class TimedBuffers {
+public:
+    TimedBuffers() = default;
+    TimedBuffers(const TimedBuffers&) = delete;
+    TimedBuffers& operator=(const TimedBuffers&) = delete;
+    virtual ~TimedBuffers() = default;
+
+    [[nodiscard]] virtual std::string describe() const = 0;
+    // About what a run sends to one peer. The same on all ranks, and not 0.
+    [[nodiscard]] virtual std::size_t bytes_to_a_peer() const = 0;
+
+    virtual void rewrite() = 0;
+    // What is wrong with the result for the latest data; empty for nothing.
+    [[nodiscard]] virtual std::string fault() const = 0;
+};
+
 // Unlike a TestCase, it keeps only one period of its data, so that rewriting and checking a buffer
 // push little else out of the caches.
-class Workload {
+class Workload final : public TimedBuffers {
 public:
     // On all ranks of the job, with equal blocks. Sends nothing.
     explicit Workload(job::Call call);
@@ -48,9 +69,12 @@ public:
     [[nodiscard]] job::Arguments send(View view) const { return arguments_of(send_, view); }
     [[nodiscard]] job::Arguments receive(View view) const { return arguments_of(receive_, view); }
 
-    void rewrite();
-    // What is wrong with the result for the latest data; empty for nothing.
-    [[nodiscard]] std::string fault() const;
+    [[nodiscard]] std::string describe() const override { return call_.describe(); }
+    [[nodiscard]] std::size_t bytes_to_a_peer() const override {
+        return call_.count * call_.operation.type->size;
+    }
+    void rewrite() override;
+    [[nodiscard]] std::string fault() const override;
 
     // The copies that a program makes around a call if its MPI cannot take device memory.
     void stage_input() const;

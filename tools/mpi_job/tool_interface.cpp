@@ -88,6 +88,15 @@ bool has_counter(std::string_view name) {
     return index_of_counter(fmt::format("coll_gpu_tuned_{}", name)).has_value();
 }
 
+DeviceMessages device_messages_during(const std::function<void()>& action) {
+    const DeviceMessages before{read_counter("device_sends"), read_counter("device_receives")};
+    action();
+    return {read_counter("device_sends") - before.sends,
+            read_counter("device_receives") - before.receives};
+}
+
+bool uses_gpu_aware_pml() { return read_counter("gpu_aware_pml_in_use") != 0; }
+
 int read_parameter(Collective collective, std::string_view name) {
     int value = 0;
     access_parameter(full_name(collective, name), MPI_T_cvar_read, &value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -17,6 +18,15 @@ unsigned long long read_counter(Collective collective, std::string_view name);
 // One that belongs to no collective, named by what follows "coll_gpu_tuned_".
 unsigned long long read_counter(std::string_view name);
 bool has_counter(std::string_view name);
+
+// This rank's sends and receives on GPU memory that gpu_tuned served.
+struct DeviceMessages {
+    unsigned long long sends = 0;
+    unsigned long long receives = 0;
+};
+DeviceMessages device_messages_during(const std::function<void()>& action);
+// If so, gpu_tuned leaves those messages to it, and counts none.
+bool uses_gpu_aware_pml();
 
 int read_parameter(Collective collective, std::string_view name);
 void write_parameter(Collective collective, std::string_view name, int value);

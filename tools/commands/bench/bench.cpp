@@ -1,10 +1,11 @@
 #include <algorithm>
 
 #include "commands/bench/nccl.hpp"
+#include "commands/bench/options.hpp"
 #include "commands/bench/payload_trace.hpp"
-#include "commands/bench/report.hpp"
-#include "measure/bench_plan.hpp"
-#include "measure/bench_runner.hpp"
+#include "commands/bench/point_to_point.hpp"
+#include "commands/bench/size_results.hpp"
+#include "commands/bench/sweep.hpp"
 #include "mpi_job/session.hpp"
 #include "mpi_job/tool_interface.hpp"
 
@@ -16,112 +17,11 @@ using namespace measure;
 using job::Form;
 using job::world;
 
-struct BenchOptions {
-    BenchPlan plan{{}, {Collective::allreduce}};
-    std::vector<Form> forms{Form::blocking};
-    bool in_place = false;
-    int root = 0;
-    int rounds = 9;
-    int iterations = 0;  // if not given
-    std::string nccl;
-    int time_limit = 0;
-    bool csv = false;
-    bool json = false;
-
-    Options declare() {
-        const auto allows_streams = [this] {
-            return plan.memory != job::Memory::host ||
-                   std::ranges::none_of(forms, job::is_on_stream);
-        };
-        const auto allows_nccl = [this] {
-            return plan.memory == job::Memory::device || nccl.empty() || nccl == "none";
-        };
-        return plan.declare() +
-               Options{
-                   Option("--form FORM,...", forms, "all means the first three", job::form_names)
-                       .all_means(job::all_forms.size())
-                       .only_if(allows_streams,
-                                "needs a GPU for enqueued and graph: add --memory device"),
-                   {"--in-place", in_place, "Use MPI_IN_PLACE where MPI allows it"},
-                   {"--root RANK", root, "Root of the calls"},
-                   {"--rounds N", rounds, "Samples of each implementation at each size", 1, 10000},
-                   Option("--iterations N", iterations, "Calls in a sample", 1, 1000000)
-                       .by_default("those of 5 ms, from 3 to 2000"),
-                   Option("--nccl LIBRARY", nccl, "NCCL's or RCCL's library, installed, or none")
-                       .by_default("the installed one, if it works")
-                       .only_if(allows_nccl, "needs --memory device"),
-                   Option("--time-limit N", time_limit,
-                          "Drop rounds, and sizes above 1M, to fit in N seconds")
-                       .by_default("no limit"),
-                   Option("--csv", csv, "Print the result as CSV")
-                       .only_if([this] { return !json; }, "and --json exclude each other")};
-    }
-};
-
-// The implementations at one size, and their results.
-class SizeResults {
-public:
-    using Index = std::optional<std::size_t>;
-
-    Index add(std::string name, std::unique_ptr<Implementation> implementation) {
-        if (!implementation) {
-            return std::nullopt;
-        }
-        names_.push_back(std::move(name));
-        implementations_.push_back(std::move(implementation));
-        return implementations_.size() - 1;
-    }
-
-    // False if any gave a wrong result.
-    bool compare(BenchRunner& runner, Workload& workload, const IterationLimits& limits) {
-        std::vector<Implementation*> all(implementations_.size());
-        std::ranges::transform(implementations_, all.begin(),
-                               [](auto& owner) { return owner.get(); });
-        results_ = runner.compare(all, workload, limits);
-        bool is_right = true;
-        for (std::size_t index = 0; index < results_.size(); ++index) {
-            if (!results_[index].fault.empty()) {
-                is_right = false;
-                notify(fmt::format("WRONG RESULT from {} {} of {} bytes: {}", names_[index],
-                                   name_of(workload.call().collective), bytes_of(workload.call()),
-                                   results_[index].fault));
-            }
-        }
-        return is_right;
-    }
-
-    // Of one call by each implementation, with the rewriting and checking of buffers.
-    [[nodiscard]] double seconds_per_iteration() const {
-        double seconds = 0;
-        for (const Result& result : results_) {
-            seconds += result.seconds_per_iteration;
-        }
-        return seconds;
-    }
-
-    [[nodiscard]] const Result* result_of(Index index) const {
-        return index && !results_[*index].samples.empty() ? &results_[*index] : nullptr;
-    }
-
-    [[nodiscard]] std::optional<Baseline> baseline_of(const Result& ours, Index index) const {
-        const Result* const theirs = result_of(index);
-        if (theirs == nullptr || theirs == &ours) {
-            return std::nullopt;
-        }
-        return Baseline{median(theirs->samples), speedup(ours.samples, theirs->samples)};
-    }
-
-private:
-    std::vector<std::string> names_;
-    std::vector<std::unique_ptr<Implementation>> implementations_;
-    std::vector<Result> results_;
-};
-
 class Benchmark {
 public:
     explicit Benchmark(BenchOptions options)
         : options_(std::move(options)), operation_(operation_of(plan_)) {
-        std::ranges::sort(options_.forms);  // blocking comes first
+        options_.forms = options_.forms_or(Form::blocking);
     }
 
     ExitCode run() {
@@ -135,9 +35,7 @@ public:
             const bool compares_forms =
                 options_.forms.size() > 1 && options_.forms.front() == Form::blocking;
             report_.emplace(
-                options_.csv    ? Layout::csv
-                : options_.json ? Layout::json
-                                : Layout::table,
+                options_.layout(),
                 Setting{world().size(), world().nodes(), plan_.type, operation_.name, plan_.memory,
                         options_.in_place, compares_forms, nccl_ ? nccl_->path() : "",
                         plan_.memory == job::Memory::host ? "" : job::gpu_runtime().describe(),
@@ -277,28 +175,17 @@ private:
     }
 
     void measure_sizes(Collective collective, const job::Deadline& deadline) {
-        // To allocate, bootstrap and trace, to warm up, and for one sample.
-        constexpr double least_iterations = 9;
         const std::vector<Series> all_series = series_of(collective);
         const std::vector<job::Call> calls = calls_of(collective);
-        std::size_t left = calls.size();
-        double latency = 0;  // the time of a small iteration, which does not grow with the size
-        double seconds_per_element = 0;
-        for (const job::Call& call : calls) {
-            const auto elements = static_cast<double>(call.count);
-            const bool may_be_left_out =
-                deadline.is_set() && left < calls.size() && bytes_of(call) > 1 << 20;
-            const double needed = least_iterations * (latency + seconds_per_element * elements);
-            if (may_be_left_out && !job::holds_on_all_ranks(needed < deadline.seconds_left())) {
-                if (report_) {
-                    report_->leave_out(collective, bytes_of(call));
-                }
-                return;
-            }
-            // The largest sizes need more than an equal share.
-            const double seconds = measure(call, all_series, deadline.share(2 * left-- - 1));
-            latency = bytes_of(call) <= 16 << 10 ? seconds : std::min(latency, seconds);
-            seconds_per_element = (seconds - latency) / elements;
+        std::vector<Size> sizes(calls.size());
+        std::ranges::transform(calls, sizes.begin(), [](const job::Call& call) {
+            return Size{bytes_of(call), call.count};
+        });
+        const auto left_out = sweep(sizes, deadline, [&](std::size_t index, job::Deadline share) {
+            return measure(calls[index], all_series, share);
+        });
+        if (left_out && report_) {
+            report_->leave_out(collective, *left_out);
         }
     }
 
@@ -325,15 +212,9 @@ private:
         const std::string path = !is_traced                              ? ""
                                  : trace_->passes_through_host(workload) ? "host"
                                                                          : "ipc";
-        IterationLimits limits{
-            .rounds = options_.rounds, .sample_seconds = 0.005, .least_calls = 3};
-        limits.deadline = deadline;
-        if (options_.iterations > 0) {
-            limits.least_calls = limits.most_calls = options_.iterations;
-        }
-        all_right_ &= results.compare(runner_, workload, limits);
-
         const std::size_t bytes = bytes_of(call);
+        all_right_ &= results.compare(runner_, workload, options_.limits(deadline),
+                                      name_of(call.collective), bytes);
         for (const Series& series : all_series) {
             if (const Result* ours = results.result_of(series.ours); ours != nullptr && report_) {
                 report_->add(
@@ -362,15 +243,19 @@ private:
 };
 
 ExitCode run_bench(const BenchOptions& options) {
-    return run_job("bench", options.plan, [&] { return Benchmark(options).run(); });
+    return run_job("bench", options.plan, [&] {
+        return options.patterns.empty() ? Benchmark(options).run() : time_point_to_point(options);
+    });
 }
 
 }  // namespace
 
 Command bench_command() {
     return command_of(
-        "bench", "Under mpirun, time collectives beside the stock components and NCCL or RCCL",
+        "bench",
+        "Under mpirun, time collectives or messages beside stock Open MPI and NCCL or RCCL",
         "Example: mpirun -n 8 gpu-tuned bench --coll allreduce,alltoall --memory device\n"
+        "For messages: mpirun -n 2 gpu-tuned bench --p2p latency,bandwidth --memory device\n"
         "Exit status: 0 if all results were right, 1 if one was not, 2 for a wrong command\n"
         "line, 3 if it cannot run.",
         run_bench);

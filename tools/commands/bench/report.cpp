@@ -36,6 +36,11 @@ double bus_factor(Collective collective, double ranks) {
     }
 }
 
+bool reduces(Subject subject) {
+    const auto* const collective = std::get_if<Collective>(&subject);
+    return collective != nullptr && has_op(*collective);
+}
+
 std::vector<Cell> cells_of(const Row& row, const Setting& setting) {
     using Value = decltype(Cell::value);
     const auto time = [](const auto& baseline) {
@@ -43,30 +48,41 @@ std::vector<Cell> cells_of(const Row& row, const Setting& setting) {
     };
     const auto ratio = [](const auto& baseline) { return baseline ? baseline->speedup : Value{}; };
     const auto whole = [](int number) { return static_cast<std::size_t>(number); };
+    const auto words = [](const std::string& text) { return text.empty() ? Value{} : text; };
     const double bandwidth = static_cast<double>(row.bytes) / row.seconds / 1e9;
     const bool has_nccl = !setting.nccl.empty();
-    return {
-        {"collective", nullptr, 0, std::string(name_of(row.collective))},
+    const auto* const collective = std::get_if<Collective>(&row.subject);
+    const auto of_calls = [&](const char* heading) {
+        return collective != nullptr ? heading : nullptr;
+    };
+    const double bus_share = collective != nullptr ? bus_factor(*collective, setting.ranks) : 1;
+    std::vector<Cell> cells{
+        {"collective", nullptr, 0, subject_name(row.subject)},
         {"ranks", nullptr, 0, whole(setting.ranks)},
         {"nodes", nullptr, 0, whole(setting.nodes)},
         {"memory", nullptr, 0, std::string(name_of(setting.memory))},
-        {"type", nullptr, 0, row.collective == barrier ? Value{} : setting.type},
-        {"op", nullptr, 0, has_op(row.collective) ? setting.op : Value{}},
+        {"type", nullptr, 0, row.subject == Subject(barrier) ? Value{} : setting.type},
+        {"op", nullptr, 0, reduces(row.subject) ? setting.op : Value{}},
         {"bytes", "size (B)", 11, row.bytes},
-        {"count", "count", 10, row.count},
+        {"count", of_calls("count"), 10, row.count},
         {"form", "form", -12, std::string(name_of(row.form))},
-        {"algorithm", "algorithm", -21, row.algorithm},
+        {"algorithm", of_calls("algorithm"), -21, words(row.algorithm)},
         {"time_us", "time (us)", 11, row.seconds * 1e6},
         {"algbw_gbps", "algbw (GB/s)", 12, bandwidth},
-        {"busbw_gbps", "busbw (GB/s)", 12, bandwidth * bus_factor(row.collective, setting.ranks)},
-        {"slowest_rank", "slowest", 7, whole(row.slowest_rank)},
+        {"busbw_gbps", of_calls("busbw (GB/s)"), 12, bandwidth * bus_share},
+        {"slowest_rank", of_calls("slowest"), 7, whole(row.slowest_rank)},
         {"stock_us", "stock (us)", 11, time(row.stock)},
         {"vs_stock", "vs stock", 8, ratio(row.stock)},
         {"nccl_us", has_nccl ? "nccl (us)" : nullptr, 11, time(row.nccl)},
         {"vs_nccl", has_nccl ? "vs nccl" : nullptr, 7, ratio(row.nccl)},
         {"vs_blocking", setting.compares_forms ? "vs blocking" : nullptr, 11, ratio(row.blocking)},
-        {"path", setting.traces_path ? "path" : nullptr, 4, row.path.empty() ? Value{} : row.path},
+        {"path", setting.traces_path ? "path" : nullptr, 4, words(row.path)},
     };
+    if (collective == nullptr) {
+        cells.insert(cells.end(), {{"messages", "messages", 8, row.messages},
+                                   {"carrier", "carrier", 9, row.carrier}});
+    }
+    return cells;
 }
 
 std::string text_of(const Cell& cell, Layout layout) {
@@ -133,6 +149,13 @@ std::vector<Comparison> comparisons_of(const std::vector<Row>& rows) {
 
 }  // namespace
 
+std::string subject_name(Subject subject) {
+    const auto* const pattern = std::get_if<Pattern>(&subject);
+    return pattern != nullptr
+               ? fmt::format("p2p_{}", pattern_names[static_cast<std::size_t>(*pattern)])
+               : std::string(name_of(std::get<Collective>(subject)));
+}
+
 Report::Report(Layout layout, Setting setting)
     : layout_(layout),
       stream_(layout == Layout::json ? std::cerr : std::cout),
@@ -141,6 +164,10 @@ Report::Report(Layout layout, Setting setting)
                         counted(setting_.nodes, "node"), setting_.type, name_of(setting_.memory),
                         setting_.in_place ? ", in place" : ""));
     comment("A time is the median of the slowest rank's. A ratio above 1 is in favour of the row.");
+    if (setting_.peer) {
+        comment(fmt::format("Messages go between ranks 0 and {}. A time is that of one, one way.",
+                            *setting_.peer));
+    }
     if (measure::lives_on_gpu(setting_.memory)) {
         comment("The stock times include copies to and from pinned host memory.");
     }
@@ -160,29 +187,32 @@ void Report::comment(const std::string& text) const {
 
 void Report::add(const Row& row) {
     const bool is_first = rows_.empty();
-    const bool begins_collective = is_first || rows_.back().collective != row.collective;
+    const bool begins_subject = is_first || rows_.back().subject != row.subject;
     rows_.push_back(row);
-    if (begins_collective) {
+    if (begins_subject) {
         comment("");
-        comment(fmt::format("{}{}", name_of(row.collective),
-                            has_op(row.collective) ? " by " + setting_.op : ""));
+        comment(fmt::format("{}{}", subject_name(row.subject),
+                            reduces(row.subject) ? " by " + setting_.op : ""));
     }
     const std::vector<Cell> cells = cells_of(row, setting_);
-    if (layout_ == Layout::csv ? is_first : begins_collective) {
+    if (layout_ == Layout::csv ? is_first : begins_subject) {
         print_line(stream_, cells, layout_, true);
     }
     print_line(stream_, cells, layout_, false);
 }
 
-void Report::leave_out(Collective collective, std::size_t bytes) {
-    left_out_.emplace_back(collective, bytes);
+void Report::leave_out(Subject subject, std::size_t bytes) {
+    left_out_.emplace_back(subject, bytes);
     std::cerr << fmt::format("gpu-tuned: the time limit leaves out {} from {} bytes\n",
-                             name_of(collective), bytes);
+                             subject_name(subject), bytes);
 }
 
 void Report::print_json() const {
     JsonOutput json;
     json.boolean("in_place", setting_.in_place);
+    if (setting_.peer) {
+        json.number("peer", *setting_.peer);
+    }
     setting_.nccl.empty() ? json.null("nccl") : json.text("nccl", setting_.nccl);
     setting_.runtime.empty() ? json.null("runtime") : json.text("runtime", setting_.runtime);
     json.objects("comparisons", comparisons_of(rows_), [&](const Comparison& comparison) {
@@ -191,11 +221,11 @@ void Report::print_json() const {
         json.number("rows", comparison.rows);
         json.real("geometric_mean", comparison.geometric_mean());
         json.real("worst", comparison.worst);
-        json.text("worst_collective", name_of(comparison.worst_row->collective));
+        json.text("worst_collective", subject_name(comparison.worst_row->subject));
         json.number("worst_bytes", comparison.worst_row->bytes);
     });
     json.objects("left_out", left_out_, [&](const auto& sizes) {
-        json.text("collective", name_of(sizes.first));
+        json.text("collective", subject_name(sizes.first));
         json.number("from_bytes", sizes.second);
     });
     json.objects("rows", rows_, [&](const Row& row) {
@@ -220,7 +250,7 @@ void Report::finish() const {
         comment(fmt::format("{} vs {}: geometric mean {:.2f}x over {}, worst {:.2f}x at {} of {} B",
                             name_of(each.worst_row->form), each.baseline, each.geometric_mean(),
                             counted(each.rows, "row"), each.worst,
-                            name_of(each.worst_row->collective), each.worst_row->bytes));
+                            subject_name(each.worst_row->subject), each.worst_row->bytes));
     }
     if (layout_ == Layout::json) {
         print_json();

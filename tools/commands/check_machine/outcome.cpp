@@ -40,6 +40,10 @@ std::uint64_t count_at(const Value& object, std::string_view key) {
     return std::stoull(member(object, key, Value::Kind::number).text);
 }
 
+std::string figure_at(const Value& object, std::string_view key) {
+    return has(object, key) ? fmt::format("{:.2f}", real_at(object, key)) : "-";
+}
+
 std::span<const Value> list_at(const Value& object, std::string_view key) {
     return member(object, key, Value::Kind::array).children;
 }
@@ -136,15 +140,22 @@ std::vector<std::string> table_of(const Value& report, const std::string& baseli
     std::vector<std::string> lines{fmt::format(columns, "size", "time (us)", "busbw (GB/s)",
                                                baseline + " (us)", "vs " + baseline, "path")};
     for (const Value& row : list_at(report, "rows")) {
-        const auto real = [&](const std::string& key) {
-            return has(row, key) ? fmt::format("{:.2f}", real_at(row, key)) : "-";
-        };
+        const auto real = [&](const std::string& key) { return figure_at(row, key); };
         lines.push_back(fmt::format(columns, size_name(count_at(row, "bytes")), real("time_us"),
                                     real("busbw_gbps"), real(baseline + "_us"),
                                     real("vs_" + baseline),
                                     has(row, "path") ? text_at(row, "path") : "-"));
     }
     return lines;
+}
+
+void note_sizes_left_out(const Value& report, Outcome& outcome) {
+    for (const Value& sizes : list_at(report, "left_out")) {
+        outcome.is_cut_short = true;
+        outcome.details.push_back(fmt::format("the time limit left out {} from {}",
+                                              text_at(sizes, "collective"),
+                                              size_name(count_at(sizes, "from_bytes"))));
+    }
 }
 
 // bench itself has seen, by gpu_tuned's counters, that it served its calls and none of stock's.
@@ -164,12 +175,7 @@ Outcome evaluate_bench(const Value& report, const std::string& baseline) {
                              size_name(count_at(comparison, "worst_bytes")))}};
         }
     }
-    for (const Value& sizes : list_at(report, "left_out")) {
-        outcome.is_cut_short = true;
-        outcome.details.push_back(fmt::format("the time limit left out {} from {}",
-                                              text_at(sizes, "collective"),
-                                              size_name(count_at(sizes, "from_bytes"))));
-    }
+    note_sizes_left_out(report, outcome);
     return outcome;
 }
 
@@ -207,6 +213,42 @@ Outcome evaluate_device_bench(const Value& report, const std::string& baseline) 
     return outcome;
 }
 
+// bench itself has seen that gpu_tuned, or else a GPU-aware PML, served the device buffers.
+Outcome evaluate_p2p_bench(const Value& report) {
+    constexpr std::string_view columns = " {:14} {:>12} {:>12} {:>12} {:>12} {:>12}";
+    Outcome outcome{
+        Result::failed,
+        "it did not time both latency and bandwidth",
+        {fmt::format(columns, "", "size", "time (us)", "GB/s", "stock (us)", "vs stock")}};
+    const Value* shortest = nullptr;
+    const Value* fastest = nullptr;
+    for (const Value& row : list_at(report, "rows")) {
+        const std::string pattern = text_at(row, "collective");
+        outcome.details.push_back(fmt::format(
+            columns, pattern, size_name(count_at(row, "bytes")), figure_at(row, "time_us"),
+            figure_at(row, "algbw_gbps"), figure_at(row, "stock_us"), figure_at(row, "vs_stock")));
+        if (pattern == "p2p_latency") {
+            shortest = shortest != nullptr ? shortest : &row;
+        } else if (fastest == nullptr ||
+                   real_at(row, "algbw_gbps") > real_at(*fastest, "algbw_gbps")) {
+            fastest = &row;
+        }
+    }
+    if (shortest != nullptr && fastest != nullptr) {
+        outcome.result = Result::passed;
+        outcome.reason =
+            fmt::format("{} us at {}, and {} GB/s at {}", figure_at(*shortest, "time_us"),
+                        size_name(count_at(*shortest, "bytes")), figure_at(*fastest, "algbw_gbps"),
+                        size_name(count_at(*fastest, "bytes")));
+        if (text_at(*fastest, "memory") == "device") {
+            outcome.reason +=
+                text_at(*fastest, "carrier") == "pml" ? ", by a GPU-aware PML" : ", by gpu_tuned";
+        }
+    }
+    note_sizes_left_out(report, outcome);
+    return outcome;
+}
+
 Outcome evaluate_report(Kind kind, const Value& report) try {
     switch (kind) {
         case Kind::gpu_list:
@@ -217,6 +259,8 @@ Outcome evaluate_report(Kind kind, const Value& report) try {
             return evaluate_selftest(report);
         case Kind::host_bench:
             return evaluate_bench(report, "stock");
+        case Kind::p2p_bench:
+            return evaluate_p2p_bench(report);
         default:
             return evaluate_device_bench(report, kind == Kind::nccl_bench ? "nccl" : "stock");
     }

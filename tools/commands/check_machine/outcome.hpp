@@ -24,7 +24,15 @@ struct Outcome {
 };
 
 // Which command a part runs, and so what it has to show.
-enum class Kind : std::uint8_t { gpu_list, doctor, selftest, host_bench, device_bench, nccl_bench };
+enum class Kind : std::uint8_t {
+    gpu_list,
+    doctor,
+    selftest,
+    host_bench,
+    device_bench,
+    nccl_bench,
+    p2p_bench
+};
 
 struct PartRun {
     ExitStatus status;

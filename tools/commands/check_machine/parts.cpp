@@ -57,22 +57,27 @@ CommandLine doctor(const Setup& setup, Budget budget) {
            (setup.gpus.count == 0 ? CommandLine{"--runtime", "none"} : runtime_option(setup));
 }
 
+// With each rank bound to a core, if there are enough and no quota limits them.
+CommandLine bound_job_of(const Setup& setup, int ranks) {
+    if (std::ssize(setup.cores.cpus) < ranks) {
+        return job_of(setup, ranks);
+    }
+    std::string cpus;
+    for (const int cpu : std::span(setup.cores.cpus).first(ranks)) {
+        cpus += fmt::format("{}{}", cpus.empty() ? "" : ",", cpu);
+    }
+    return job_of(setup, ranks) + CommandLine{std::string(binding_flag), cpus};
+}
+
 CommandLine host(const Setup& setup, Budget budget) {
     const int ranks = std::max(setup.cores.count, 2);
-    CommandLine command = job_of(setup, ranks);
-    if (std::ssize(setup.cores.cpus) == ranks) {
-        std::string cpus;
-        for (const int cpu : setup.cores.cpus) {
-            cpus += fmt::format("{}{}", cpus.empty() ? "" : ",", cpu);
-        }
-        command = command + CommandLine{std::string(binding_flag), cpus};
-    }
     const char* const collectives =
         "barrier,allreduce,bcast,reduce,reduce_scatter_block,allgather,alltoall,gather,scatter";
     const std::size_t largest =
         size_that_fits(std::min<std::size_t>(setup.max_bytes, 16 << 20), ranks);
-    return command + CommandLine{"bench", "--coll", collectives} + option("--max-bytes", largest) +
-           option("--factor", setup.quick ? 128 : 8) + limits(budget);
+    return bound_job_of(setup, ranks) + CommandLine{"bench", "--coll", collectives} +
+           option("--max-bytes", largest) + option("--factor", setup.quick ? 128 : 8) +
+           limits(budget);
 }
 
 CommandLine device_bench(const Setup& setup, Budget budget, const std::string& nccl) {
@@ -91,6 +96,21 @@ CommandLine nccl(const Setup& setup, Budget budget) {
     return device_bench(setup, budget, setup.nccl.empty() ? "installed" : setup.nccl);
 }
 
+CommandLine p2p_bench(const Setup& setup, Budget budget) {
+    return CommandLine{"bench", "--p2p", "latency,bandwidth"} +
+           option("--max-bytes", std::min<std::size_t>(setup.max_bytes, 16 << 20)) +
+           option("--factor", setup.quick ? 128 : 8) + limits(budget);
+}
+
+CommandLine p2p_host(const Setup& setup, Budget budget) {
+    return bound_job_of(setup, 2) + p2p_bench(setup, budget);
+}
+
+CommandLine p2p_device(const Setup& setup, Budget budget) {
+    return job_of(setup, 2) + p2p_bench(setup, budget) + CommandLine{"--memory", "device"} +
+           runtime_option(setup);
+}
+
 CommandLine selftest_of(const Setup& setup, Budget budget, int ranks, const char* parts) {
     return job_of(setup, ranks) + CommandLine{"selftest", "--only", parts} +
            option("--seconds", std::max(budget.work / 10, 1)) +
@@ -99,7 +119,7 @@ CommandLine selftest_of(const Setup& setup, Budget budget, int ranks, const char
 
 // The longest come last, and get the time that the others leave.
 constexpr const char* default_paths =
-    "streams,visibility,protocols,enqueue,forms,types,algorithms,fallbacks";
+    "streams,p2p,visibility,protocols,enqueue,forms,types,algorithms,fallbacks";
 
 CommandLine selftest(const Setup& setup, Budget budget) {
     // Ranks that share a GPU would skip every case of the one kernel.
@@ -132,6 +152,8 @@ constexpr auto parts = std::to_array<Part>({
     {"host", Kind::host_bench, Needs::nothing, 4, host},
     {"device", Kind::device_bench, Needs::gpu, 6, device},
     {"nccl", Kind::nccl_bench, Needs::gpu_for_each_rank, 5, nccl},
+    {"p2p-host", Kind::p2p_bench, Needs::nothing, 2, p2p_host},
+    {"p2p-device", Kind::p2p_bench, Needs::gpu, 3, p2p_device},
     {"selftest", Kind::selftest, Needs::gpu, 4, selftest},
     {"selftest-shared", Kind::selftest, Needs::gpu, 3, selftest_shared},
     {"selftest-flags", Kind::selftest, Needs::gpu_for_each_rank, 3, selftest_flags, false},

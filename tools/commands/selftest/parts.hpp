@@ -18,6 +18,9 @@ void check_fallbacks(TestRunner& runner);
 // streams.cpp
 void check_streams(TestRunner& runner);
 
+// point_to_point.cpp
+void check_point_to_point(TestRunner& runner);
+
 // visibility.cpp
 struct SoakCase {
     const job::Communicator* comm;

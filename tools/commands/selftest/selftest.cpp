@@ -27,6 +27,7 @@ constexpr auto all_parts = std::to_array<Part>({
     {"forms", check_forms, false},
     {"fallbacks", check_fallbacks, false},
     {"streams", check_streams, false},
+    {"p2p", check_point_to_point, false},
     {"visibility", check_visibility},
     {"one-kernel", check_one_kernel},
     {"one-kernel-visibility", check_one_kernel_visibility},
