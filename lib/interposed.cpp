@@ -12,15 +12,14 @@ using namespace gpu_tuned::lib;
 
 namespace {
 
-// Null if the component is not loaded. Looking may search the file system, so it is done once.
-const gpu_tuned_library_calls* component() {
+// Null if the component is not loaded. Looking may search the file system, so it is done once after
+// MPI has started. MPI_Initialized does not tell that of a session.
+const gpu_tuned_library_calls* component(bool mpi_has_started) {
     static constinit std::atomic<const void*> table = nullptr;
     static constinit std::atomic<bool> is_known = false;
     if (!is_known) {
-        int is_initialized = 0;
-        PMPI_Initialized(&is_initialized);
         table = find_in_component(SPELLING_OF(GPU_TUNED_LIBRARY_CALLS)).symbol;
-        is_known = table != nullptr || is_initialized != 0;
+        is_known = table != nullptr || mpi_has_started;
     }
     return static_cast<const gpu_tuned_library_calls*>(table.load());
 }
@@ -43,14 +42,17 @@ int refuse_either(const gpu_tuned_library_calls& calls, const char* function, co
 }
 
 int serves_gpu_memory() {
-    return component() != nullptr && component()->serves_gpu_memory() ? 1 : 0;
+    int is_initialized = 0;
+    PMPI_Initialized(&is_initialized);
+    const gpu_tuned_library_calls* const calls = component(is_initialized != 0);
+    return calls != nullptr && calls->serves_gpu_memory() ? 1 : 0;
 }
 
 }  // namespace
 
 #define INTERPOSE_AS(name, parameters, arguments, comm, serve)                   \
     extern "C" [[gnu::visibility("default")]] int name parameters {              \
-        const gpu_tuned_library_calls* const calls = component();                \
+        const gpu_tuned_library_calls* const calls = component(true);            \
         const int code = calls != nullptr ? (serve) : GPU_TUNED_NOT_SERVED;      \
         return code != GPU_TUNED_NOT_SERVED ? pass_on(comm, code)                \
                                             : next_after<name>(#name) arguments; \

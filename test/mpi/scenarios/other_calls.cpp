@@ -188,7 +188,7 @@ SCENARIO(file_calls_refuse_device_memory) {
     MPI_Request request = MPI_REQUEST_NULL;
     expect_refusal(MPI_File_iwrite_at(file, 0, on_gpu.data(), bytes, MPI_BYTE, &request),
                    "iwrite_at");
-    wait_for({request});
+    expect(request == MPI_REQUEST_NULL, "it left a request");
     // The others do not wait for ever for the rank that refuses.
     const bool refuses = world().rank() == 0;
     const int code = MPI_File_write_at_all(file, place, (refuses ? on_gpu : managed).data(), bytes,

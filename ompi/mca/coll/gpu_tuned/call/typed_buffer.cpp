@@ -15,11 +15,14 @@ const gpu_tuned_layout& Datatype::map() const {
     return *map;
 }
 
-// A buffer is one object in one kind of memory, so one query serves, unless it is MPI_BOTTOM.
+// A buffer is one object in one kind of memory, so one query serves, unless it is MPI_BOTTOM. Then
+// one serves a page.
 device::Gpu* ViewBuilder::owner_of(std::ptrdiff_t displacement) {
-    if (gpus_in_use_ && (!classified_ || address_ == nullptr)) {
+    constexpr std::ptrdiff_t least_page_bytes = 4096;
+    const std::ptrdiff_t page = address_ == nullptr ? displacement / least_page_bytes : 0;
+    if (gpus_in_use_ && classified_page_ != page) {
         gpu_ = device::owner_of(displaced(displacement));
-        classified_ = true;
+        classified_page_ = page;
     }
     return gpu_;
 }

@@ -70,7 +70,7 @@ private:
     LayoutOwners& owners_;
     std::byte* address_;
     bool gpus_in_use_;
-    bool classified_ = false;
+    std::ptrdiff_t classified_page_ = PTRDIFF_MIN;
     device::Gpu* gpu_ = nullptr;
 };
 

@@ -36,6 +36,18 @@ static const io_module* original(const ompi_file_t* file) {
 #define SPLIT_PARAMETER
 #define SPLIT_ARGUMENT
 
+/* What a refused call has left. With no data, only a collective one can be pending. */
+#define STATUS_LEFT NULL
+#define REQUEST_LEFT request
+#define SPLIT_LEFT NULL
+
+static int refuse(int code, ompi_request_t** request) {
+    if (code == OMPI_SUCCESS && request != NULL && REQUEST_COMPLETE(*request)) {
+        ompi_request_wait(request, MPI_STATUS_IGNORE);
+    }
+    return MPI_ERR_BUFFER;
+}
+
 #define BOTH_WAYS(prefix, suffix, where, result)     \
     GUARD(prefix##read##suffix, void, where, result) \
     GUARD(prefix##write##suffix, const void, where, result)
@@ -64,7 +76,7 @@ static const io_module* original(const ompi_file_t* file) {
             gpu_tuned_refuses(buffer, count, datatype, false, "MPI_File_" #name);               \
         const int code = original(file)->io_module_file_##name(                                 \
             file, where##_ARGUMENT buffer, is_refused ? 0 : count, datatype result##_ARGUMENT); \
-        return is_refused ? MPI_ERR_BUFFER : code;                                              \
+        return is_refused ? refuse(code, result##_LEFT) : code;                                 \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 GUARDS
