@@ -1,6 +1,6 @@
 // Times what the wrappers of the PML cost 8-byte messages between host buffers.
 //
-//     mpirun -n 2 --bind-to core wrapper_cost [--rounds N] [--runtime hip|cuda|LIBRARY]
+//     mpirun -n 2 --bind-to core wrapper_cost [--rounds N] [--runtime hip|cuda|LIBRARY] [--threads]
 //
 // Two jobs differ by more than that cost, so one job switches between the tables in short turns.
 // The PML's own table runs twice in each round, and the ratio of those two is the noise. With a GPU
@@ -29,12 +29,21 @@ constexpr int messages_in_a_turn = 8 * window;
 struct Arguments {
     int rounds = 3000;
     std::string runtime;  // empty for none
+    int thread_level = MPI_THREAD_SINGLE;
 };
 
 std::optional<Arguments> parse(std::span<char*> words) {
     Arguments arguments;
-    for (; words.size() >= 2; words = words.subspan(2)) {
+    while (!words.empty()) {
         const std::string_view name = words[0];
+        if (name == "--threads") {
+            arguments.thread_level = MPI_THREAD_MULTIPLE;
+            words = words.subspan(1);
+            continue;
+        }
+        if (words.size() < 2) {
+            return std::nullopt;
+        }
         const std::string value = words[1];
         const char* const end = value.data() + value.size();
         if (name == "--runtime" && !value.empty()) {
@@ -43,13 +52,27 @@ std::optional<Arguments> parse(std::span<char*> words) {
                    name != "--rounds" || read.ec != std::errc() || read.ptr != end) {
             return std::nullopt;
         }
+        words = words.subspan(2);
     }
-    return words.empty() && arguments.rounds > 0 ? std::optional(arguments) : std::nullopt;
+    return arguments.rounds > 0 ? std::optional(arguments) : std::nullopt;
 }
 
 // Messages are numbered, so that a lost or stale one shows.
 class Pair {
 public:
+    // Persistent requests belong to the table that made them.
+    void begin_turn() {
+        MPI_Recv_init(numbers_.data(), 1, MPI_UINT64_T, peer_, 0, MPI_COMM_WORLD,
+                      persistent_.data());
+        MPI_Send_init(&numbers_[1], 1, MPI_UINT64_T, peer_, 0, MPI_COMM_WORLD, &persistent_[1]);
+    }
+
+    void end_turn() {
+        for (MPI_Request& request : persistent_) {
+            MPI_Request_free(&request);
+        }
+    }
+
     void blocking_round_trip() {
         std::uint64_t& number = numbers_[0];
         if (rank_ == 0) {
@@ -75,6 +98,19 @@ public:
         }
         MPI_Isend(&out, 1, MPI_UINT64_T, peer_, 0, MPI_COMM_WORLD, &requests_[1]);
         MPI_Waitall(2, requests_.data(), MPI_STATUSES_IGNORE);
+        is_right_ &= in == next_ + peer_;
+        next_ += 2;
+    }
+
+    void persistent_round_trip() {
+        std::uint64_t& in = numbers_[0];
+        numbers_[1] = next_ + rank_;
+        MPI_Start(persistent_.data());
+        if (rank_ == 1) {
+            MPI_Waitall(1, persistent_.data(), MPI_STATUSES_IGNORE);
+        }
+        MPI_Start(&persistent_[1]);
+        MPI_Waitall(2, persistent_.data(), MPI_STATUSES_IGNORE);
         is_right_ &= in == next_ + peer_;
         next_ += 2;
     }
@@ -109,6 +145,7 @@ private:
     bool is_right_ = true;
     std::array<std::uint64_t, window> numbers_{};
     std::array<MPI_Request, window> requests_{};
+    std::array<MPI_Request, 2> persistent_{};
 };
 
 struct Case {
@@ -120,6 +157,7 @@ struct Case {
 constexpr auto cases = std::to_array<Case>({
     {"send_recv", &Pair::blocking_round_trip, 2},
     {"isend_irecv", &Pair::non_blocking_round_trip, 2},
+    {"persistent", &Pair::persistent_round_trip, 2},
     {"message_rate", &Pair::answered_window, window},
 });
 
@@ -131,10 +169,13 @@ double time_turn(Pair& pair, const Case& timed) {
             (pair.*timed.step)();
         }
     };
+    pair.begin_turn();
     exchange(window);
     const double start = MPI_Wtime();
     exchange(messages_in_a_turn);
-    return (MPI_Wtime() - start) * 1e9 / messages_in_a_turn;
+    const double seconds = MPI_Wtime() - start;
+    pair.end_turn();
+    return seconds * 1e9 / messages_in_a_turn;
 }
 
 void compare(const Case& timed, int rounds) {
@@ -192,12 +233,12 @@ std::string run(const Arguments& arguments, const std::string& runtime_failure) 
 int main(int argc, char** argv) {
     const std::optional<Arguments> arguments = parse(std::span(argv, argc).subspan(1));
     if (!arguments) {
-        std::cerr << "usage: wrapper_cost [--rounds N] [--runtime hip|cuda|LIBRARY]\n";
+        std::cerr << "usage: wrapper_cost [--rounds N] [--runtime hip|cuda|LIBRARY] [--threads]\n";
         return 2;
     }
     const std::string runtime_failure =
         arguments->runtime.empty() ? "" : job::load_gpu_runtime(arguments->runtime);
-    const job::Session session(MPI_THREAD_SINGLE, 0);
+    const job::Session session(arguments->thread_level, 0);
     const std::string failure = run(*arguments, runtime_failure);
     if (!failure.empty() && job::world_rank() == 0) {
         std::cerr << fmt::format("wrapper_cost: {}\n", failure);

@@ -149,6 +149,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/other_calls.cpp \
 	%D%/scenarios/other_components.cpp \
 	%D%/scenarios/overlap.cpp \
+	%D%/scenarios/placeholders.cpp \
 	%D%/scenarios/progress.cpp \
 	%D%/scenarios/random_calls.cpp \
 	%D%/scenarios/repeated_calls.cpp \

@@ -10,9 +10,6 @@
 namespace gpu_tuned::test {
 namespace {
 
-constexpr std::size_t placeholder_bytes = 251;
-constexpr std::array<std::size_t, 4> bytes_of_each_way{8, placeholder_bytes, 100'000, 5 * mebibyte};
-
 SCENARIO(a_long_message_takes_one_gpu_copy) {
     for (const std::size_t bytes : {std::size_t{20'000}, 9 * mebibyte}) {
         const Traffic traffic = check_shift(Memory::device, Memory::device, bytes);

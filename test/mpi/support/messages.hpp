@@ -6,6 +6,10 @@
 
 namespace gpu_tuned::test {
 
+inline constexpr std::size_t placeholder_bytes = 251;
+inline constexpr std::array<std::size_t, 4> bytes_of_each_way{8, placeholder_bytes, 100'000,
+                                                              5 * mebibyte};
+
 inline Bytes pattern(std::size_t bytes, std::size_t seed) {
     Bytes result(bytes);
     for (std::size_t i = 0; i < bytes; ++i) {

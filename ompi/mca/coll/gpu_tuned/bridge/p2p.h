@@ -107,10 +107,11 @@ void gpu_tuned_start_send(const gpu_tuned_data* data, const gpu_tuned_match* to,
 void gpu_tuned_start_receive(const gpu_tuned_data* data, const gpu_tuned_match* from, void* owner);
 /* Unless a message has matched it. */
 void gpu_tuned_cancel_receive(void* owner);
-/* For a receive into which the PML has put a placeholder, or tried to. It takes no lock that is
- * held during a call of the PML, and so may be called from a callback. */
+/* For a receive into which the PML has put a placeholder, or tried to. That is not certain if it
+ * has truncated a message of unknown length. It takes no lock that is held during a call of the
+ * PML, and so may be called from a callback. */
 void gpu_tuned_resume_receive(const gpu_tuned_data* data, const gpu_tuned_match* matched,
-                              void* owner);
+                              bool is_certain, void* owner);
 
 /* What a placeholder stands for, between a matched probe and its receive. */
 typedef struct gpu_tuned_rts gpu_tuned_rts;

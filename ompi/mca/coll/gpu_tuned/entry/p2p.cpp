@@ -1,6 +1,8 @@
 // The application's point-to-point calls.
-#include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include <cerrno>
 
 #include "bridge/guard.hpp"
 #include "bridge/pml_gpus.hpp"
@@ -40,15 +42,11 @@ bool serves_buffer(const gpu_tuned_data& data) {
 }
 
 // The CPU reaches managed memory, and all of an APU's. A system call fails where it would crash.
+// This one reads a word of signals, and then does nothing, since -1 is no way to change a mask.
 bool cpu_can_read(const std::byte* address) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        return false;
-    }
-    const bool has_read = write(ends[1], address, 1) == 1;
-    close(ends[0]);
-    close(ends[1]);
-    return has_read;
+    constexpr std::uintptr_t word = sizeof(std::uint64_t);
+    const std::uintptr_t aligned = reinterpret_cast<std::uintptr_t>(address) / word * word;
+    return syscall(SYS_rt_sigprocmask, -1, aligned, nullptr, word) == -1 && errno != EFAULT;
 }
 
 template <class Work>
@@ -127,8 +125,8 @@ void gpu_tuned_start_receive(const gpu_tuned_data* data, const gpu_tuned_match* 
 void gpu_tuned_cancel_receive(void* owner) { library.p2p.get().cancel_receive(owner); }
 
 void gpu_tuned_resume_receive(const gpu_tuned_data* data, const gpu_tuned_match* matched,
-                              void* owner) {
-    library.p2p.get().resume_receive(*data, *matched, owner);
+                              bool is_certain, void* owner) {
+    library.p2p.get().resume_receive(*data, *matched, is_certain, owner);
 }
 
 gpu_tuned_p2p_result gpu_tuned_iprobe(const gpu_tuned_match* from, bool* found,

@@ -83,8 +83,16 @@ static bool pml_may_reorder(void* communicator) {
     return gpu_tuned_reorders_collectives(communicator);
 }
 
+/* pml/monitoring and pml/v put their own names on the selected component, but leave this list. */
 bool gpu_tuned_pml_is(const char* name) {
-    return strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, name) == 0;
+    mca_base_component_list_item_t* item = NULL;
+    OPAL_LIST_FOREACH(item, &ompi_pml_base_framework.framework_components,
+                      mca_base_component_list_item_t) {
+        if (strcmp(item->cli_component->mca_component_name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Truncation reads nothing of a buffer that the application may have freed, but mtl/ofi crashes on

@@ -13,6 +13,8 @@ libcore_la_SOURCES += \
 	%D%/protocol.hpp \
 	%D%/receiver.cpp \
 	%D%/receiver.hpp \
+	%D%/rts_queue.cpp \
+	%D%/rts_queue.hpp \
 	%D%/sender.cpp \
 	%D%/sender.hpp \
 	%D%/staging.cpp \

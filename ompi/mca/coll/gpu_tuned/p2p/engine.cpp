@@ -1,6 +1,6 @@
 #include "p2p/engine.hpp"
 
-#include <cstring>
+#include <algorithm>
 
 #include "bridge/guard.hpp"
 #include "device/devices.hpp"
@@ -25,18 +25,25 @@ void count_if_on_gpu(const UserBuffer& buffer, unsigned long long& counter) {
     }
 }
 
-// That of the placeholder which the PML has put there. 0 if it did not fit or cannot be read.
-SendId id_in(const UserBuffer& buffer) {
-    SendId id = 0;
-    if (buffer.size() >= placeholder_bytes && buffer.gpu() == nullptr) {
-        BufferView target;
-        target.append({bytes_of(id).data()}, sizeof id);
-        LaunchBatch no_launches;
-        ViewCopy copy;
-        copy.begin({&target}, {&buffer.view()}, sizeof id);
-        std::ignore = copy.advance(no_launches);
+// The one that the PML has put there, unless it did not fit or cannot be read.
+std::optional<Placeholder> placeholder_in(const Receive& receive) {
+    const UserBuffer& buffer = receive.buffer;
+    if (receive.has_failed() || buffer.size() < placeholder_bytes || buffer.gpu() != nullptr) {
+        return std::nullopt;
     }
-    return id;
+    Placeholder placeholder;
+    BufferView target;
+    target.append({placeholder.data()}, placeholder_bytes);
+    LaunchBatch no_launches;
+    ViewCopy copy;
+    copy.begin({&target}, {&buffer.view()}, placeholder_bytes);
+    std::ignore = copy.advance(no_launches);
+    return placeholder;
+}
+
+bool has_only_an_id(const Placeholder& placeholder) {
+    return std::all_of(placeholder.begin() + sizeof(SendId), placeholder.end(),
+                       [](std::byte byte) { return byte == std::byte{}; });
 }
 
 }  // namespace
@@ -128,10 +135,10 @@ void Engine::start_matched_receive(const gpu_tuned_data& data, void* communicato
 }
 
 void Engine::resume_receive(const gpu_tuned_data& data, const gpu_tuned_match& matched,
-                            void* owner) noexcept {
+                            bool is_certain, void* owner) noexcept {
     or_abort(pml_.process(), [&] {
         const std::scoped_lock lock(resumed_mutex_);
-        resumed_.push_back({data, matched, owner});
+        resumed_.push_back({data, matched, is_certain, owner});
         has_work_.store(true, std::memory_order_relaxed);
     });
 }
@@ -146,15 +153,40 @@ bool Engine::claim_resumed() {
         const std::scoped_lock lock(resumed_mutex_);
         being_claimed_.swap(resumed_);
     }
-    for (const auto& [data, matched, owner] : being_claimed_) {
-        Receive::Pointer receive = make_receive(data, matched, owner);
-        receive->arrival = {matched.peer, matched.tag, 0};
-        receive->rts = matching_.claim(receive->peer(), matched.tag,
-                                       receive->has_failed() ? 0 : id_in(receive->buffer));
-        receive->arrival.bytes = receive->rts.bytes;
-        receiver_.start(std::move(receive));
+    for (const Resumed& resumed : being_claimed_) {
+        claim(resumed);
     }
     return !being_claimed_.empty();
+}
+
+// Threads may resume their receives in any order, and then the placeholder in the buffer tells
+// which RTS is meant. Otherwise the order is the better guide, since programs do post several
+// receives into one buffer. But the RTS of a short message is left over if the PML has truncated
+// that message in silence.
+void Engine::claim(const Resumed& resumed) {
+    const int tag = resumed.matched.tag;
+    Receive::Pointer receive = make_receive(resumed.data, resumed.matched, resumed.owner);
+    gpu_tuned_arrival& arrival =
+        receive->arrival = {resumed.matched.peer, tag, receive->buffer.size()};
+    const Peer peer = receive->peer();
+    // pml/ob1 may cut a message to the sender itself to that length, and report no error.
+    const bool is_in_doubt = !resumed.is_certain || pml_.kind_of(peer) == GPU_TUNED_SELF;
+    if ((!resumed.is_certain && arrival.bytes >= placeholder_bytes) ||
+        (is_in_doubt && !rts_queue_.has_next(peer, tag))) {
+        return pml_.complete(resumed.owner, {GPU_TUNED_TRUNCATED, 0}, &arrival);
+    }
+    const bool is_in_order = !pml_.process().is_thread_multiple();
+    const auto seen = is_in_order && rts_queue_.next(peer, tag).way != Way::in_rts
+                          ? std::nullopt
+                          : placeholder_in(*receive);
+    const Rts& rts = receive->rts = rts_queue_.claim(peer, tag, seen ? &*seen : nullptr);
+    arrival.bytes = rts.bytes;
+    // If the PML has delivered the message itself, the program may have gone on to use the buffer.
+    if (seen && rts.way == Way::in_rts && !rts.wants_release &&
+        (*seen == rts.data || !has_only_an_id(*seen))) {
+        return pml_.complete(resumed.owner, {}, &arrival);
+    }
+    receiver_.start(std::move(receive));
 }
 
 void Engine::cancel_receive(const void* owner) noexcept {
@@ -179,8 +211,7 @@ std::optional<gpu_tuned_arrival> Engine::probe(const gpu_tuned_match& from, void
     auto arrival = matching_.probe(from, message);
     if (arrival && message == nullptr && pml_.is_placeholder(from.communicator, *arrival)) {
         claim_resumed();  // those placeholders came first
-        arrival->bytes =
-            matching_.length_of_next({from.communicator, arrival->source}, arrival->tag);
+        arrival->bytes = rts_queue_.next({from.communicator, arrival->source}, arrival->tag).bytes;
     }
     return arrival;
 }
@@ -188,7 +219,7 @@ std::optional<gpu_tuned_arrival> Engine::probe(const gpu_tuned_match& from, void
 Rts Engine::claim(Peer peer, int tag, void* message) {
     const Entered entered(*this);
     claim_resumed();
-    return matching_.claim(peer, tag, message);
+    return rts_queue_.claim_probed(peer, tag, message);
 }
 
 bool Engine::try_turn() noexcept {

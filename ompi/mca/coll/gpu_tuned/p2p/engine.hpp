@@ -23,7 +23,7 @@ public:
     void start_matched_receive(const gpu_tuned_data& data, void* communicator,
                                const gpu_tuned_arrival& arrival, void* message, const Rts* rts,
                                void* owner) noexcept;
-    void resume_receive(const gpu_tuned_data& data, const gpu_tuned_match& matched,
+    void resume_receive(const gpu_tuned_data& data, const gpu_tuned_match& matched, bool is_certain,
                         void* owner) noexcept;
     void cancel_receive(const void* owner) noexcept;
 
@@ -42,6 +42,7 @@ private:
     struct Resumed {
         gpu_tuned_data data;
         gpu_tuned_match matched;
+        bool is_certain;
         void* owner;
     };
 
@@ -50,6 +51,7 @@ private:
     bool try_turn() noexcept;
     bool take_turn();
     bool claim_resumed();
+    void claim(const Resumed& resumed);
 
     Pml pml_;
     // The PML's probes drive progress, and other components' callbacks then make calls of their
@@ -63,7 +65,8 @@ private:
     CopyQueue copies_;
     Sender sender_{pml_, copies_, nodes_};
     Receiver receiver_{pml_, copies_, nodes_};
-    Matching matching_{pml_, receiver_, nodes_};
+    RtsQueue rts_queue_{pml_, nodes_};
+    Matching matching_{pml_, rts_queue_, receiver_, nodes_};
 
     std::mutex resumed_mutex_;  // never held during a call of the PML
     std::vector<Resumed> resumed_;

@@ -1,7 +1,6 @@
 #include "p2p/matching.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace gpu_tuned::p2p {
 namespace {
@@ -15,12 +14,20 @@ bool overlap(const gpu_tuned_match& one, const gpu_tuned_match& other) {
            agree(one.tag, other.tag);
 }
 
+Peer source_of(const Receive& receive) { return {receive.from.communicator, receive.from.peer}; }
+
 }  // namespace
 
-Matching::Matching(const Pml& pml, Receiver& receiver, std::pmr::memory_resource& nodes)
-    : pml_(pml), receiver_(receiver), nodes_(nodes), posted_(&nodes), unclaimed_(&nodes) {}
+Matching::Matching(const Pml& pml, RtsQueue& rts_queue, Receiver& receiver,
+                   std::pmr::memory_resource& nodes)
+    : pml_(pml),
+      rts_queue_(rts_queue),
+      receiver_(receiver),
+      posted_(&nodes),
+      posted_from_(&nodes) {}
 
 void Matching::post(Receive::Pointer receive) {
+    ++posted_from_[source_of(*receive)];
     posted_.push_back(std::move(receive));
     has_posted_.store(true, std::memory_order_relaxed);
 }
@@ -29,6 +36,9 @@ Receive::Pointer Matching::take(Posted::iterator entry) {
     Receive::Pointer receive = std::move(*entry);
     next_to_probe_ = next_to_probe_ == entry ? std::next(entry) : next_to_probe_;
     posted_.erase(entry);
+    if (const auto count = posted_from_.find(source_of(*receive)); --count->second == 0) {
+        posted_from_.erase(count);
+    }
     has_posted_.store(!posted_.empty(), std::memory_order_relaxed);
     return receive;
 }
@@ -58,22 +68,38 @@ Matching::Posted::iterator Matching::first_posted_for(void* communicator,
 }
 
 // A probe that finds nothing takes as long as a turn of progress. So each turn tries the oldest
-// receive, which is the likeliest, and the others in rotation.
+// receive, which is the likeliest, and the sources of the others in rotation.
 bool Matching::advance() {
     bool has_matched = false;
     while (!posted_.empty() && try_match(posted_.begin())) {
         has_matched = true;
     }
-    while (posted_.size() > 1) {
-        if (next_to_probe_ == posted_.end() || next_to_probe_ == posted_.begin()) {
-            next_to_probe_ = std::next(posted_.begin());
-        }
-        if (!try_match(next_to_probe_++)) {
-            break;
-        }
+    while (posted_.size() > 1 && try_next_source()) {
         has_matched = true;
     }
     return has_matched;
+}
+
+// One probe serves all receives from a source, unless its first message is for none of them.
+bool Matching::try_next_source() try {
+    const auto next = posted_from_.upper_bound(last_source_);
+    last_source_ = (next != posted_from_.end() ? next : posted_from_.begin())->first;
+    const auto arrival =
+        pml_.probe({last_source_.communicator, last_source_.rank, GPU_TUNED_ANY_TAG});
+    if (!arrival) {
+        return false;
+    }
+    const auto entry = first_posted_for(last_source_.communicator, *arrival);
+    return entry != posted_.end() ? try_match(entry) : try_in_rotation();
+} catch (const PmlError&) {
+    return try_in_rotation();  // the receives that it concerns will meet it again
+}
+
+bool Matching::try_in_rotation() {
+    if (next_to_probe_ == posted_.end()) {
+        next_to_probe_ = posted_.begin();
+    }
+    return try_match(next_to_probe_++);
 }
 
 // True if it or an earlier receive is no longer posted. The first message for this one may be for
@@ -112,7 +138,7 @@ void Matching::hand_over(Posted::iterator entry, const gpu_tuned_arrival& arriva
         receive->message = message;
     } else {
         try {
-            receive->rts = claim(receive->peer(), arrival.tag, message);
+            receive->rts = rts_queue_.claim_probed(receive->peer(), arrival.tag, message);
             receive->arrival.bytes = receive->rts.bytes;
         } catch (...) {
             receive->note_failure();
@@ -144,48 +170,6 @@ std::optional<gpu_tuned_arrival> Matching::probe(const gpu_tuned_match& from, vo
         }
         hand_over(entry, *arrival, *message);
     }
-}
-
-// Placeholders with one tag come in the order of their RTS, so one whose id is not known takes the
-// first. If that was another thread's, the other takes the next.
-std::pmr::list<Rts>::iterator Matching::find_rts(Peer peer, int tag, SendId id) {
-    if (!unclaimed_.contains(peer)) {
-        unclaimed_.emplace(peer, UnclaimedRts{retain(pml_.process().services, peer.communicator),
-                                              std::pmr::list<Rts>(&nodes_)});
-    }
-    // Where ids have no order, a probe must still agree with the receive that follows it.
-    id = pml_.allows_overtaking(peer) ? 0 : id;
-    const auto suits = [&](const Rts& rts) { return rts.tag == tag && rts.id >= id; };
-    std::pmr::list<Rts>& received = unclaimed_.at(peer).in_order;
-    auto found = std::ranges::find_if(received, suits);
-    while (found == received.end()) {
-        Rts rts;
-        pml_.wait(pml_.receive(bytes_of(rts), pml_.match_for(peer, rts_tag)));
-        received.push_back(rts);
-        found = suits(rts) ? std::prev(received.end()) : received.end();
-    }
-    return found;
-}
-
-std::size_t Matching::length_of_next(Peer peer, int tag) { return find_rts(peer, tag, 0)->bytes; }
-
-Rts Matching::claim(Peer peer, int tag, SendId id) {
-    const auto found = find_rts(peer, tag, id);
-    const Rts rts = *found;
-    std::pmr::list<Rts>& received = unclaimed_.at(peer).in_order;
-    received.erase(found);
-    if (received.empty()) {
-        unclaimed_.erase(peer);
-    }
-    return rts;
-}
-
-Rts Matching::claim(Peer peer, int tag, void* message) {
-    Placeholder placeholder;
-    pml_.wait(pml_.receive_probed(placeholder, {peer.communicator, peer.rank, tag}, message));
-    SendId id = 0;
-    std::memcpy(&id, placeholder.data(), sizeof id);
-    return claim(peer, tag, id);
 }
 
 }  // namespace gpu_tuned::p2p

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "bridge/p2p.h"
 #include "device/interface/gpu.hpp"
@@ -15,10 +16,9 @@ namespace gpu_tuned::p2p {
 
 inline constexpr std::size_t placeholder_bytes = GPU_TUNED_PLACEHOLDER_BYTES;
 
-// Counts a process's sends. 0 stands for one that is not known.
+// Counts a process's sends.
 using SendId = std::uint64_t;
 
-// It starts with the id.
 using Placeholder = std::array<std::byte, placeholder_bytes>;
 
 // How bytes reach the receiver. One that cannot take either of the first two asks for the next.
@@ -27,7 +27,7 @@ enum class Way : std::uint8_t {
     scratch,   // it reads a copy in the sender's GPU memory
     staged,    // the PML carries them from host to host
     pushed,    // the same, from the sender's own host buffer and without a CTS
-    in_rts,    // the message is as long as a placeholder, and would be mistaken for one
+    in_rts,    // the message is as long as a placeholder, and so is its own
     plain,     // there is no placeholder, and the PML carries the message whole
 };
 
@@ -39,6 +39,14 @@ struct GpuRange {
 };
 
 struct Rts {
+    [[nodiscard]] Placeholder placeholder() const {
+        Placeholder result = data;
+        if (way != Way::in_rts) {
+            std::memcpy(result.data(), &id, sizeof id);
+        }
+        return result;
+    }
+
     SendId id = 0;
     std::uint64_t bytes = 0;
     std::int32_t tag = 0;  // the application's
@@ -46,7 +54,7 @@ struct Rts {
     std::uint8_t push_slot = 0;
     bool wants_release = false;  // in_rts: the send is synchronous
     GpuRange range;              // in_place: empty if the buffer is not ready yet
-    std::array<std::byte, placeholder_bytes> data{};
+    Placeholder data{};          // in_rts: the message; otherwise it is not sent
 };
 
 // Each byte of a message is settled once: by a CTS for a staged fragment, or by a release. The

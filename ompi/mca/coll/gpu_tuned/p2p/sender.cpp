@@ -1,7 +1,7 @@
 #include "p2p/sender.hpp"
 
-#include <cstring>
 #include <stdexcept>
+#include <utility>
 
 namespace gpu_tuned::p2p {
 namespace {
@@ -12,6 +12,11 @@ constexpr const char* activity = "sending a message";
 // on that would hang in a rendezvous.
 constexpr std::size_t longest_short_message(gpu_tuned_peer_kind kind) {
     return std::size_t{kind == GPU_TUNED_OTHER_NODE ? 64U : 16U} << 10;
+}
+
+// For one with a placeholder.
+bool awaits_receive(const Send& send) {
+    return send.rts.way != Way::in_rts || send.rts.wants_release;
 }
 
 void note_failure(Send& send) noexcept {
@@ -109,13 +114,12 @@ GpuRange Sender::share(Peer peer, const BufferView& view, bool is_users) const {
 void Sender::post(Pointer pointer) noexcept {
     Send& send = *pointer;
     void* const owner = send.owner;
-    auto entry = with_requests_.end();
+    Sends entry(with_requests_.get_allocator());
     try {
         send.rts.id = ++latest_id_;
-        entry = with_requests_.insert(entry, &send);
+        entry.push_back(&send);
         sends_.emplace(send.rts.id, std::move(pointer));
     } catch (...) {
-        with_requests_.remove(&send);
         return pml_.complete(owner, report_failure(activity));
     }
     try {
@@ -123,10 +127,15 @@ void Sender::post(Pointer pointer) noexcept {
     } catch (...) {
         note_failure(send);
     }
-    if (test_requests(send)) {
-        with_requests_.erase(entry);
-        end_if_done(send);
-    }
+    test_or_queue(entry);
+}
+
+// When pml/ob1 truncates an eager message to the sender itself, it may not tell the length.
+gpu_tuned_send_mode Sender::mode_of_placeholder(const Send& send) const {
+    return awaits_receive(send) && !pml_.process().traits.avoids_matched_probes &&
+                   pml_.kind_of(send.peer()) == GPU_TUNED_SELF
+               ? GPU_TUNED_SYNCHRONOUS
+               : GPU_TUNED_STANDARD;
 }
 
 void Sender::post_messages(Send& send) {
@@ -149,9 +158,11 @@ void Sender::post_messages(Send& send) {
     }
     rts.tag = send.to.tag;
     rts.wants_release = send.mode == GPU_TUNED_SYNCHRONOUS;
-    std::memcpy(send.placeholder.data(), &rts.id, sizeof rts.id);
-    send.requests.push_back(pml_.send(bytes_of(rts), pml_.match_for(send.peer(), rts_tag)));
-    send.requests.push_back(pml_.send(send.placeholder, send.to));
+    send.placeholder = rts.placeholder();
+    send.requests.push_back(
+        pml_.send(bytes_of(rts).first(rts.way == Way::in_rts ? sizeof rts : offsetof(Rts, data)),
+                  pml_.match_for(send.peer(), rts_tag)));
+    send.requests.push_back(pml_.send(send.placeholder, send.to, mode_of_placeholder(send)));
     if (rts.way == Way::pushed) {
         // Synchronous, so that all are matched before another message takes the slot.
         pushing_.set(rts.push_slot);
@@ -161,35 +172,48 @@ void Sender::post_messages(Send& send) {
                 pml_.send(whole.subspan(offset, std::min(step, rts.bytes - offset)), to,
                           GPU_TUNED_SYNCHRONOUS));
         }
-    } else if (rts.way != Way::in_rts || rts.wants_release) {
+    } else if (awaits_receive(send)) {
         ++listeners_[send.peer()].sends;
         send.unsettled = rts.bytes;
     }
 }
 
-// True once none is left.
-bool Sender::test_requests(Send& send) noexcept {
-    while (!send.requests.empty()) {
+// Takes a list of one. True if that send has no request left.
+bool Sender::test_or_queue(Sends& entry) noexcept {
+    Send& send = *entry.front();
+    for (; !send.requests.empty(); send.requests.pop_back()) {
         try {
             if (!pml_.test(send.requests.back())) {
-                return false;
+                break;
             }
         } catch (...) {
             note_failure(send);
         }
-        send.requests.pop_back();
     }
-    return true;
+    if (send.requests.empty()) {
+        end_if_done(send);
+        return true;
+    }
+    with_requests_.splice(with_requests_.end(), entry);
+    // A message in an RTS ends as early as it would without: the RTS may need the receiver to poll.
+    if (!awaits_receive(send) && send.owner != nullptr &&
+        (send.mode == GPU_TUNED_BUFFERED || send.requests.size() == 1)) {
+        pml_.complete(std::exchange(send.owner, nullptr), send.result);
+    }
+    return false;
 }
 
 bool Sender::advance() noexcept {
+    // In rotation, so that a turn stays short however many sends wait for their receives.
+    constexpr std::size_t most_in_vain = 32;
     bool has_moved = false;
-    for (auto next = with_requests_.begin(); next != with_requests_.end();) {
-        if (const auto entry = next++; test_requests(**entry)) {
-            Send& send = **entry;
-            with_requests_.erase(entry);
-            end_if_done(send);
+    for (std::size_t in_vain = 0; in_vain < std::min(most_in_vain, with_requests_.size());) {
+        Sends entry(with_requests_.get_allocator());
+        entry.splice(entry.end(), with_requests_, with_requests_.begin());
+        if (test_or_queue(entry)) {
             has_moved = true;
+        } else {
+            ++in_vain;
         }
     }
     for (auto next = listeners_.begin(); next != listeners_.end();) {
@@ -343,7 +367,9 @@ void Sender::end_if_done(Send& send) noexcept {
     void* const owner = send.owner;
     const gpu_tuned_p2p_result result = send.result;
     sends_.erase(SendId{send.rts.id});
-    pml_.complete(owner, result);
+    if (owner != nullptr) {
+        pml_.complete(owner, result);
+    }
 }
 
 }  // namespace gpu_tuned::p2p

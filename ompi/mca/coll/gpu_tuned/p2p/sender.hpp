@@ -18,7 +18,7 @@ struct Send {
     [[nodiscard]] Peer peer() const { return {to.communicator, to.peer}; }
     [[nodiscard]] const BufferView& source() const { return copy ? copy.view() : buffer.view(); }
 
-    void* owner = nullptr;
+    void* owner = nullptr;  // null once it has been told of the end
     gpu_tuned_match to{};
     gpu_tuned_send_mode mode = GPU_TUNED_STANDARD;
     UserBuffer buffer;
@@ -55,6 +55,8 @@ public:
     [[nodiscard]] bool is_idle() const { return sends_.empty(); }
 
 private:
+    using Sends = std::pmr::list<Send*>;
+
     // The answer to one CTS.
     struct Fragment {
         enum class Phase : std::uint8_t { waiting, copying, sending };
@@ -78,8 +80,9 @@ private:
 
     [[nodiscard]] Way way_on_gpu(const Send& send, gpu_tuned_peer_kind kind) const;
     [[nodiscard]] GpuRange share(Peer peer, const BufferView& view, bool is_users) const;
+    [[nodiscard]] gpu_tuned_send_mode mode_of_placeholder(const Send& send) const;
     void post_messages(Send& send);
-    bool test_requests(Send& send) noexcept;
+    bool test_or_queue(Sends& entry) noexcept;
     bool listen(Peer peer, Listener& listener) noexcept;
     void take(const Cts& cts, Listener& listener);
     void give_up_on(Peer peer, gpu_tuned_p2p_result failure) noexcept;
@@ -99,7 +102,7 @@ private:
     SendId latest_id_ = 0;
     std::bitset<push_slots> pushing_;
     std::pmr::map<SendId, Pointer> sends_;
-    std::pmr::list<Send*> with_requests_;
+    Sends with_requests_;
     std::pmr::map<Peer, Listener> listeners_;
     std::pmr::list<ObjectPool<Fragment>::Pointer> fragments_;
 };

@@ -5,4 +5,5 @@ mca_coll_gpu_tuned_la_SOURCES += \
 	%D%/request.c \
 	%D%/send.c \
 	%D%/table.c \
+	%D%/watch.c \
 	%D%/wrappers.h

@@ -71,11 +71,13 @@ static int isendrecv_replace(void* buffer, int count, MPI_Datatype datatype, int
         ompi_request_free(result);
         return MPI_ERR_NO_MEM;
     }
-    receive->is_on_gpu = receive->has_child = true;
+    receive->has_child = true;
     receive->unfinished = 2;
     send->parent = receive;
+    gpu_tuned_handle_of(send)->req_status = ompi_status_empty;
     gpu_tuned_start_send(&data, &send->match, GPU_TUNED_STANDARD, true, send);
-    gpu_tuned_p2p_start_receive(receive);
+    gpu_tuned_p2p_activate(receive);
+    gpu_tuned_start_receive(&data, &receive->match, receive);
     return MPI_SUCCESS;
 }
 

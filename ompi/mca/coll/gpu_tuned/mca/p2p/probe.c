@@ -58,7 +58,7 @@ static int probe(const gpu_tuned_match* from, bool blocks, int* found,
         ompi_status_public_t own;
         ompi_status_public_t* met = status != MPI_STATUS_IGNORE ? status : &own;
         const int code = probe_in_pml(from, blocks, found, NULL, met);
-        if (!*found || !gpu_tuned_is_placeholder(code, met, from->communicator)) {
+        if (!*found || !gpu_tuned_may_be_placeholder(code, met, from->communicator)) {
             return code;
         }
     }
@@ -86,7 +86,7 @@ static int match(const gpu_tuned_match* from, bool blocks, int* found, ompi_mess
     message->arrival = gpu_tuned_arrival_of(&met);
     message->inner = inner;
     message->rts = NULL;
-    if (gpu_tuned_is_placeholder(code, &met, comm)) {
+    if (gpu_tuned_may_be_placeholder(code, &met, comm)) {
         message->inner = NULL;
         code =
             gpu_tuned_p2p_error(gpu_tuned_claim_rts(comm, inner, &message->arrival, &message->rts));

@@ -3,14 +3,6 @@
  */
 #include "mca/p2p/wrappers.h"
 
-#define RECEIVE_PARAMETERS                                                    \
-    void *buffer, size_t count, ompi_datatype_t *datatype, int peer, int tag, \
-        ompi_communicator_t *comm
-#define RECEIVE_ARGUMENTS buffer, count, datatype, peer, tag, comm
-
-/* Its persistent receives are not safe with threads. */
-static bool pml_is_ucx;
-
 static inline bool is_on_gpu(const gpu_tuned_data* data) {
     return !gpu_tuned_surely_has_no_gpu_memory() && gpu_tuned_serves_receive(data);
 }
@@ -19,21 +11,13 @@ static inline bool is_ours(const gpu_tuned_data* data, const gpu_tuned_match* fr
     return is_on_gpu(data) || gpu_tuned_is_behind_gpu_receive(from);
 }
 
-static void resume(gpu_tuned_p2p_request* request, const ompi_status_public_t* status) {
-    const gpu_tuned_match matched = {request->match.communicator, status->MPI_SOURCE,
-                                     status->MPI_TAG};
-    gpu_tuned_resume_receive(&request->data, &matched, request);
-}
-
 /* It returns 1, so that the PML does not touch a request that may have been freed by then. */
 static int on_inner_complete(ompi_request_t* inner) {
     gpu_tuned_p2p_request* request = inner->req_complete_cb_data;
     const ompi_status_public_t* status = &inner->req_status;
     request->is_in_pml = false;
-    if (OPAL_UNLIKELY(status->_cancelled)) {
-        gpu_tuned_p2p_complete(request, (gpu_tuned_p2p_result){0}, NULL);
-    } else if (gpu_tuned_is_placeholder(status->MPI_ERROR, status, request->match.communicator)) {
-        resume(request, status);
+    if (gpu_tuned_may_have_placeholder(inner, request->match.communicator)) {
+        gpu_tuned_p2p_resume(request, status->MPI_ERROR, status);
     } else {
         gpu_tuned_handle_of(request)->req_status = *status;
         gpu_tuned_p2p_finish(request);
@@ -41,57 +25,26 @@ static int on_inner_complete(ompi_request_t* inner) {
     return 1;
 }
 
-static void set_callback(gpu_tuned_p2p_request* request) {
-    request->inner->req_complete_cb_data = request;
-    request->inner->req_complete_cb = on_inner_complete;
-}
-
-/* For an inner request that has been started. With threads, that is one of pml/ucx, which completes
- * requests under a lock. After a probe has held that, it is either complete or will call back. */
-static void watch(gpu_tuned_p2p_request* request) {
-    ompi_request_t* inner = request->inner;
-    request->is_in_pml = true;
-    set_callback(request);
-    if (opal_using_threads()) {
-        int found = 0;
-        gpu_tuned_real_pml.pml_iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, request->match.communicator,
-                                      &found, MPI_STATUS_IGNORE);
-    }
-    if (REQUEST_COMPLETE(inner)) {
-        inner->req_complete_cb = NULL;
-        on_inner_complete(inner);
-    }
-}
-
-/* A persistent inner request can get its callback before another thread could complete it. */
+/* A persistent receive cannot be watched as others are: at its start it may have to wait behind a
+ * receive on a GPU, and osc/pt2pt gives it a callback of its own. */
 static int start_in_pml(gpu_tuned_p2p_request* request) {
     const gpu_tuned_data* data = &request->data;
     const gpu_tuned_match* from = &request->match;
-    const bool is_persistent =
-        opal_using_threads() ? !pml_is_ucx : gpu_tuned_handle_of(request)->req_persistent;
-    if (request->inner != NULL && !(is_persistent && request->inner->req_persistent)) {
-        ompi_request_free(&request->inner);
-        request->inner = NULL;
-    }
     if (request->inner == NULL) {
-        const int code =
-            (is_persistent ? gpu_tuned_real_pml.pml_irecv_init : gpu_tuned_real_pml.pml_irecv)(
-                data->address, data->count, data->datatype, from->peer, from->tag,
-                from->communicator, &request->inner);
+        const int code = gpu_tuned_real_pml.pml_irecv_init(data->address, data->count,
+                                                           data->datatype, from->peer, from->tag,
+                                                           from->communicator, &request->inner);
         if (code != OMPI_SUCCESS) {
             return code;
         }
     }
-    if (!is_persistent) {
-        watch(request);
-        return OMPI_SUCCESS;
-    }
     request->is_in_pml = true;
-    set_callback(request);
+    request->inner->req_complete_cb_data = request;
+    request->inner->req_complete_cb = on_inner_complete;
     return request->inner->req_start(1, &request->inner);
 }
 
-void gpu_tuned_p2p_start_receive(gpu_tuned_p2p_request* request) {
+static void start(gpu_tuned_p2p_request* request) {
     gpu_tuned_p2p_activate(request);
     if (request->is_on_gpu || gpu_tuned_is_behind_gpu_receive(&request->match)) {
         gpu_tuned_start_receive(&request->data, &request->match, request);
@@ -105,84 +58,116 @@ void gpu_tuned_p2p_start_receive(gpu_tuned_p2p_request* request) {
 
 static int start_persistent(size_t count, ompi_request_t** requests) {
     for (size_t i = 0; i < count; ++i) {
-        gpu_tuned_p2p_start_receive((gpu_tuned_p2p_request*)requests[i]);
+        start((gpu_tuned_p2p_request*)requests[i]);
     }
     return OMPI_SUCCESS;
-}
-
-/* Starts it, unless it is persistent. */
-static int create(const gpu_tuned_data* data, const gpu_tuned_match* from, bool on_gpu,
-                  ompi_request_start_fn_t start, ompi_request_t** result) {
-    gpu_tuned_p2p_request* request =
-        gpu_tuned_p2p_request_create(MCA_PML_REQUEST_RECV, data, from, start);
-    if (request == NULL) {
-        return MPI_ERR_NO_MEM;
-    }
-    request->is_on_gpu = on_gpu;
-    *result = gpu_tuned_handle_of(request);
-    if (start == NULL) {
-        gpu_tuned_p2p_start_receive(request);
-    }
-    return OMPI_SUCCESS;
-}
-
-/* With fault tolerance there are no placeholders, and the PML's requests handle faults best. */
-static int wrapped_irecv(RECEIVE_PARAMETERS, ompi_request_t** result) {
-    const gpu_tuned_data data = {buffer, count, datatype};
-    const gpu_tuned_match from = {comm, peer, tag};
-    if (gpu_tuned_is_internal_tag(tag) ||
-        (gpu_tuned_tolerates_faults() && !is_ours(&data, &from))) {
-        return gpu_tuned_real_pml.pml_irecv(RECEIVE_ARGUMENTS, result);
-    }
-    return create(&data, &from, is_on_gpu(&data), NULL, result);
 }
 
 static int wrapped_irecv_init(RECEIVE_PARAMETERS, ompi_request_t** result) {
     if (gpu_tuned_is_internal_tag(tag)) {
         return gpu_tuned_real_pml.pml_irecv_init(RECEIVE_ARGUMENTS, result);
     }
-    const gpu_tuned_data data = {buffer, count, datatype};
-    return create(&data, &(gpu_tuned_match){comm, peer, tag}, is_on_gpu(&data), start_persistent,
-                  result);
-}
-
-/* `met` is the status of a placeholder that it has met, or null. */
-__attribute__((noinline)) static int receive_ourselves(RECEIVE_PARAMETERS,
-                                                       const ompi_status_public_t* met,
-                                                       ompi_status_public_t* status) {
     gpu_tuned_p2p_request* request = gpu_tuned_p2p_request_create(
         MCA_PML_REQUEST_RECV, &(gpu_tuned_data){buffer, count, datatype},
-        &(gpu_tuned_match){comm, peer, tag}, NULL);
+        &(gpu_tuned_match){comm, peer, tag}, start_persistent);
     if (request == NULL) {
         return MPI_ERR_NO_MEM;
     }
-    gpu_tuned_p2p_activate(request);
-    if (met != NULL) {
-        resume(request, met);
-    } else {
-        gpu_tuned_start_receive(&request->data, &request->match, request);
+    request->is_on_gpu = is_on_gpu(&request->data);
+    *result = gpu_tuned_handle_of(request);
+    return OMPI_SUCCESS;
+}
+
+/* Null if there is no memory. */
+static gpu_tuned_p2p_request* create_active(const gpu_tuned_data* data,
+                                            const gpu_tuned_match* from) {
+    gpu_tuned_p2p_request* request =
+        gpu_tuned_p2p_request_create(MCA_PML_REQUEST_RECV, data, from, NULL);
+    if (request != NULL) {
+        gpu_tuned_p2p_activate(request);
     }
+    return request;
+}
+
+static int irecv_ourselves(const gpu_tuned_data* data, const gpu_tuned_match* from,
+                           ompi_request_t** result) {
+    gpu_tuned_p2p_request* request = create_active(data, from);
+    if (request == NULL) {
+        return MPI_ERR_NO_MEM;
+    }
+    *result = gpu_tuned_handle_of(request);
+    gpu_tuned_start_receive(data, from, request);
+    return OMPI_SUCCESS;
+}
+
+/* These three are out of line, so that the wrappers save no registers. */
+__attribute__((noinline)) static int irecv_slowly(RECEIVE_PARAMETERS, ompi_request_t** result) {
+    const gpu_tuned_data data = {buffer, count, datatype};
+    const gpu_tuned_match from = {comm, peer, tag};
+    return is_ours(&data, &from) ? irecv_ourselves(&data, &from, result)
+                                 : gpu_tuned_irecv_watched(RECEIVE_ARGUMENTS, result);
+}
+
+typedef struct {
+    gpu_tuned_data data;
+    ompi_communicator_t* comm;
+    ompi_status_public_t* status;
+    ompi_status_public_t if_ignored;
+} blocking_receive;
+
+__attribute__((noinline)) static int end_unusual(int code, blocking_receive* receive) {
+    ompi_status_public_t* status = receive->status;
+    if (!gpu_tuned_may_be_placeholder(code, status, receive->comm)) {
+        return code;
+    }
+    gpu_tuned_p2p_request* request = create_active(
+        &receive->data, &(gpu_tuned_match){receive->comm, status->MPI_SOURCE, status->MPI_TAG});
+    if (request == NULL) {
+        return MPI_ERR_NO_MEM;
+    }
+    gpu_tuned_p2p_resume(request, code, status);
     return gpu_tuned_p2p_wait(gpu_tuned_handle_of(request), status);
+}
+
+static inline int receive_in_pml(RECEIVE_PARAMETERS, ompi_status_public_t* status) {
+    blocking_receive receive;
+    receive.data = (gpu_tuned_data){buffer, count, datatype};
+    receive.comm = comm;
+    receive.status = status != MPI_STATUS_IGNORE ? status : &receive.if_ignored;
+    const int code = gpu_tuned_real_pml.pml_recv(RECEIVE_ARGUMENTS, receive.status);
+    return gpu_tuned_is_unusual(code, receive.status) ? end_unusual(code, &receive) : code;
+}
+
+__attribute__((noinline)) static int receive_slowly(RECEIVE_PARAMETERS,
+                                                    ompi_status_public_t* status) {
+    const gpu_tuned_data data = {buffer, count, datatype};
+    const gpu_tuned_match from = {comm, peer, tag};
+    if (!is_ours(&data, &from)) {
+        return receive_in_pml(RECEIVE_ARGUMENTS, status);
+    }
+    ompi_request_t* request = NULL;
+    const int code = irecv_ourselves(&data, &from, &request);
+    return code != OMPI_SUCCESS ? code : gpu_tuned_p2p_wait(request, status);
+}
+
+static int wrapped_irecv(RECEIVE_PARAMETERS, ompi_request_t** result) {
+    if (gpu_tuned_is_internal_tag(tag)) {
+        return gpu_tuned_real_pml.pml_irecv(RECEIVE_ARGUMENTS, result);
+    }
+    return gpu_tuned_surely_has_no_gpu_memory() ? gpu_tuned_irecv_watched(RECEIVE_ARGUMENTS, result)
+                                                : irecv_slowly(RECEIVE_ARGUMENTS, result);
 }
 
 static int wrapped_recv(RECEIVE_PARAMETERS, ompi_status_public_t* status) {
     if (gpu_tuned_is_internal_tag(tag)) {
         return gpu_tuned_real_pml.pml_recv(RECEIVE_ARGUMENTS, status);
     }
-    if (!gpu_tuned_surely_has_no_gpu_memory() &&
-        is_ours(&(gpu_tuned_data){buffer, count, datatype}, &(gpu_tuned_match){comm, peer, tag})) {
-        return receive_ourselves(RECEIVE_ARGUMENTS, NULL, status);
-    }
-    ompi_status_public_t own;
-    ompi_status_public_t* met = status != MPI_STATUS_IGNORE ? status : &own;
-    const int code = gpu_tuned_real_pml.pml_recv(RECEIVE_ARGUMENTS, met);
-    return gpu_tuned_is_placeholder(code, met, comm)
-               ? receive_ourselves(RECEIVE_ARGUMENTS, met, status)
-               : code;
+    return OPAL_LIKELY(gpu_tuned_surely_has_no_gpu_memory())
+               ? receive_in_pml(RECEIVE_ARGUMENTS, status)
+               : receive_slowly(RECEIVE_ARGUMENTS, status);
 }
 
 void gpu_tuned_wrap_receives(void) {
-    pml_is_ucx = gpu_tuned_pml_is("ucx");
     mca_pml.pml_recv = wrapped_recv;
     mca_pml.pml_irecv = wrapped_irecv;
     mca_pml.pml_irecv_init = wrapped_irecv_init;

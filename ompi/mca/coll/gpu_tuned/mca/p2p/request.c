@@ -109,15 +109,26 @@ void gpu_tuned_p2p_finish(gpu_tuned_p2p_request* request) {
     release(request);
 }
 
+void gpu_tuned_p2p_resume(gpu_tuned_p2p_request* request, int code,
+                          const ompi_status_public_t* status) {
+    const gpu_tuned_match matched = {request->match.communicator, status->MPI_SOURCE,
+                                     status->MPI_TAG};
+    gpu_tuned_resume_receive(&request->data, &matched, gpu_tuned_length_is_known(code), request);
+}
+
 void gpu_tuned_p2p_complete(void* owner, gpu_tuned_p2p_result result,
                             const gpu_tuned_arrival* arrival) {
     ompi_status_public_t* status = &gpu_tuned_handle_of(owner)->req_status;
     if (arrival != NULL) {
         gpu_tuned_describe_arrival(arrival, status);
-    }
-    if (arrival == NULL && result.status == GPU_TUNED_OK && is_receive(owner)) {
-        status->_cancelled = true; /* if a fault was the cause, Open MPI has set the error */
+    } else if (is_receive(owner)) {
+        status->_cancelled = result.status == GPU_TUNED_OK;
     } else {
+        /* pml/ob1 reports success for a send that a revoked communicator has dropped. */
+        gpu_tuned_fault_ends(gpu_tuned_handle_of(owner));
+    }
+    /* Otherwise an error that Open MPI has set for a fault stands. */
+    if (result.status != GPU_TUNED_OK || gpu_tuned_awaits_failed_rank(status->MPI_ERROR)) {
         status->MPI_ERROR = gpu_tuned_p2p_error(result);
     }
     gpu_tuned_p2p_finish(owner);

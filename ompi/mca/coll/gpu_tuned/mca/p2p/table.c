@@ -10,6 +10,7 @@ _Static_assert(MPI_ANY_TAG == GPU_TUNED_ANY_TAG && MPI_ANY_SOURCE == GPU_TUNED_A
                "wildcards cross the bridge as they are");
 
 mca_pml_base_module_t gpu_tuned_real_pml;
+bool gpu_tuned_pml_hides_lengths;
 static bool is_wrapped;
 
 gpu_tuned_peer_kind gpu_tuned_kind_of_peer(void* communicator, int peer) {
@@ -86,6 +87,8 @@ void gpu_tuned_wrap_pml(void) {
                                           .complete = gpu_tuned_p2p_complete};
     gpu_tuned_p2p_open(&beneath);
     gpu_tuned_p2p_requests_open();
+    gpu_tuned_watches_open();
+    gpu_tuned_pml_hides_lengths = gpu_tuned_pml_is("cm");
     gpu_tuned_real_pml = mca_pml;
     mca_pml.pml_start = start_requests;
     gpu_tuned_wrap_sends();

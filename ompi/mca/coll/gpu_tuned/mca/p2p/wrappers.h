@@ -6,6 +6,11 @@
 
 #include "bridge/p2p.h"
 
+#define RECEIVE_PARAMETERS                                                    \
+    void *buffer, size_t count, ompi_datatype_t *datatype, int peer, int tag, \
+        ompi_communicator_t *comm
+#define RECEIVE_ARGUMENTS buffer, count, datatype, peer, tag, comm
+
 /* Open MPI's own messages, and ours. They are in host memory, or the PML takes them. */
 static inline bool gpu_tuned_is_internal_tag(int tag) { return tag < MPI_ANY_TAG; }
 
@@ -35,13 +40,31 @@ static inline bool gpu_tuned_is_behind_gpu_receive(const gpu_tuned_match* from) 
 extern mca_pml_base_module_t gpu_tuned_real_pml;
 gpu_tuned_peer_kind gpu_tuned_kind_of_peer(void* communicator, int peer);
 
-/* Whether the probe or receive that gave `code` and `status` has met a placeholder. It must not
- * have been cancelled. */
-static inline bool gpu_tuned_is_placeholder(int code, const ompi_status_public_t* status,
-                                            ompi_communicator_t* comm) {
+/* The MTLs of pml/cm do not tell how long a truncated message was. */
+extern bool gpu_tuned_pml_hides_lengths;
+
+static inline bool gpu_tuned_length_is_known(int code) {
+    return code != MPI_ERR_TRUNCATE || !gpu_tuned_pml_hides_lengths;
+}
+
+/* All that most messages pay. If it is false, so are the next two. */
+static inline bool gpu_tuned_is_unusual(int code, const ompi_status_public_t* status) {
+    return OPAL_UNLIKELY(code != MPI_SUCCESS || status->_ucount == GPU_TUNED_PLACEHOLDER_BYTES);
+}
+
+/* For the probe or receive that gave `code` and `status`. It must not have been cancelled. */
+static inline bool gpu_tuned_may_be_placeholder(int code, const ompi_status_public_t* status,
+                                                ompi_communicator_t* comm) {
     return (code == MPI_SUCCESS || code == MPI_ERR_TRUNCATE) &&
-           OPAL_UNLIKELY(status->_ucount == GPU_TUNED_PLACEHOLDER_BYTES) &&
+           (status->_ucount == GPU_TUNED_PLACEHOLDER_BYTES || !gpu_tuned_length_is_known(code)) &&
            gpu_tuned_kind_of_peer(comm, status->MPI_SOURCE) != GPU_TUNED_PLAIN_PEER;
+}
+
+/* For a receive that the PML has ended. */
+static inline bool gpu_tuned_may_have_placeholder(const ompi_request_t* request,
+                                                  ompi_communicator_t* comm) {
+    const ompi_status_public_t* status = &request->req_status;
+    return !status->_cancelled && gpu_tuned_may_be_placeholder(status->MPI_ERROR, status, comm);
 }
 
 /* request.c */
@@ -52,8 +75,9 @@ typedef struct gpu_tuned_p2p_request {
     gpu_tuned_send_mode mode;
     /* The application holds one, and a started transfer the other. */
     gpu_tuned_atomic_int32 references;
+    /* These three are for a persistent receive. */
     bool is_on_gpu;
-    bool is_in_pml;        /* a receive into host memory, which `inner` has been started for */
+    bool is_in_pml;        /* `inner` has been started */
     ompi_request_t* inner; /* may be null */
     /* In MPI_Sendrecv_replace, the receive stands for both. The send points to it. */
     struct gpu_tuned_p2p_request* parent;
@@ -76,6 +100,9 @@ gpu_tuned_p2p_request* gpu_tuned_p2p_request_create(mca_pml_base_request_type_t 
 /* To be followed by one gpu_tuned_p2p_finish, once the status is set. */
 void gpu_tuned_p2p_activate(gpu_tuned_p2p_request* request);
 void gpu_tuned_p2p_finish(gpu_tuned_p2p_request* request);
+/* For an active receive, in whose place the PML's has ended with what may be a placeholder. */
+void gpu_tuned_p2p_resume(gpu_tuned_p2p_request* request, int code,
+                          const ompi_status_public_t* status);
 /* As gpu_tuned_pml::complete. */
 void gpu_tuned_p2p_complete(void* owner, gpu_tuned_p2p_result result,
                             const gpu_tuned_arrival* arrival);
@@ -87,8 +114,11 @@ void gpu_tuned_wrap_sends(void);
 
 /* receive.c */
 void gpu_tuned_wrap_receives(void);
-/* For a new request. If it fails, so has the request. */
-void gpu_tuned_p2p_start_receive(gpu_tuned_p2p_request* request);
+
+/* watch.c */
+void gpu_tuned_watches_open(void);
+/* As the PML's irecv, but a placeholder is replaced by its message. */
+int gpu_tuned_irecv_watched(RECEIVE_PARAMETERS, ompi_request_t** result);
 
 /* probe.c */
 void gpu_tuned_wrap_probes(void);
