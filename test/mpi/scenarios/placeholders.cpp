@@ -122,7 +122,10 @@ SCENARIO(a_host_receive_is_freed_early) {
 }
 
 // The sender must not hang, and the next message with that tag must not get this one's length.
-void check_truncation(MPI_Comm comm, int to, int from, const Message& sent, std::size_t room) {
+void check_truncation(int to, int from, const Message& sent, std::size_t room) {
+    const Communicator duplicate = world().duplicate();
+    MPI_Comm comm = duplicate.handle();
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     now_testing(fmt::format("{} bytes from rank {} into {}", sent.count(), from, room));
     const Message small(Memory::host, room);
     MPI_Request receive = small.irecv(from, 3, comm);
@@ -143,16 +146,18 @@ void check_truncation(MPI_Comm comm, int to, int from, const Message& sent, std:
     received.expect_seed(1);
 }
 
-void check_truncations(int to, int from) {
-    const Communicator comm = world().duplicate();
-    MPI_Comm_set_errhandler(comm.handle(), MPI_ERRORS_RETURN);
-    check_truncation(comm.handle(), to, from, Message(Memory::device, 100'000), 100);
-    check_truncation(comm.handle(), to, from, Message(Memory::host, 300), placeholder_bytes);
+SCENARIO(a_placeholder_to_itself_is_truncated) {
+    check_truncation(world().rank(), world().rank(), Message(Memory::device, 100'000), 100);
 }
 
-SCENARIO(a_message_to_itself_is_truncated) { check_truncations(world().rank(), world().rank()); }
+SCENARIO(a_host_message_to_itself_is_truncated) {
+    check_truncation(world().rank(), world().rank(), Message(Memory::host, 300), placeholder_bytes);
+}
 
-SCENARIO(a_message_to_a_peer_is_truncated) { check_truncations(next_rank(), previous_rank()); }
+SCENARIO(messages_to_a_peer_are_truncated) {
+    check_truncation(next_rank(), previous_rank(), Message(Memory::device, 100'000), 100);
+    check_truncation(next_rank(), previous_rank(), Message(Memory::host, 300), placeholder_bytes);
+}
 
 // Under pml/monitoring, a receive must not spoil the PML's pool of persistent requests.
 SCENARIO(a_persistent_receive_follows_others) {
