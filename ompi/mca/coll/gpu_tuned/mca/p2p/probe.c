@@ -129,6 +129,18 @@ static int receive_ourselves(const gpu_tuned_data* data, const matched_message* 
     return OMPI_SUCCESS;
 }
 
+/* pml/ucx leaves the request's communicator unset, and Open MPI 5's MPI_Waitall reads it. */
+static int imrecv_in_pml(const gpu_tuned_data* data, ompi_message_t** message,
+                         ompi_request_t** result) {
+    ompi_communicator_t* comm = (*message)->comm;
+    const int code =
+        gpu_tuned_real_pml.pml_imrecv(data->address, data->count, data->datatype, message, result);
+    if (code == OMPI_SUCCESS) {
+        (*result)->req_mpi_object.comm = comm;
+    }
+    return code;
+}
+
 /* It blocks, unless there is a `result`. */
 static int receive(const gpu_tuned_data* data, ompi_message_t** handle, ompi_request_t** result,
                    ompi_status_public_t* status) {
@@ -141,8 +153,7 @@ static int receive(const gpu_tuned_data* data, ompi_message_t** handle, ompi_req
         code = request != NULL ? gpu_tuned_p2p_wait(request, status) : code;
     } else {
         ompi_message_t** inner = is_wrapped ? &message->inner : handle;
-        code = result != NULL ? gpu_tuned_real_pml.pml_imrecv(data->address, data->count,
-                                                              data->datatype, inner, result)
+        code = result != NULL ? imrecv_in_pml(data, inner, result)
                               : gpu_tuned_real_pml.pml_mrecv(data->address, data->count,
                                                              data->datatype, inner, status);
     }
