@@ -232,6 +232,7 @@ typedef struct {
     bool tolerates_faults; /* mpirun --with-ft */
     gpu_tuned_unmatched_sends unmatched_sends;
     bool avoids_matched_probes; /* a synchronous send that one has matched would never end */
+    bool truncates_silently;    /* an eager message to the sender itself */
     gpu_tuned_gpu_support pml_gpus[GPU_TUNED_VENDORS], convertor_gpus[GPU_TUNED_VENDORS];
 
     bool stock_rules_are_on; /* coll_tuned_use_dynamic_rules */

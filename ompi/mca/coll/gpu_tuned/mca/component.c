@@ -121,6 +121,7 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .tolerates_faults = gpu_tuned_tolerates_faults(),
         .unmatched_sends = gpu_tuned_pml_unmatched_sends(),
         .avoids_matched_probes = gpu_tuned_pml_is("cm") && gpu_tuned_mtl_loses_acks(),
+        .truncates_silently = gpu_tuned_pml_is("ob1"),
         .pml_gpus = {gpu_tuned_pml_support(GPU_TUNED_CUDA), gpu_tuned_pml_support(GPU_TUNED_ROCM)},
         .convertor_gpus = {gpu_tuned_convertor_support(GPU_TUNED_CUDA),
                            gpu_tuned_convertor_support(GPU_TUNED_ROCM)},

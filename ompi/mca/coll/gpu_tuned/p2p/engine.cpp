@@ -169,8 +169,7 @@ void Engine::claim(const Resumed& resumed) {
     gpu_tuned_arrival& arrival =
         receive->arrival = {resumed.matched.peer, tag, receive->buffer.size()};
     const Peer peer = receive->peer();
-    // pml/ob1 may cut a message to the sender itself to that length, and report no error.
-    const bool is_in_doubt = !resumed.is_certain || pml_.kind_of(peer) == GPU_TUNED_SELF;
+    const bool is_in_doubt = !resumed.is_certain || pml_.truncates_silently(peer);
     if ((!resumed.is_certain && arrival.bytes >= placeholder_bytes) ||
         (is_in_doubt && !rts_queue_.has_next(peer, tag))) {
         return pml_.complete(resumed.owner, {GPU_TUNED_TRUNCATED, 0}, &arrival);

@@ -49,6 +49,10 @@ public:
         return arrival.bytes == GPU_TUNED_PLACEHOLDER_BYTES &&
                kind_of({communicator, arrival.source}) != GPU_TUNED_PLAIN_PEER;
     }
+    // Whether a message from `peer` may be cut to a placeholder's length with no error.
+    [[nodiscard]] bool truncates_silently(Peer peer) const {
+        return process_.traits.truncates_silently && kind_of(peer) == GPU_TUNED_SELF;
+    }
     [[nodiscard]] bool allows_overtaking(Peer peer) const {
         return calls_.allows_overtaking(peer.communicator);
     }

@@ -130,12 +130,10 @@ void Sender::post(Pointer pointer) noexcept {
     test_or_queue(entry);
 }
 
-// When pml/ob1 truncates an eager message to the sender itself, it may not tell the length.
+// Synchronous only where it must be: mtl/ofi never ends such a send if it has been truncated.
 gpu_tuned_send_mode Sender::mode_of_placeholder(const Send& send) const {
-    return awaits_receive(send) && !pml_.process().traits.avoids_matched_probes &&
-                   pml_.kind_of(send.peer()) == GPU_TUNED_SELF
-               ? GPU_TUNED_SYNCHRONOUS
-               : GPU_TUNED_STANDARD;
+    return awaits_receive(send) && pml_.truncates_silently(send.peer()) ? GPU_TUNED_SYNCHRONOUS
+                                                                        : GPU_TUNED_STANDARD;
 }
 
 void Sender::post_messages(Send& send) {
