@@ -71,8 +71,6 @@ static inline bool gpu_tuned_has_modex(void) { return opal_pmix.put != NULL; }
 #define GPU_TUNED_HOST_KEY OPAL_PMIX_HOSTNAME
 #define GPU_TUNED_MODEX_STRING OPAL_STRING
 
-typedef volatile int32_t gpu_tuned_atomic_int32;
-
 static inline bool gpu_tuned_has_accelerator(const char* name) {
     return opal_cuda_support && strcmp(name, "cuda") == 0;
 }
@@ -143,8 +141,6 @@ static inline bool gpu_tuned_is_in_modex(opal_process_name_t process, const char
 static inline bool gpu_tuned_has_modex(void) { return PMIx_Initialized() != 0; }
 #define GPU_TUNED_HOST_KEY PMIX_HOSTNAME
 #define GPU_TUNED_MODEX_STRING PMIX_STRING
-
-typedef opal_atomic_int32_t gpu_tuned_atomic_int32;
 
 static inline bool gpu_tuned_has_accelerator(const char* name) {
     return strcmp(opal_accelerator_base_selected_component.base_version.mca_component_name, name) ==

@@ -9,8 +9,14 @@ static bool is_receive(const gpu_tuned_p2p_request* request) {
     return request->super.req_type == MCA_PML_REQUEST_RECV;
 }
 
+/* Open MPI's own is relaxed, so the last thread to count down might miss what the others wrote. */
+static int add_and_fetch(int* counter, int amount) {
+    return opal_using_threads() ? __atomic_add_fetch(counter, amount, __ATOMIC_ACQ_REL)
+                                : (*counter += amount);
+}
+
 static void release(gpu_tuned_p2p_request* request) {
-    if (OPAL_THREAD_ADD_FETCH32(&request->references, -1) > 0) {
+    if (add_and_fetch(&request->references, -1) > 0) {
         return;
     }
     if (request->inner != NULL) {
@@ -83,7 +89,7 @@ gpu_tuned_p2p_request* gpu_tuned_p2p_request_create(mca_pml_base_request_type_t 
 }
 
 void gpu_tuned_p2p_activate(gpu_tuned_p2p_request* request) {
-    OPAL_THREAD_ADD_FETCH32(&request->references, 1);
+    add_and_fetch(&request->references, 1);
     gpu_tuned_handle_of(request)->req_status = ompi_status_empty;
     gpu_tuned_mark_active(gpu_tuned_handle_of(request));
 }
@@ -98,7 +104,7 @@ void gpu_tuned_p2p_finish(gpu_tuned_p2p_request* request) {
         release(child);
     }
     if (OPAL_UNLIKELY(request->has_child)) {
-        if (OPAL_THREAD_ADD_FETCH32(&request->unfinished, -1) > 0) {
+        if (add_and_fetch(&request->unfinished, -1) > 0) {
             return;
         }
         if (handle->req_status.MPI_ERROR == MPI_SUCCESS) {

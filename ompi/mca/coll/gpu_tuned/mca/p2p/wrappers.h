@@ -74,7 +74,7 @@ typedef struct gpu_tuned_p2p_request {
     gpu_tuned_match match;
     gpu_tuned_send_mode mode;
     /* The application holds one, and a started transfer the other. */
-    gpu_tuned_atomic_int32 references;
+    int references;
     /* These three are for a persistent receive. */
     bool is_on_gpu;
     bool is_in_pml;        /* `inner` has been started */
@@ -82,7 +82,7 @@ typedef struct gpu_tuned_p2p_request {
     /* In MPI_Sendrecv_replace, the receive stands for both. The send points to it. */
     struct gpu_tuned_p2p_request* parent;
     bool has_child;
-    gpu_tuned_atomic_int32 unfinished; /* of the two */
+    int unfinished; /* of the two */
     int error_of_child;
 } gpu_tuned_p2p_request;
 
