@@ -50,6 +50,7 @@ int serves_gpu_memory() {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 #define INTERPOSE_AS(name, parameters, arguments, comm, serve)                   \
     extern "C" [[gnu::visibility("default")]] int name parameters {              \
         const gpu_tuned_library_calls* const calls = component(true);            \
@@ -57,6 +58,7 @@ int serves_gpu_memory() {
         return code != GPU_TUNED_NOT_SERVED ? pass_on(comm, code)                \
                                             : next_after<name>(#name) arguments; \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 #define INTERPOSE(name, ...) \
     INTERPOSE_AS(MPI_##name, __VA_ARGS__) INTERPOSE_AS(PMPI_##name, __VA_ARGS__)
 #define SERVE(name, member, parameters, arguments) \

@@ -36,9 +36,9 @@ void check_window(Memory from, std::size_t bytes, std::size_t step) {
     constexpr std::size_t window = 6;
     now_testing(fmt::format("{} bytes from {} memory", bytes, name_of(from)));
     const Message received(Memory::host, bytes + window * step);
-    std::vector<MPI_Request> requests;
-    for (std::size_t i = 0; i < window; ++i) {
-        requests.push_back(received.irecv(previous_rank()));
+    std::vector<MPI_Request> requests(window);
+    for (MPI_Request& request : requests) {
+        request = received.irecv(previous_rank());
     }
     MPI_Barrier(MPI_COMM_WORLD);
     const Message sent(from, bytes + window * step, 1);

@@ -19,10 +19,10 @@ static const int ucs_memory_types[] = {[GPU_TUNED_CUDA] = 1, [GPU_TUNED_ROCM] = 
 /* As bits. Open MPI may have loaded the PML privately, and UCX with it. */
 static uint64_t memory_types_of_ucx(void) {
     Dl_info place;
-    void* library = dladdr((void*)(uintptr_t)mca_pml.pml_add_comm,
-                           &place) /* NOLINT(performance-no-int-to-ptr) */
-                        ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                        : NULL;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ISO C has no direct cast for a function */
+    const void* in_pml = (void*)(uintptr_t)mca_pml.pml_add_comm;
+    void* library =
+        dladdr(in_pml, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (library == NULL) {
         return 0;
     }

@@ -36,7 +36,8 @@ static inline void gpu_tuned_pool_return(gpu_tuned_object_pool* pool, void* obje
 
 static inline void gpu_tuned_pool_close(gpu_tuned_object_pool* pool) {
     while (pool->idle != NULL) {
-        opal_list_item_t* object = gpu_tuned_pool_take(pool);
+        opal_list_item_t* object = pool->idle;
+        pool->idle = (opal_list_item_t*)object->opal_list_next;
         OBJ_RELEASE(object);
     }
     OBJ_DESTRUCT(&pool->mutex);

@@ -164,7 +164,10 @@ std::optional<gpu_tuned_arrival> Matching::probe(const gpu_tuned_match& from, vo
         }
         // Another thread's receive may have taken that one meanwhile.
         arrival = pml_.probe({from.communicator, arrival->source, from.tag}, message);
-        entry = arrival ? first_posted_for(from.communicator, *arrival) : posted_.end();
+        if (!arrival) {
+            return std::nullopt;
+        }
+        entry = first_posted_for(from.communicator, *arrival);
         if (entry == posted_.end()) {
             return arrival;
         }

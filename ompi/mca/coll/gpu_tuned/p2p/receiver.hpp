@@ -44,7 +44,7 @@ public:
     Receiver(const Pml& pml, CopyQueue& copies, std::pmr::memory_resource& nodes);
 
     // If these throw, the job cannot go on.
-    void start(Receive::Pointer receive);
+    void start(Receive::Pointer pointer);
     // Within a turn of the copies. True if that achieved anything.
     bool advance();
     [[nodiscard]] bool is_idle() const { return receives_.empty(); }

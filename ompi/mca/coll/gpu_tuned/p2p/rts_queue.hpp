@@ -34,8 +34,12 @@ private:
         List in_order;
     };
 
+    List::iterator receive(Peer peer);
     template <class Predicate>
-    std::optional<List::iterator> find(Peer peer, bool waits, Predicate suits);
+    std::optional<List::iterator> find_received(Peer peer, Predicate suits);
+    template <class Predicate>
+    std::optional<List::iterator> find_arrived(Peer peer, Predicate suits);
+    List::iterator wait_for(Peer peer, int tag);
 
     const Pml& pml_;
     std::pmr::memory_resource& nodes_;

@@ -48,7 +48,7 @@ public:
     [[nodiscard]] Pointer make_send() { return send_pool_.acquire(); }
     void choose_way(Send& send);
     void copy_if_due(Send& send, bool frees_buffer) const;
-    void post(Pointer send) noexcept;
+    void post(Pointer pointer) noexcept;
 
     // Within a turn of the copies. True if that achieved anything.
     bool advance() noexcept;
