@@ -26,9 +26,10 @@ void count_if_on_gpu(const UserBuffer& buffer, unsigned long long& counter) {
 }
 
 // The one that the PML has put there, unless it did not fit or cannot be read.
-std::optional<Placeholder> placeholder_in(const Receive& receive) {
-    const UserBuffer& buffer = receive.buffer;
-    if (receive.has_failed() || buffer.size() < placeholder_bytes || buffer.gpu() != nullptr) {
+std::optional<Placeholder> placeholder_in(const Process& process, const gpu_tuned_data& data) try {
+    UserBuffer buffer;
+    buffer.assign(process, data);
+    if (buffer.size() < placeholder_bytes || buffer.gpu() != nullptr) {
         return std::nullopt;
     }
     Placeholder placeholder;
@@ -39,6 +40,8 @@ std::optional<Placeholder> placeholder_in(const Receive& receive) {
     copy.begin({&target}, {&buffer.view()}, placeholder_bytes);
     std::ignore = copy.advance(no_launches);
     return placeholder;
+} catch (const std::exception&) {
+    return std::nullopt;  // the receive will meet that failure again
 }
 
 bool has_only_an_id(const Placeholder& placeholder) {
@@ -137,8 +140,11 @@ void Engine::start_matched_receive(const gpu_tuned_data& data, void* communicato
 void Engine::resume_receive(const gpu_tuned_data& data, const gpu_tuned_match& matched,
                             bool is_certain, void* owner) noexcept {
     or_abort(pml_.process(), [&] {
+        // Now, since it may be the message itself. A program that has freed the request can then
+        // learn of its arrival, and free the buffer.
+        const auto seen = placeholder_in(pml_.process(), data);
         const std::scoped_lock lock(resumed_mutex_);
-        resumed_.push_back({data, matched, is_certain, owner});
+        resumed_.push_back({data, matched, seen, is_certain, owner});
         has_work_.store(true, std::memory_order_relaxed);
     });
 }
@@ -175,9 +181,8 @@ void Engine::claim(const Resumed& resumed) {
         return pml_.complete(resumed.owner, {GPU_TUNED_TRUNCATED, 0}, &arrival);
     }
     const bool is_in_order = !pml_.process().is_thread_multiple();
-    const auto seen = is_in_order && rts_queue_.next(peer, tag).way != Way::in_rts
-                          ? std::nullopt
-                          : placeholder_in(*receive);
+    const auto seen =
+        is_in_order && rts_queue_.next(peer, tag).way != Way::in_rts ? std::nullopt : resumed.seen;
     const Rts& rts = receive->rts = rts_queue_.claim(peer, tag, seen ? &*seen : nullptr);
     arrival.bytes = rts.bytes;
     // If the PML has delivered the message itself, the program may have gone on to use the buffer.

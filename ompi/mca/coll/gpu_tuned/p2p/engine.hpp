@@ -42,6 +42,7 @@ private:
     struct Resumed {
         gpu_tuned_data data;
         gpu_tuned_match matched;
+        std::optional<Placeholder> seen;
         bool is_certain;
         void* owner;
     };
