@@ -11,7 +11,10 @@ int fail(MPI_Comm comm, int code, const char* function, const char* format, ...)
     va_start(arguments, format);
     std::vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    std::fprintf(stderr, "gpu_tuned: %s: %s\n", function, cause);
+    // fprintf may write a long line in pieces, which mpirun mixes with those of other ranks.
+    char line[2 * sizeof cause];
+    std::snprintf(line, sizeof line, "gpu_tuned: %s: %s\n", function, cause);
+    std::fputs(line, stderr);
     return pass_on(comm, code);
 }
 
