@@ -43,6 +43,7 @@ include ompi/mca/coll/gpu_tuned/diagnostics/Makefile.inc
 include ompi/mca/coll/gpu_tuned/node/Makefile.inc
 include ompi/mca/coll/gpu_tuned/oob/Makefile.inc
 include ompi/mca/coll/gpu_tuned/plan/Makefile.inc
+include ompi/mca/coll/gpu_tuned/profile/Makefile.inc
 include ompi/mca/coll/gpu_tuned/call/Makefile.inc
 include ompi/mca/coll/gpu_tuned/bridge/Makefile.inc
 include ompi/mca/coll/gpu_tuned/mca/Makefile.inc

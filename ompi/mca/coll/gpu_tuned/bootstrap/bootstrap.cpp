@@ -96,6 +96,7 @@ void Bootstrap::exchange_configs() {
     mine.device_flags = comm_.device_flags ? 1 : 0;
     mine.check_arguments = comm_.check_arguments ? 1 : 0;
     mine.reproducible = comm_.reproducible ? 1 : 0;
+    mine.profile_level = static_cast<std::int16_t>(profile_level_of(comm_.settings()));
     mine.has_faults = rules_->has_errors() || !parameter_faults.empty() ? 1 : 0;
     describe_locality(mine);
     if (arena_setup_ && neighbours_.size() > 1 && local_index_ == 0) {
@@ -189,6 +190,18 @@ void Bootstrap::report_topology_fault() const {
     }
 }
 
+ProfileLevel Bootstrap::profile_level() const {
+    const std::int16_t level = config_infos_.front().profile_level;
+    const auto wants_more = std::ranges::find_if(
+        config_infos_, [&](const ConfigInfo& other) { return other.profile_level > level; });
+    if (wants_more - config_infos_.begin() == comm_.rank) {
+        log_message(fmt::format(
+            "rank {} asks for a report or trace that rank 0 does not; only rank 0's request counts",
+            comm_.rank));
+    }
+    return static_cast<ProfileLevel>(level);
+}
+
 void Bootstrap::exchange_attach_status() {
     attach_statuses_.resize(comm_.ranks);
     AttachStatus& mine = attach_statuses_[comm_.rank];
@@ -259,7 +272,8 @@ JobConfig Bootstrap::take_job_config() {
             .arena = arena_,
             .forced_parameters_agree = same_parameters_,
             .must_abort = must_abort_,
-            .may_use_gpus = std::ranges::count(peer_infos_, 1, &PeerInfo::may_use_gpus) > 0};
+            .may_use_gpus = std::ranges::count(peer_infos_, 1, &PeerInfo::may_use_gpus) > 0,
+            .profile_level = profile_level()};
 }
 
 RankSignature Bootstrap::smallest_call() const {

@@ -70,7 +70,8 @@ private:
         RankLocality rank_locality;
         std::int16_t check_arguments = 0;
         std::int16_t reproducible = 0;
-        std::int32_t has_topology_fault = 0;  // so wide that no padding is sent
+        std::int16_t has_topology_fault = 0;
+        std::int16_t profile_level = 0;
     };
 
     struct AttachStatus {
@@ -89,6 +90,7 @@ private:
         return std::ranges::count(config_infos_, 1, field) > 0;
     }
     void report_topology_fault() const;
+    [[nodiscard]] ProfileLevel profile_level() const;
     void exchange_attach_status();
     void check_attach_statuses();
 

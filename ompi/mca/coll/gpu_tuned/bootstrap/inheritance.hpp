@@ -25,6 +25,7 @@ struct JobConfig {
     bool must_abort = false;
     // Which GPU a rank takes is not known until later, and decides on rings and on the rule file.
     bool may_use_gpus = false;
+    ProfileLevel profile_level = ProfileLevel::off;
 };
 
 // The contexts that a communicator has one of, each with a region of its own.

@@ -15,4 +15,5 @@ libcore_la_SOURCES += \
 	%D%/pml_gpus.hpp \
 	%D%/process.hpp \
 	%D%/reference.hpp \
-	%D%/stream_calls.h
+	%D%/stream_calls.h \
+	%D%/timeouts.hpp

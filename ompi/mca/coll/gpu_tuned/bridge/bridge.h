@@ -237,7 +237,7 @@ typedef struct {
 
     bool stock_rules_are_on; /* coll_tuned_use_dynamic_rules */
     size_t ranks_on_node;
-    int rank_in_job;
+    int rank_in_job, ranks_in_job;
     const char* host;
 } gpu_tuned_process;
 
@@ -304,7 +304,16 @@ void gpu_tuned_request_destroy(gpu_tuned_request* request);
 /* Advances the started requests. Nonzero if that achieved anything. */
 int gpu_tuned_progress(void);
 /* Tells ranks that have long waited for this one what it is doing. Returns 0. */
-int gpu_tuned_answer_status_queries(void);
+int gpu_tuned_answer_queries(void);
+
+/* ---- The job's profile ---- */
+
+/* Settled once MPI_COMM_WORLD has been joined. */
+bool gpu_tuned_is_profiling(void);
+/* Around a wait of the program's. Between them, it names the pending requests that it waits for. */
+void gpu_tuned_begin_wait(void);
+void gpu_tuned_request_await(gpu_tuned_request* request);
+void gpu_tuned_end_wait(void);
 
 /* ---- Calls that another component runs, on host copies of their device buffers ---- */
 

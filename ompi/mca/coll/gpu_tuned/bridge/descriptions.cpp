@@ -7,7 +7,6 @@
 #include "common/text.hpp"
 
 namespace gpu_tuned {
-namespace {
 
 std::string in_ranges(std::span<const int> numbers) {
     constexpr int most_ranges = 16;
@@ -25,8 +24,6 @@ std::string in_ranges(std::span<const int> numbers) {
     return first < numbers.size() ? fmt::format("{} and {} more", text, numbers.size() - first)
                                   : text;
 }
-
-}  // namespace
 
 std::string name_rank(const CommInfo& comm, int rank) { return name_ranks(comm, {&rank, 1}); }
 

@@ -8,11 +8,13 @@
 
 namespace gpu_tuned {
 
+// "1-3, 7", from ascending numbers. A long list is cut short.
+std::string in_ranges(std::span<const int> numbers);
 // "rank 2", or "rank 2 (6 in the job)"
 std::string name_rank(const CommInfo& comm, int rank);
 // "rank 2 on node7"
 std::string name_rank_and_host(const CommInfo& comm, int rank);
-// "ranks 1-3, 7", from ascending ranks. A long list is cut short.
+// "ranks 1-3, 7"
 std::string name_ranks(const CommInfo& comm, std::span<const int> ranks);
 // "MPI_COMM_WORLD", or "a communicator of 4 ranks"
 std::string name_communicator(const CommInfo& comm);

@@ -1,10 +1,24 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 
 #include "bridge/bridge.h"
+#include "bridge/timeouts.hpp"
 
 namespace gpu_tuned {
+
+// What a rank records of its calls. Each level includes the one before.
+enum class ProfileLevel : std::uint8_t { off, totals, trace };
+
+inline ProfileLevel profile_level_of(const gpu_tuned_settings& settings) {
+    const auto is_set = [](const char* path) { return path != nullptr && *path != '\0'; };
+    if (is_set(settings.trace_file)) {
+        return ProfileLevel::trace;
+    }
+    return settings.report || is_set(settings.report_file) ? ProfileLevel::totals
+                                                           : ProfileLevel::off;
+}
 
 // What holds for the whole process between MPI_Init and MPI_Finalize.
 struct Process {
@@ -28,8 +42,10 @@ struct Process {
     gpu_tuned_services services{};
     const gpu_tuned_settings* settings = nullptr;
     gpu_tuned_process traits{};
-    bool has_threads = false;                 // the application's, or the component's
-    std::atomic<bool> is_finalizing = false;  // the application makes no more calls
+    bool has_threads = false;                        // the application's, or the component's
+    std::atomic<bool> is_finalizing = false;         // the application makes no more calls
+    ProfileLevel profile_level = ProfileLevel::off;  // as the job's first rank asks
+    Timeouts timeouts{};
 };
 
 }  // namespace gpu_tuned

@@ -8,6 +8,10 @@
 
 namespace gpu_tuned {
 
+namespace profile {
+struct Row;
+}
+
 struct KeptSteps {
     // To one of `sizes`.
     void resize(std::uint64_t new_bytes) {
@@ -24,6 +28,7 @@ struct KeptSteps {
     std::uint64_t context = 0;  // the id of the one whose links the steps use
     std::uint64_t bytes = 0;    // of the call, when it last ran
     CallIdentity identity;
+    profile::Row* row = nullptr;  // of that context
     int algorithm = 0;
     bool has_run = false;  // nothing is kept before its second run, which many calls never have
     StepList list;

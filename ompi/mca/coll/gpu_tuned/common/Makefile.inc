@@ -13,6 +13,8 @@ libcommon_la_SOURCES = \
 	%D%/host_buffer.cpp \
 	%D%/host_buffer.hpp \
 	%D%/host_copy.hpp \
+	%D%/json_builder.cpp \
+	%D%/json_builder.hpp \
 	%D%/log.cpp \
 	%D%/log.hpp \
 	%D%/protocol.hpp \

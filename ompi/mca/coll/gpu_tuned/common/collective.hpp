@@ -76,6 +76,13 @@ constexpr bool has_root(Collective collective) {
            collective == gatherv || collective == scatter || collective == scatterv;
 }
 
+// In these, every rank needs something of every other.
+constexpr bool all_ranks_wait(Collective collective) {
+    using enum Collective;
+    return collective == allreduce || collective == barrier || collective == allgather ||
+           collective == alltoall || collective == reduce_scatter_block;
+}
+
 constexpr bool has_op(Collective collective) {
     using enum Collective;
     return collective == allreduce || collective == reduce || collective == reduce_local ||

@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+	%D%/call_timer.cpp \
+	%D%/call_timer.hpp \
 	%D%/context.cpp \
 	%D%/context.hpp \
 	%D%/float_mode.hpp \

@@ -30,13 +30,6 @@ NodeMemory node_memory(const CommInfo& comm, const NodeGroup* group, const NodeR
     return {};
 }
 
-// In these, every rank needs something of every other.
-bool all_ranks_wait(Collective collective) {
-    using enum Collective;
-    return collective == allreduce || collective == barrier || collective == allgather ||
-           collective == alltoall || collective == reduce_scatter_block;
-}
-
 }  // namespace
 
 Context::Connections::Connections(const RegionPlace& place, Context& context)
@@ -51,7 +44,8 @@ Context::Ready::Ready(CommConfig config, Context& context)
               Topology(context.comm_.rank, std::move(config.nodes), std::move(config.topo_ranks)),
               Policy(config.settings.rules, config.settings.forced, config.job_has_gpus), links,
               {context.form_, config.settings.reproducible, config.settings.device_flags,
-               context.comm_.one_kernel_max_bytes}),
+               context.comm_.one_kernel_max_bytes,
+               context.timer_ ? &context.timer_->profile() : nullptr}),
       bootstrapped_without_gpus(!config.job_has_gpus &&
                                 config.bootstraps == CommConfig::Bootstraps::never),
       only_executes(!config.settings.check_arguments && !config.settings.reproducible &&
@@ -68,6 +62,9 @@ Context::Context(const CommInfo& comm, ContextResources& resources, int first_ta
       network_(comm, resources.failed, first_tag),
       form_(form),
       tracker_(comm, resources.query_server, first_tag, form) {
+    if (resources.profiler.is_on()) {
+        timer_ = std::make_unique<CallTimer>(resources.profiler, tracker_);
+    }
     if (config.is_inherited) {
         const bool may_hold = !config.job_has_gpus && config.unverified_settings == 0 &&
                               config.bootstraps == CommConfig::Bootstraps::when_all_ranks_wait;
@@ -163,6 +160,9 @@ void Context::attach(int first_tag, const RegionPlace& place) {
 void Context::open_log() {
     const NodeRegion* region = connections().region();
     tracker_.join(region, region != nullptr ? connections().key_hold->ranks() : std::vector<int>());
+    if (timer_) {
+        timer_->note_links();
+    }
 }
 
 void Context::skip(unsigned calls) {
@@ -233,11 +233,13 @@ bool Context::execute_after_default_stream() {
 
 [[gnu::noinline]] void Context::execute() {
     phase_ = Phase::executing;
+    matching_.paths = 0;
     const StandardFloatMode mode(needs_standard_float_mode());
     matching_.begin_call(*call_, ready_->planner);
     if (ready_->planner.is_latest(*call_) && ready_->executor.can_repeat() &&
         !tracker_.intends_to_vote()) {
         note_algorithm(*call_->plan->choice.algorithm);
+        row_ = call_->plan->row;
         ready_->executor.repeat();
     } else {
         execute_afresh();
@@ -246,7 +248,7 @@ bool Context::execute_after_default_stream() {
 
 [[gnu::noinline, gnu::flatten]] void Context::execute_afresh() {
     if (call_->moves_nothing()) [[unlikely]] {
-        report_row_ = nullptr;
+        row_ = nullptr;
         return end_execution();
     }
     if (call_->gpus_in_use && ready_->bootstrapped_without_gpus && device::runtime_in_use()) {
@@ -256,15 +258,9 @@ bool Context::execute_after_default_stream() {
     Plan& plan = ready_->planner.plan(*call_);
     ready_->planner.note_run(*call_);
     note_algorithm(*plan.choice.algorithm);
-    report_row_ = plan.report_row;
-    if (report_row_ != nullptr && call_->passes.is_first()) {
-        started_ = std::chrono::steady_clock::now();
-    }
+    row_ = plan.row;
     if (tracker_.intends_to_vote() && start_on_gpus(false)) [[unlikely]] {
         return;
-    }
-    if (report_row_ != nullptr) {
-        call_->plan = nullptr;  // no warm path: that skips the timing
     }
     start_host_engine(plan);
 }
@@ -315,6 +311,9 @@ void Context::start_host_engine(Plan& plan) {
             leave_order(StepState::untouched);
         }
         return;
+    }
+    if (timer_) {
+        timer_->note_idle_turn();
     }
     try {
         watchdog_.note_idle_turn(ready_->links, avoids_open_mpi);
@@ -445,9 +444,6 @@ void Context::end_call() {
     }
     if (call_->gpus_in_use) {
         tracker_.check_for_failure();  // it may have read memory that a failed peer had taken back
-    }
-    if (report_row_ != nullptr) {
-        report_row_->add(call_->bytes, std::chrono::steady_clock::now() - started_);
     }
     if (form_ != CallForm::persistent) {
         call_->bounce.release();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 
@@ -8,6 +7,7 @@
 #include "bootstrap/inheritance.hpp"
 #include "bootstrap/peer_buffers.hpp"
 #include "bridge/clocks.hpp"
+#include "context/call_timer.hpp"
 #include "device_engine/device_executor.hpp"
 #include "diagnostics/argument_check.hpp"
 #include "diagnostics/watchdog.hpp"
@@ -20,7 +20,7 @@ namespace gpu_tuned {
 // What all the contexts of a process share.
 struct ContextResources {
     explicit ContextResources(Process& process)
-        : rules(process), failed(process), query_server(process, failed) {}
+        : rules(process), failed(process), query_server(process, failed), profiler(process) {}
 
     RuleCache rules;
     ArenaCache arena;
@@ -28,6 +28,7 @@ struct ContextResources {
     FailedCommunicators failed;
     StatusQueryServer query_server;
     DeviceEngine device_engine;
+    profile::Profiler profiler;
 };
 
 // Runs a sequence of calls that every rank makes in the same order, one at a time, over links that
@@ -82,10 +83,20 @@ public:
     // Starts the call and waits for it, while keeping the rest of MPI moving.
     inline void run(Call& call);
 
+    // Null unless the job is profiled.
+    [[nodiscard]] CallTimer* timer() const { return timer_.get(); }
+    // These two need one. The second is for a call that the caller has timed, and that has ended.
+    void run_timed(Call& call);
+    void record(const Call& call, CallTimer::Clock::time_point now) {
+        if (row_ != nullptr) [[likely]] {
+            timer_->end(now, *row_, call, std::exchange(matching_.paths, 0));
+        }
+    }
+
     // The plan of a call that has run, if running it was all that the context had to do, and no
     // other call with the same decision would need more. Else null.
     [[nodiscard]] const Plan* plain_plan_of(const Call& call) const {
-        const bool is_plain = ready_->only_executes && !ready_->planner.tells_of_sizes();
+        const bool is_plain = ready_->only_executes && !ready_->planner.tells_of_sizes() && !timer_;
         return is_plain && ready_->planner.has_plan_for(call) ? call.plan : nullptr;
     }
 
@@ -218,12 +229,12 @@ private:
     bool oversubscribed_ = comm_.services().oversubscribed();
     bool has_inherited_config_ = false;  // and no bootstrap has replaced it
     std::uint32_t unverified_settings_ = 0;
+    std::unique_ptr<CallTimer> timer_;
     std::optional<Connections> connections_;  // always at one address, which the planner knows
     std::unique_ptr<Bootstrap> bootstrap_;
     std::unique_ptr<Ready> ready_;
     Call* call_ = nullptr;
-    ReportRow* report_row_ = nullptr;
-    std::chrono::steady_clock::time_point started_;
+    profile::Row* row_ = nullptr;  // of the latest call; null if it moved nothing
 };
 
 }  // namespace gpu_tuned

@@ -27,7 +27,7 @@ namespace gpu_tuned {
         return begin_call();
     }
     const Plan& plan = ready_->planner.plan(call);
-    if (!plan.is_bound || !plan.bound.suits_running_in_order() || plan.report_row != nullptr) {
+    if (!plan.is_bound || !plan.bound.suits_running_in_order()) {
         return execute();
     }
     if (std::exchange(call.kept.has_run, true)) {
@@ -35,8 +35,20 @@ namespace gpu_tuned {
     } else {
         call.kept.list.reserve_for(plan.bound.list());  // since its second run is a warm call
     }
+    row_ = plan.row;
     latest_links_ = plan.bound.list().first_links;
     start_in_order(call, plan.bound.list(), plan.choice.algorithm->number);
+}
+
+[[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
+    CallTimer& timer = *timer_;
+    const auto began = CallTimer::Clock::now();
+    timer.begin(began);
+    timer.resume(began);
+    run(call);
+    const auto ended = CallTimer::Clock::now();
+    timer.pause(ended);
+    record(call, ended);
 }
 
 // Whether it would pass through no other phase than that of its steps, and once, on host memory.
@@ -59,6 +71,7 @@ bool Context::is_ordinary(const Call& call) const {
     kept.bytes = call.bytes;
     kept.identity = identity;
     kept.digest_without_size = identity.signature.as_signed().digest_without_size();
+    kept.row = plan.row;
     kept.algorithm = plan.choice.algorithm->number;
     kept.sizes = plan.is_resizable && !ready_->planner.tells_of_sizes()
                      ? plan.sizes.within({1, plan.bound.most_bytes_in_order()})
@@ -68,7 +81,6 @@ bool Context::is_ordinary(const Call& call) const {
 
 [[gnu::noinline]] void Context::leave_order(StepState state) {
     phase_ = Phase::executing;
-    report_row_ = nullptr;
     watchdog_.note_new_call();
     if (!ready_->planner.has_plan_for(*call_)) {
         call_->plan = nullptr;  // or it would get one of its own, which its kept steps do not need

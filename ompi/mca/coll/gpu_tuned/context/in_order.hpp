@@ -38,6 +38,7 @@ inline void Context::start(Call& call) {
         kept.resize(call.bytes);
     }
     call_ = &call;
+    row_ = kept.row;
     tracker_.enter(kept.identity);
     start_in_order(call, kept.list, kept.algorithm);
 }

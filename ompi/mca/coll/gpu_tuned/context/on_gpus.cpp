@@ -47,7 +47,8 @@ bool Context::advance_on_gpus() {
     }
     phase_ = Phase::executing;
     note_algorithm(*plan.choice.algorithm);
-    report_row_ = plan.report_row;
+    row_ = plan.row;
+    matching_.paths = verdict == ran ? set_of(Path::one_kernel) : 0;
     if (verdict == ran) {
         executor.has_copied_out() ? end_call() : end_execution();
     } else {

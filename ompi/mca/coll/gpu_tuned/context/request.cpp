@@ -13,6 +13,8 @@
 namespace gpu_tuned {
 namespace {
 
+constinit thread_local bool is_progress_thread = false;
+
 gpu_tuned_status status_at_end(const Call& call) {
     if (!call.error) [[likely]] {
         return GPU_TUNED_OK;
@@ -168,7 +170,8 @@ bool RequestQueue::advance(bool avoids_open_mpi) {
         if (request.refused_before > 0) [[unlikely]] {
             context_.skip(std::exchange(request.refused_before, 0));
         }
-        const auto status = take_turns(request.call, changed);
+        const auto status = context_.timer() == nullptr ? take_turns(request.call, changed)
+                                                        : take_timed_turns(request.call, changed);
         if (!status) {
             break;
         }
@@ -206,6 +209,36 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     }
     has_started_call_ = false;
     changed = true;
+    return status;
+}
+
+// A request holds the program during its turns on the program's threads. While the program waits
+// for it, so it does between them, unless another request has been charged for that time.
+[[gnu::noinline]] std::optional<gpu_tuned_status> RequestQueue::take_timed_turns(Call& call,
+                                                                                 bool& changed) {
+    constexpr auto relaxed = std::memory_order_relaxed;
+    CallTimer& timer = *context_.timer();
+    const auto began = profile::Clock::now();
+    if (!has_started_call_) {
+        timer.begin(began);
+    }
+    const auto awaited_since = awaited_since_.load(relaxed);
+    const bool is_awaited = profiler_.wait_began() == awaited_since;
+    const bool holds_program = is_awaited || !is_progress_thread;
+    if (holds_program) {
+        timer.resume(is_awaited ? std::min(began, std::max(awaited_since,
+                                                           profiler_.charged_until.load(relaxed)))
+                                : began);
+    }
+    const auto status = take_turns(call, changed);
+    const auto ended = profile::Clock::now();
+    if (holds_program) {
+        timer.pause(ended);
+        profiler_.charged_until.store(ended, relaxed);
+    }
+    if (status == GPU_TUNED_OK) {
+        guarded("the report", [&] { context_.record(call, ended); });
+    }
     return status;
 }
 
@@ -377,6 +410,7 @@ bool ProgressQueue::give_turns() {
 
 ProgressThread::Turn ProgressQueue::give_turns_in_background() {
     using enum ProgressThread::Turn;
+    is_progress_thread = true;
     if (in_background_ == 0) {
         return no_work;
     }

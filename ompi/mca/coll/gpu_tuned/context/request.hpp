@@ -43,6 +43,7 @@ public:
     RequestQueue(const CommInfo& comm, ContextResources& resources, int first_tag, CallForm form,
                  CommConfig config)
         : communicator_(comm.handle),
+          profiler_(resources.profiler),
           context_(comm, resources, first_tag, form, std::move(config)) {}
 
     [[nodiscard]] void* communicator() const { return communicator_; }
@@ -66,6 +67,12 @@ public:
     // As Context's, after its last turn.
     [[nodiscard]] bool needs_only_shared_memory() const { return needs_only_shared_memory_; }
 
+    // The program's current wait is for one of its requests.
+    void await() {
+        awaited_since_.store(profiler_.wait_began().value_or(profile::Clock::time_point{}),
+                             std::memory_order_relaxed);
+    }
+
     // These three are the advancing thread's.
     RequestList waiting;
     RequestList ended;
@@ -82,9 +89,12 @@ public:
 private:
     // Empty while the call goes on.
     std::optional<gpu_tuned_status> take_turns(Call& call, bool& changed);
+    std::optional<gpu_tuned_status> take_timed_turns(Call& call, bool& changed);
     void advance_context(Call& call, bool& changed);
 
     void* communicator_;
+    profile::Profiler& profiler_;
+    std::atomic<profile::Clock::time_point> awaited_since_{};
     Context context_;
     Call* preparing_ = nullptr;
     bool has_started_call_ = false;

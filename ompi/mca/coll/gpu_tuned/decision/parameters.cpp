@@ -108,7 +108,11 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
     declare("priority", s.priority, 80, "Priority among the collective components");
     declare("verbose", s.verbose, 0,
             "At 1, rank 0 of a communicator prints each distinct decision once");
-    declare("report", s.report, false, "Print a table of rank 0's calls at MPI_Finalize");
+    declare("report", s.report, false,
+            "Print a table of the job's calls at MPI_Finalize, and after a time-out");
+    declare("report_file", s.report_file, nullptr, "File that gets the same as JSON");
+    declare("trace_file", s.trace_file, nullptr,
+            "File that then gets the latest calls of all ranks, as a Chrome trace");
     declare("dynamic_rules_filename", s.rules_filename, nullptr,
             "Rule file, as tuner CSV or as coll/tuned's classic text or JSON");
     declare("use_dynamic_rules", s.use_dynamic_rules, true,

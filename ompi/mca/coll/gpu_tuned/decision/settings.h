@@ -22,6 +22,8 @@ enum { GPU_TUNED_DETECT = -1 }; /* a value of gpu_aware_pml */
 typedef struct {
     char* rules_filename;
     char* topology_file;
+    char* report_file;
+    char* trace_file;
     bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence,
         wait_for_default_stream;
     bool check_arguments, abort_on_timeout, reproducible, expect_gpus, progress_thread;

@@ -9,6 +9,7 @@ libcore_la_SOURCES += \
 	%D%/call_matching.hpp \
 	%D%/call_tracker.cpp \
 	%D%/call_tracker.hpp \
+	%D%/late_ranks.hpp \
 	%D%/status_queries.cpp \
 	%D%/status_queries.hpp \
 	%D%/watchdog.cpp \

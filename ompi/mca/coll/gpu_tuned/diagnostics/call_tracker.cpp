@@ -224,6 +224,21 @@ std::optional<CallSignature> CallTracker::signature_of(int peer) const {
     return std::nullopt;
 }
 
+bool CallTracker::has_entered(int peer) const {
+    const CallLog* log = log_of(peer);
+    if (log == nullptr || kind_ == Kind::optional) {
+        return true;
+    }
+    if (is_numbered()) {
+        return log->latest() >= call_;
+    }
+    const CallLog::State state = log->state();
+    const CallLog::Unnumbered mine = as_unnumbered(false);
+    const CallLog::Unnumbered& theirs = state.unnumbered;
+    return state.latest() > call_ || (theirs.after_call == mine.after_call &&
+                                      theirs.root == mine.root && theirs.ordinal >= mine.ordinal);
+}
+
 bool CallTracker::is_done_with_call(const CallLog::State& state) const {
     // Open MPI makes calls of its own as it finalizes, and a program may leave a request pending.
     if (state.has(CallLog::left) ||

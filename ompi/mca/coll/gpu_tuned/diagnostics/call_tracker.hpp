@@ -172,6 +172,8 @@ public:
     [[nodiscard]] std::optional<CallLog::State> state_of(int peer) const;
     [[nodiscard]] std::optional<CallSignature> signature_of(int peer) const;
 
+    // For a rank that shares the region. One that skips an unnumbered call may never seem to.
+    [[nodiscard]] bool has_entered(int peer) const;
     // Whether a rank in that state has sent and consumed all that it ever will for this call.
     [[nodiscard]] bool is_done_with_call(const CallLog::State& state) const;
     // Whether it is in an unnumbered call that is not this one, and has waited there for this rank.

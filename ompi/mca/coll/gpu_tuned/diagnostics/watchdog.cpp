@@ -237,16 +237,21 @@ void Watchdog::time_out(const Links& links, Time waited) {
 }
 
 void report_timeout(const CommInfo& comm, std::string_view call, std::string_view awaited) {
-    log_message(fmt::format("{} has waited {} s in {}, for {}{}", name_rank(comm, comm.rank),
-                            comm.settings().timeout, call, awaited,
-                            comm.settings().abort_on_timeout
-                                ? "; aborting, as coll_gpu_tuned_abort_on_timeout is set"
-                                : "; it keeps waiting"));
+    std::string message =
+        fmt::format("{} has waited {} s in {}, for {}", name_rank(comm, comm.rank),
+                    comm.settings().timeout, call, awaited);
+    log_message(message + (comm.settings().abort_on_timeout
+                               ? "; aborting, as coll_gpu_tuned_abort_on_timeout is set"
+                               : "; it keeps waiting"));
+    comm.process.timeouts.post(std::move(message));
 }
 
 bool is_time_to_abort(const CommInfo& comm, std::chrono::milliseconds waited) {
+    const auto for_profile =
+        comm.process.profile_level != ProfileLevel::off ? time_to_report_timeout : 0s;
     return comm.settings().abort_on_timeout &&
-           waited >= std::chrono::seconds(comm.settings().timeout) + from_report_to_abort;
+           waited >=
+               std::chrono::seconds(comm.settings().timeout) + from_report_to_abort + for_profile;
 }
 
 }  // namespace gpu_tuned

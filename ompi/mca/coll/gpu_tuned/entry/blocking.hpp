@@ -18,7 +18,11 @@ public:
         count_call(call.shape.collective, call.bytes, call.process.uses_threads());
         call.begin(true);
         if (call.needs_number(true)) [[likely]] {
-            context_.run(call);
+            if (context_.timer() == nullptr) [[likely]] {
+                context_.run(call);
+            } else {
+                context_.run_timed(call);
+            }
         }
         if (call.error) [[unlikely]] {
             std::rethrow_exception(call.error);

@@ -53,6 +53,7 @@ public:
         is_reusable_ = is_reusable_ && inheritance_.inherits();
         if (is_world_of_several()) {
             library.resources.query_server.open(comm_.handle);
+            library.collector.open(comm_.handle);
         }
         if (comm_.predefined) {
             expect_final_barrier(true);
@@ -68,6 +69,7 @@ public:
         }
         if (is_world_of_several()) {
             library.resources.query_server.close();
+            library.collector.close();
         }
         if (comm_.predefined) {
             // Open MPI 4.1 has no other hook between its last barrier and its communicators' end.
@@ -170,7 +172,9 @@ private:
     std::shared_ptr<const JobConfig> start_job() {
         JobBootstrap bootstrap(comm_, library.resources, tags_.for_job_bootstrap());
         bootstrap.wait();
-        return library.resources.job = std::make_shared<JobConfig>(bootstrap.take_config());
+        library.resources.job = std::make_shared<JobConfig>(bootstrap.take_config());
+        library.process.profile_level = library.resources.job->profile_level;
+        return library.resources.job;
     }
 
     [[nodiscard]] std::unique_ptr<Blocking> make_blocking() const {
@@ -295,6 +299,8 @@ gpu_tuned_status gpu_tuned_run_self_copy(gpu_tuned_communicator* communicator,
 }
 
 void gpu_tuned_request_start(gpu_tuned_request* request) { library.requests.start(*request); }
+
+void gpu_tuned_request_await(gpu_tuned_request* request) { request->queue->await(); }
 
 void gpu_tuned_request_destroy(gpu_tuned_request* request) { library.requests.release(*request); }
 

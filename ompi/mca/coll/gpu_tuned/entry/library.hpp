@@ -3,6 +3,7 @@
 #include "context/request.hpp"
 #include "entry/context_cache.hpp"
 #include "p2p/lazy_engine.hpp"
+#include "profile/collector.hpp"
 #include "stream/stream_comm.hpp"
 
 namespace gpu_tuned {
@@ -14,6 +15,7 @@ struct Library {
     Process process;
     ContextResources resources{process};
     ProgressQueue requests{process};
+    profile::Collector collector{process, resources.profiler};
     ContextCache freed_contexts;
     StreamComms streams;
     p2p::LazyEngine p2p{process};

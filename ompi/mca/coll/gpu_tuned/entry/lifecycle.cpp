@@ -59,6 +59,7 @@ gpu_tuned_status gpu_tuned_open(const gpu_tuned_services* services,
             log_unused_parameters();
         }
         library.resources.rules.load_named();
+        library.collector.begin_session();
     });
 }
 
@@ -84,6 +85,7 @@ void gpu_tuned_prepare_to_close(bool sessions_go_on) {
         library.resources.query_server.show_finalization();
         library.resources.failed.await_requests();
     }
+    guarded("the report", [] { library.collector.report_at_end(); });
     library.resources.query_server.await_answers();
     expect_final_barrier(!sessions_go_on);
     if (!sessions_go_on) {
@@ -94,10 +96,8 @@ void gpu_tuned_prepare_to_close(bool sessions_go_on) {
 }
 
 void gpu_tuned_close(void) {
+    guarded("the report", [] { library.collector.report_at_end(); });
     guarded("finalizing", [] {
-        if (library.process.settings->report && library.process.traits.first_of_job) {
-            print_report();
-        }
         library.requests.clear();
         library.resources.rules.clear();
         forget_machine();
@@ -122,7 +122,14 @@ int gpu_tuned_progress(void) {
     return library.p2p.progress() || has_moved ? 1 : 0;
 }
 
-int gpu_tuned_answer_status_queries(void) {
+int gpu_tuned_answer_queries(void) {
     library.resources.query_server.progress();
+    library.collector.progress();
     return 0;
 }
+
+bool gpu_tuned_is_profiling(void) { return library.resources.profiler.is_on(); }
+
+void gpu_tuned_begin_wait(void) { library.resources.profiler.begin_wait(); }
+
+void gpu_tuned_end_wait(void) { library.resources.profiler.end_wait(); }

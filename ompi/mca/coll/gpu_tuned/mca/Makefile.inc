@@ -32,7 +32,8 @@ mca_coll_gpu_tuned_la_SOURCES = \
 	%D%/static_storage.c \
 	%D%/stream.c \
 	%D%/topology.c \
-	%D%/stock_cma.c
+	%D%/stock_cma.c \
+	%D%/waits.c
 # No such file exists; naming it makes automake link with the C++ compiler.
 nodist_EXTRA_mca_coll_gpu_tuned_la_SOURCES = link_as.cpp
 mca_coll_gpu_tuned_la_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE -I$(srcdir)/include $(OMPI_INTERNAL_CPPFLAGS) \

@@ -128,6 +128,7 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .stock_rules_are_on = gpu_tuned_stock_rules_are_on(),
         .ranks_on_node = (size_t)gpu_tuned_ranks_on_node(),
         .rank_in_job = (int)OMPI_PROC_MY_NAME->vpid,
+        .ranks_in_job = (int)ompi_process_info.num_procs,
         .host = ompi_process_info.nodename,
     };
     gpu_tuned_parameters.stock_cma = gpu_tuned_find_stock_cma();

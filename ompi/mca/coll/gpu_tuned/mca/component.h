@@ -142,6 +142,11 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
 void gpu_tuned_initialize_request(ompi_coll_base_nbc_request_t* request, bool persistent,
                                   ompi_communicator_t* comm);
 void gpu_tuned_complete_request(void* owner, gpu_tuned_status status);
+/* Null unless it is an unfinished request of gpu_tuned_make_request(). */
+gpu_tuned_request* gpu_tuned_pending_work_of(ompi_request_t* request);
+
+/* waits.c */
+void gpu_tuned_watch_waits(void);
 
 /* fallback_collectives.c */
 void gpu_tuned_fill_staged_slots(gpu_tuned_module* module);

@@ -76,6 +76,7 @@ static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
         /* Returning an error would have this rank fall back alone, and the job hang. */
         return ompi_mpi_abort(comm, MPI_ERR_NO_MEM);
     }
+    gpu_tuned_watch_waits();
     return comm == MPI_COMM_SELF ? watch_for_finalize() : OMPI_SUCCESS;
 }
 

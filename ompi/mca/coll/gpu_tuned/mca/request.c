@@ -147,14 +147,20 @@ void gpu_tuned_complete_request(void* owner, gpu_tuned_status status) {
     gpu_tuned_signal_completion(request);
 }
 
+gpu_tuned_request* gpu_tuned_pending_work_of(ompi_request_t* request) {
+    const bool is_ours = request != NULL && request->req_type == OMPI_REQUEST_COLL &&
+                         request->req_start == start_requests;
+    return is_ours && !REQUEST_COMPLETE(request) ? ((mpi_request*)request)->work : NULL;
+}
+
 int gpu_tuned_requests_open(void) {
     gpu_tuned_pool_open(&pool, OBJ_CLASS(mpi_request));
     const int code = opal_progress_register(gpu_tuned_progress);
-    return code == OPAL_SUCCESS ? opal_progress_register_lp(gpu_tuned_answer_status_queries) : code;
+    return code == OPAL_SUCCESS ? opal_progress_register_lp(gpu_tuned_answer_queries) : code;
 }
 
 void gpu_tuned_requests_close(void) {
     opal_progress_unregister(gpu_tuned_progress);
-    opal_progress_unregister(gpu_tuned_answer_status_queries);
+    opal_progress_unregister(gpu_tuned_answer_queries);
     gpu_tuned_pool_close(&pool);
 }

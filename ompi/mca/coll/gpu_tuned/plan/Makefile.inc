@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+	%D%/counters.cpp \
+	%D%/counters.hpp \
 	%D%/decision_cache.cpp \
 	%D%/decision_cache.hpp \
 	%D%/direct_arguments.cpp \
@@ -10,6 +12,4 @@ libcore_la_SOURCES += \
 	%D%/planner.cpp \
 	%D%/planner.hpp \
 	%D%/rule_cache.cpp \
-	%D%/rule_cache.hpp \
-	%D%/statistics.cpp \
-	%D%/statistics.hpp
+	%D%/rule_cache.hpp

@@ -4,8 +4,9 @@
 #include <optional>
 
 #include "host_engine/bound_schedule.hpp"
+#include "plan/counters.hpp"
 #include "plan/kernel_program.hpp"
-#include "plan/statistics.hpp"
+#include "profile/context_profile.hpp"
 
 namespace gpu_tuned {
 
@@ -26,7 +27,7 @@ struct Plan {
     std::optional<bool> program_fits;  // empty until `program` is compiled from this schedule
     Choice choice;                     // has no algorithm until the plan is whole
     GpuOptions gpu_options;
-    ReportRow* report_row = nullptr;  // if this process reports
+    profile::Row* row = nullptr;  // if the job is profiled
     Schedule schedule;
     BoundSchedule bound;
     std::unique_ptr<KernelProgram> program;  // made when a kernel is first to run the schedule

@@ -85,10 +85,11 @@ std::uint64_t Planner::next_id() {
     Plan& plan = plans_.make_room(resizable ? hash_of_kind : exact_hash);
     plan.choice = {};
     ++plan.version;
-    plan.sizes = sizes;
+    plan.row = row_for(call, decision);
+    plan.sizes = plan.row != nullptr ? sizes.within(plan.row->size.bounds()) : sizes;
     plan.is_resizable = resizable;
     build(call, query, decision, plan);
-    announce(call, plan);
+    announce(call);
     return plan;
 }
 
@@ -119,8 +120,7 @@ Plan* Planner::plan_on_gpus(const Call& call) {
             build(call, query, decision, plan);
             explain(query, decision, "on GPUs: ");
         }
-        plan.report_row =
-            report_row_for(call, plan.path == GpuPath::interpreter ? written : decision);
+        plan.row = row_for(call, plan.path == GpuPath::interpreter ? written : decision);
         plan.version = ordinary.version;
     }
     return plan.path == GpuPath::none ? nullptr : &plan;
@@ -190,7 +190,7 @@ void Planner::resize(const Call& call, Plan& plan) {
         plan.bound.resize();
     }
     plan.choice.algorithm = algorithm;
-    announce(call, plan);
+    announce(call);
 }
 
 void Planner::build(const Call& call, const Query& query, const Decision& decision, Plan& plan) {
@@ -234,26 +234,25 @@ void Planner::take_sizes(const Call& call, Plan& plan) const {
         persistent_ || call.bytes >= process_.settings->ipc_direct_min_bytes;
 }
 
-void Planner::announce(const Call& call, Plan& plan) {
+void Planner::announce(const Call& call) {
     if (tells_of_sizes()) [[unlikely]] {
-        log_and_report(call, plan);
+        log_decision(call);
     }
 }
 
-// Both tell sizes apart, so this is due for each new one.
-[[gnu::noinline]] void Planner::log_and_report(const Call& call, Plan& plan) {
+[[gnu::noinline]] void Planner::log_decision(const Call& call) {
     const Query query = query_for(call);
     const auto& [kind, sizes, decision, written] = decide(query);
     explain(policy_.as_written(query, device_flags_), written, "");
     if (written.choice != decision.choice) {
         explain(query, decision, "host-driven: ");
     }
-    plan.report_row = report_row_for(call, decision);
 }
 
-ReportRow* Planner::report_row_for(const Call& call, const Decision& decision) const {
-    return process_.settings->report && process_.traits.first_of_job
-               ? &ReportRow::find(call.bytes, decision.choice, policy_.describe(decision.source))
+profile::Row* Planner::row_for(const Call& call, const Decision& decision) const {
+    return options_.profile != nullptr
+               ? &options_.profile->row_for(profile::SizeClass::of(call.common_bytes()), decision,
+                                            policy_)
                : nullptr;
 }
 

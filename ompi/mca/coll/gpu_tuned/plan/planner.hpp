@@ -17,6 +17,7 @@ public:
         bool reproducible = false;
         bool device_flags = false;
         std::size_t one_kernel_max_bytes = 0;
+        profile::ContextProfile* profile = nullptr;
     };
 
     Planner(const Process& process, Topology topology, Policy policy, Links& links,
@@ -34,10 +35,8 @@ public:
 
     [[nodiscard]] bool is_reproducible() const { return options_.reproducible; }
 
-    // In its log or its report, so that it has to plan each new one.
-    [[nodiscard]] bool tells_of_sizes() const {
-        return process_.settings->verbose > 0 || process_.settings->report;
-    }
+    // In its log, so that it has to plan each new one.
+    [[nodiscard]] bool tells_of_sizes() const { return process_.settings->verbose > 0; }
 
     // Valid until the next call.
     [[nodiscard]] Plan& plan(Call& call) {
@@ -92,11 +91,11 @@ private:
     const DecisionCache::Entry& decide(const Query& query);
     void resize(const Call& call, Plan& plan);
     void build(const Call& call, const Query& query, const Decision& decision, Plan& plan);
-    [[nodiscard]] ReportRow* report_row_for(const Call& call, const Decision& decision) const;
+    [[nodiscard]] profile::Row* row_for(const Call& call, const Decision& decision) const;
     void bind_again(Plan& plan);
     void take_sizes(const Call& call, Plan& plan) const;
-    void announce(const Call& call, Plan& plan);
-    void log_and_report(const Call& call, Plan& plan);
+    void announce(const Call& call);
+    void log_decision(const Call& call);
     void warn(const Query& query, const Decision& decision) const;
     void explain(const Query& query, const Decision& decision, std::string_view label) const;
 

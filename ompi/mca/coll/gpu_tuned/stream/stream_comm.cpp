@@ -8,7 +8,7 @@
 #include "common/helper_thread.hpp"
 #include "common/log.hpp"
 #include "context/in_order.hpp"
-#include "plan/statistics.hpp"
+#include "plan/counters.hpp"
 
 namespace gpu_tuned {
 namespace {

@@ -15,6 +15,7 @@ libtransport_la_SOURCES = \
 	%D%/ipc/rendezvous.hpp \
 	%D%/link/link.hpp \
 	%D%/link/matching.hpp \
+	%D%/link/path.hpp \
 	%D%/link/whole_elements.cpp \
 	%D%/link/whole_elements.hpp \
 	%D%/links.cpp \

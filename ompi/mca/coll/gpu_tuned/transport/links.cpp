@@ -58,7 +58,7 @@ RecvConn& Links::recv_conn(int peer, int conn_index) {
     if (shares_memory_with(peer)) {
         link.recv_conn.reset(std::get<NodeRecvConn*>(link.on_node) =
                                  new NodeRecvConn(fifo(peer, rank_, conn_index), *node_.slots, peer,
-                                                  matching_, id_of(peer)));
+                                                  matching_, id_of(peer), node_.ipc_min_bytes));
     } else {
         auto recv_conn = std::make_unique<NetworkRecvConn>(network_, peer, conn_index, matching_);
         transfers_.push_back(&recv_conn->transfers());

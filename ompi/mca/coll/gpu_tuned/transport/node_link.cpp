@@ -10,7 +10,9 @@ void NodeSendConn::open(const Message& message) {
     granule_ = static_cast<std::uint32_t>(message.granule);
     readers_ = static_cast<std::uint32_t>(message.readers);
     protocol_ = message.protocol;
+    path_of_packets_ = Path::shared_memory;
     if (message.gpu != nullptr && message.bytes >= ipc_min_bytes_) {
+        path_of_packets_ = Path::ipc_fallback;
         ipc_sender_.open(message);
     } else if (suits_single_copy(message) && !matching_.is_tentative()) {
         cma_sender_.open(message);
@@ -50,10 +52,13 @@ bool NodeSendConn::share(const Chunk& room) {
 void NodeSendConn::commit(std::size_t bytes) {
     remaining_ -= bytes;
     if (ipc_sender_.active()) {
+        matching_.paths |= set_of(Path::gpu_ipc);
         ipc_sender_.commit(bytes, remaining_ == 0);
     } else if (!cma_sender_.active()) {
+        matching_.paths |= set_of(path_of_packets_);
         writer_.commit(bytes, remaining_ == 0);
     } else if (remaining_ == 0) {
+        matching_.paths |= set_of(Path::single_copy);
         cma_sender_.finish();
     }
 }
@@ -84,6 +89,7 @@ Chunk NodeRecvConn::peek() {
     }
     if (packet.header.kind == PacketHeader::Kind::cma_offer) {
         if (cma_receiver_.consider(packet.payload)) {
+            matching_.paths |= set_of(Path::single_copy);
             return arrived_ = follow_offer();
         }
         release_packet();
@@ -93,6 +99,10 @@ Chunk NodeRecvConn::peek() {
                    ? Chunk{packet.payload.data(), packet.payload.size()}
                    : handle_ipc(packet);
     if (arrived_.size > 0) {
+        const bool suits_ipc = gpu_ != nullptr && expected_ >= ipc_min_bytes_;
+        matching_.paths |= set_of(arrived_.gpu != nullptr ? Path::gpu_ipc
+                                  : suits_ipc             ? Path::ipc_fallback
+                                                          : Path::shared_memory);
         check_packet_length(packet.header.is_last != 0);
         cma_receiver_.begin_slot();
     }

@@ -13,7 +13,7 @@ class NodeSendConn final : public SendConn {
 public:
     // A device message shorter than `ipc_min_bytes` is not worth the RTS and its answer.
     NodeSendConn(Fifo& fifo, SlotPool& slots, FifoGeometry geometry, std::size_t ipc_min_bytes,
-                 const Matching& matching, PeerId peer_id = 0)
+                 Matching& matching, PeerId peer_id = 0)
         : matching_(matching),
           ipc_min_bytes_(ipc_min_bytes),
           writer_(fifo, slots, geometry, matching.match_bits, peer_id),
@@ -39,12 +39,13 @@ public:
     [[nodiscard]] FifoWriter& writer() { return writer_; }
 
 private:
-    const Matching& matching_;
+    Matching& matching_;
     std::size_t ipc_min_bytes_;
     std::size_t remaining_ = 0;
     std::uint32_t granule_ = 1;
     std::uint32_t readers_ = 1;
     Protocol protocol_ = Protocol::simple;
+    Path path_of_packets_ = Path::shared_memory;
     FifoWriter writer_;
     IpcSender ipc_sender_;
     CmaSender cma_sender_;
@@ -52,8 +53,12 @@ private:
 
 class NodeRecvConn final : public RecvConn {
 public:
-    NodeRecvConn(Fifo& fifo, SlotPool& slots, int peer, Matching& matching, PeerId peer_id = 0)
-        : matching_(matching), peer_(peer), reader_(fifo, slots, peer_id) {}
+    NodeRecvConn(Fifo& fifo, SlotPool& slots, int peer, Matching& matching, PeerId peer_id = 0,
+                 std::size_t ipc_min_bytes = 0)
+        : matching_(matching),
+          ipc_min_bytes_(ipc_min_bytes),
+          peer_(peer),
+          reader_(fifo, slots, peer_id) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk peek() override;
@@ -119,6 +124,7 @@ private:
     Chunk follow_offer();
 
     Matching& matching_;
+    std::size_t ipc_min_bytes_;
     int peer_;
     Packet packet_;
     Chunk arrived_;  // what is left of its bytes

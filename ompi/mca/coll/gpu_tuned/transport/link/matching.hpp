@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "transport/link/path.hpp"
+
 namespace gpu_tuned {
 
 // A digest of a call. Within a node every packet carries it.
@@ -60,6 +62,7 @@ public:
     MatchBits match_bits = no_match_bits;
     bool has_received = false;  // anything, since begin()
     bool learns_size = false;   // from its first message
+    PathSet paths = 0;          // that links within the node have taken, since this was cleared
     std::uint64_t epoch = 0;
     Envelope envelope{};
 };

@@ -1,9 +1,7 @@
-// The MPI_T counters, and the table that coll_gpu_tuned_report prints.
+// The MPI_T counters.
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <string>
 
 #include "bridge/bridge.h"
 #include "decision/policy.hpp"
@@ -30,27 +28,5 @@ inline void note_algorithm(Collective collective, int number) {
 inline void note_algorithm(const Algorithm& algorithm) {
     note_algorithm(algorithm.collective, algorithm.number);
 }
-
-// The calls of one collective, within a factor of two in size, that had the same decision.
-class ReportRow {
-public:
-    // Lives until print_report().
-    static ReportRow& find(std::uint64_t bytes, const Choice& choice, const std::string& source);
-
-    void add(std::uint64_t bytes, std::chrono::nanoseconds time) {
-        calls_ += 1;
-        bytes_ += bytes;
-        nanoseconds_ += static_cast<std::uint64_t>(time.count());
-    }
-
-private:
-    friend void print_report();
-
-    std::atomic<std::uint64_t> calls_ = 0;
-    std::atomic<std::uint64_t> bytes_ = 0;
-    std::atomic<std::uint64_t> nanoseconds_ = 0;
-};
-
-void print_report();
 
 }  // namespace gpu_tuned

@@ -1,0 +1,62 @@
+// Times a context's calls for the job's profile. A call's time is that for which it holds the
+// program, which for a request comes in many pieces.
+#pragma once
+
+#include "diagnostics/late_ranks.hpp"
+#include "profile/context_profile.hpp"
+
+namespace gpu_tuned {
+
+class CallTimer {
+public:
+    using Clock = profile::Clock;
+
+    CallTimer(profile::Profiler& profiler, const CallTracker& tracker)
+        : profiler_(profiler),
+          tracker_(tracker),
+          profile_(profiler, tracker.comm(), tracker.form()) {}
+
+    [[nodiscard]] profile::ContextProfile& profile() { return profile_; }
+    // Whenever the tracker has joined other ranks.
+    void note_links();
+
+    void begin(Clock::time_point now) {
+        began_ = now;
+        time_ = {};
+    }
+    void resume(Clock::time_point since) { held_since_ = since; }
+    void pause(Clock::time_point now) { time_ += now - std::exchange(held_since_, never); }
+    void note_idle_turn() {
+        if (held_since_ != never && late_ranks_.is_looking()) {
+            late_ranks_.look(tracker_, time_ + (Clock::now() - held_since_));
+        }
+    }
+    // While it is paused. `paths` are those that the links have noted.
+    void end(Clock::time_point now, profile::Row& row, const Call& call, PathSet paths) {
+        paths = (paths != 0 ? paths : within_node_) | between_nodes_;
+        if (late_ranks_.has_looked() || traces_ ||
+            (call.gpus_in_use && call.operands.gpu() != nullptr)) [[unlikely]] {
+            return end_in_full(now, row, call, paths);
+        }
+        row.on_host.add_call(call.bytes, time_, paths);
+    }
+
+private:
+    static constexpr Clock::time_point never{};
+
+    void end_in_full(Clock::time_point now, profile::Row& row, const Call& call, PathSet paths);
+
+    profile::Profiler& profiler_;
+    const CallTracker& tracker_;
+    bool traces_ = profiler_.traces();
+    // Short messages pass the links unnoted.
+    PathSet within_node_ = 0;
+    PathSet between_nodes_ = 0;
+    Clock::time_point began_;
+    Clock::time_point held_since_ = never;
+    profile::Duration time_{};
+    LateRanks late_ranks_;
+    profile::ContextProfile profile_;
+};
+
+}  // namespace gpu_tuned
