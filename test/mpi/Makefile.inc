@@ -22,6 +22,7 @@ mpi_test_scripts = \
 	%D%/personalities.tap \
 	%D%/pmls.tap \
 	%D%/product.tap \
+	%D%/profile.tap \
 	%D%/random.tap \
 	%D%/requests.tap \
 	%D%/runtimes.tap \
@@ -39,7 +40,7 @@ LONG_TESTS += %D%/budgets.tap %D%/device_flags.tap %D%/topology.tap %D%/cuda.tap
 LONG_TESTS += %D%/enqueue.tap %D%/many_ranks.tap %D%/one_kernel.tap
 EXTRA_DIST += %D%/applications.tap %D%/many_ranks.tap %D%/melt.lammps
 
-EXTRA_DIST += %D%/parameter_reference.py %D%/personalities.sh
+EXTRA_DIST += %D%/parameter_reference.py %D%/personalities.sh %D%/profile_checks.py
 
 LONG_TESTS += %D%/open_mpi.tap %D%/runtimes.tap %D%/safety.tap %D%/differential.tap
 check_PROGRAMS += %D%/sessions
@@ -96,6 +97,10 @@ test_mpi_gpu_aware_ucx_la_SOURCES = %D%/gpu_aware_ucx.c
 test_mpi_gpu_aware_ucx_la_LIBADD = -ldl
 test_mpi_gpu_aware_ucx_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
 
+check_LTLIBRARIES += %D%/mock_roctx.la
+test_mpi_mock_roctx_la_SOURCES = %D%/mock_ranges.c
+test_mpi_mock_roctx_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
+
 # Apart from run_scenarios, since it needs Open MPI's internal headers.
 check_LTLIBRARIES += %D%/libpml_hooks.la
 test_mpi_libpml_hooks_la_SOURCES = %D%/support/pml_hooks.c %D%/support/pml_hooks.h
@@ -150,6 +155,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/other_components.cpp \
 	%D%/scenarios/overlap.cpp \
 	%D%/scenarios/placeholders.cpp \
+	%D%/scenarios/profiled.cpp \
 	%D%/scenarios/progress.cpp \
 	%D%/scenarios/random_calls.cpp \
 	%D%/scenarios/repeated_calls.cpp \

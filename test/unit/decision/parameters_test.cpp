@@ -35,6 +35,24 @@ TEST(parameters, a_faulty_value_keeps_the_default) {
     expect_equal(read_with("priorty", "9", settings), "priorty=9: there is no such parameter");
 }
 
+TEST(parameters, a_timeout_has_units_of_time) {
+    gpu_tuned_settings settings{};
+    for (const auto& [text, seconds] : {std::pair{"90", 90},
+                                        {"30s", 30},
+                                        {"5m", 300},
+                                        {"5 min", 300},
+                                        {"1.5H", 5400},
+                                        {"0.2", 1},
+                                        {"0", 0}}) {
+        expect_equal(read_with("timeout", text, settings), "");
+        ck_assert_int_eq(settings.timeout, seconds);
+    }
+    for (const char* text : {"5k", "100ms", "soon", "nan", "inf", "999999h"}) {
+        expect_contains(read_with("timeout", text, settings), "seconds");
+        ck_assert_int_eq(settings.timeout, 600);
+    }
+}
+
 TEST(parameters, a_second_reading_starts_from_the_defaults) {
     gpu_tuned_settings settings{};
     expect_equal(read_with("bcast_algorithm_protocol", "LL128", settings), "");

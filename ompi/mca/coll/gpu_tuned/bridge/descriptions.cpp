@@ -27,10 +27,14 @@ std::string in_ranges(std::span<const int> numbers) {
 
 std::string name_rank(const CommInfo& comm, int rank) { return name_ranks(comm, {&rank, 1}); }
 
-std::string name_rank_and_host(const CommInfo& comm, int rank) {
+std::string name_host(const CommInfo& comm, int rank) {
     std::array<char, 256> host{};
     comm.services().host_of(comm.handle, rank, host.data(), host.size());
-    return fmt::format("{} on {}", name_rank(comm, rank), host.data());
+    return host.data();
+}
+
+std::string name_rank_and_host(const CommInfo& comm, int rank) {
+    return fmt::format("{} on {}", name_rank(comm, rank), name_host(comm, rank));
 }
 
 std::string name_ranks(const CommInfo& comm, std::span<const int> ranks) {

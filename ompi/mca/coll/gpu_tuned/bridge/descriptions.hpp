@@ -12,6 +12,7 @@ namespace gpu_tuned {
 std::string in_ranges(std::span<const int> numbers);
 // "rank 2", or "rank 2 (6 in the job)"
 std::string name_rank(const CommInfo& comm, int rank);
+std::string name_host(const CommInfo& comm, int rank);
 // "rank 2 on node7"
 std::string name_rank_and_host(const CommInfo& comm, int rank);
 // "ranks 1-3, 7"

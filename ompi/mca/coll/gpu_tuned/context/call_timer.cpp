@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "bridge/pml_gpus.hpp"
+#include "common/text.hpp"
 
 namespace gpu_tuned {
 namespace {
@@ -33,6 +34,14 @@ void CallTimer::note_links() {
     const bool has_others = tracker_.comm().ranks > 1;
     within_node_ = tracker_.neighbours().size() > 1 ? set_of(Path::shared_memory) : 0;
     between_nodes_ = has_others && !tracker_.sees_all_logs() ? set_of(Path::network) : 0;
+}
+
+[[gnu::noinline]] void CallTimer::name_range(const Call& call) {
+    const CallForm form = tracker_.form();
+    const bool blocks = form == CallForm::blocking;
+    const std::string name = call.signature.describe();
+    range_.emplace(*ranges_, blocks ? name : fmt::format("{} {}", profile::name_of(form), name),
+                   blocks);
 }
 
 [[gnu::noinline]] void CallTimer::end_in_full(Clock::time_point now, profile::Row& row,

@@ -20,6 +20,14 @@ public:
     // Whenever the tracker has joined other ranks.
     void note_links();
 
+    // A range lasts from before a call is timed until it has ended or failed.
+    void open_range(const Call& call) {
+        if (ranges_ != nullptr) [[unlikely]] {
+            name_range(call);
+        }
+    }
+    void close_range() { range_.reset(); }
+
     void begin(Clock::time_point now) {
         began_ = now;
         time_ = {};
@@ -44,10 +52,13 @@ public:
 private:
     static constexpr Clock::time_point never{};
 
+    void name_range(const Call& call);
     void end_in_full(Clock::time_point now, profile::Row& row, const Call& call, PathSet paths);
 
     profile::Profiler& profiler_;
     const CallTracker& tracker_;
+    const profile::RangeFunctions* ranges_ = profiler_.ranges();
+    std::optional<profile::Range> range_;
     bool traces_ = profiler_.traces();
     // Short messages pass the links unnoted.
     PathSet within_node_ = 0;

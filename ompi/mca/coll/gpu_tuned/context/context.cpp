@@ -62,7 +62,7 @@ Context::Context(const CommInfo& comm, ContextResources& resources, int first_ta
       network_(comm, resources.failed, first_tag),
       form_(form),
       tracker_(comm, resources.query_server, first_tag, form) {
-    if (resources.profiler.is_on()) {
+    if (resources.profiler.is_on() || resources.profiler.ranges() != nullptr) {
         timer_ = std::make_unique<CallTimer>(resources.profiler, tracker_);
     }
     if (config.is_inherited) {

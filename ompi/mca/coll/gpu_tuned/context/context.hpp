@@ -83,7 +83,7 @@ public:
     // Starts the call and waits for it, while keeping the rest of MPI moving.
     inline void run(Call& call);
 
-    // Null unless the job is profiled.
+    // Null unless the job is profiled, by us or by a vendor's profiler.
     [[nodiscard]] CallTimer* timer() const { return timer_.get(); }
     // These two need one. The second is for a call that the caller has timed, and that has ended.
     void run_timed(Call& call);

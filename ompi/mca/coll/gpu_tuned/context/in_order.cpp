@@ -42,6 +42,9 @@ namespace gpu_tuned {
 
 [[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
     CallTimer& timer = *timer_;
+    timer.open_range(call);
+    const auto close_range = [](CallTimer* its) { its->close_range(); };
+    const std::unique_ptr<CallTimer, decltype(close_range)> closing(&timer);
     const auto began = CallTimer::Clock::now();
     timer.begin(began);
     timer.resume(began);

@@ -220,6 +220,7 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     CallTimer& timer = *context_.timer();
     const auto began = profile::Clock::now();
     if (!has_started_call_) {
+        guarded("naming a range", [&] { timer.open_range(call); });
         timer.begin(began);
     }
     const auto awaited_since = awaited_since_.load(relaxed);
@@ -238,6 +239,9 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     }
     if (status == GPU_TUNED_OK) {
         guarded("the report", [&] { context_.record(call, ended); });
+    }
+    if (status) {
+        timer.close_range();
     }
     return status;
 }

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <charconv>
 #include <climits>
+#include <cmath>
 #include <cstdlib>
 #include <set>
 
@@ -57,6 +59,25 @@ void parse(const char* text, const Traits& traits, int& value) {
     value = found != traits.choices.end() ? found->value : throw traits.unknown_choice(text);
 }
 
+int parse_seconds(std::string_view text) {
+    constexpr std::array<std::pair<std::string_view, int>, 5> units{
+        {{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}};
+    text = trimmed(text);
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    const std::string name = lower_case(trimmed({end, text.end()}));
+    const auto* unit = std::ranges::find(units, name, [](const auto& one) { return one.first; });
+    if (error != std::errc() || unit == units.end() || std::isnan(number)) {
+        throw BadValue{"it takes seconds, or a time such as 30s, 5m or 2h"};
+    }
+    if (number < 0) {
+        throw BadValue{"the least is 0"};
+    }
+    const double seconds = std::ceil(number * unit->second);
+    return seconds <= INT_MAX ? static_cast<int>(seconds)
+                              : throw BadValue{fmt::format("the most is {} seconds", INT_MAX)};
+}
+
 // Called once for each parameter: sets its default, registers it and reads its variable.
 struct Reader {
     gpu_tuned_register* register_parameter;
@@ -99,6 +120,18 @@ struct Reader {
             }
         }
     }
+
+    // To Open MPI it is a text, since in a number it would take "5m" for 5 MiB.
+    void seconds(const std::string& name, char*& text, int& value, const char* usual,
+                 const std::string& help) {
+        (*this)(name, text, const_cast<char*>(usual), help);
+        value = parse_seconds(usual);
+        try {
+            value = text != nullptr && *text != '\0' ? parse_seconds(text) : value;
+        } catch (const BadValue& bad) {
+            faults.push_back({name, text, bad.cause});
+        }
+    }
 };
 
 void declare_general(Reader& declare, gpu_tuned_settings& s) {
@@ -123,9 +156,9 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
     declare("check_arguments", s.check_arguments, false,
             "Compare each call's arguments among all ranks, across nodes too, before it runs",
             settable);
-    declare("timeout", s.timeout, 600,
-            "Seconds after which a waiting rank says what it waits for (0 for never)",
-            {.least = 0});
+    declare.seconds("timeout", s.timeout_text, s.timeout, "600",
+                    "Time after which a waiting rank says what it waits for, as 90, 30s, 5m or 2h "
+                    "(0 for never)");
     declare("abort_on_timeout", s.abort_on_timeout, false,
             "End the job after that, and do not keep waiting");
     declare("reproducible", s.reproducible, false,

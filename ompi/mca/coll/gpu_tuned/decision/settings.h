@@ -24,6 +24,7 @@ typedef struct {
     char* topology_file;
     char* report_file;
     char* trace_file;
+    char* timeout_text; /* as it was given */
     bool use_dynamic_rules, strict, report, shared_memory, device_flags, cheap_fence,
         wait_for_default_stream;
     bool check_arguments, abort_on_timeout, reproducible, expect_gpus, progress_thread;

@@ -32,6 +32,25 @@ bool awaits(const Links& links, int wanted) {
     return found;
 }
 
+// " on node2, node5", for the first few of those that are not known to be on this node.
+std::string name_other_hosts(const CallTracker& tracker, std::span<const int> ranks) {
+    constexpr std::size_t most_looked_up = 8;
+    std::vector<std::string> hosts;
+    std::size_t others = 0;
+    for (const int rank : ranks) {
+        if (!tracker.state_of(rank) && ++others <= most_looked_up) {
+            hosts.push_back(name_host(tracker.comm(), rank));
+        }
+    }
+    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+    std::string text;
+    for (const std::string& host : hosts) {
+        text +=
+            (text.empty() ? (others < ranks.size() ? " on its node and " : " on ") : ", ") + host;
+    }
+    return others > most_looked_up ? text + ", ..." : text;
+}
+
 std::string describe_wait(const CallTracker& tracker, const Links& links) {
     const CommInfo& comm = tracker.comm();
     std::vector<int> awaited;
@@ -45,7 +64,9 @@ std::string describe_wait(const CallTracker& tracker, const Links& links) {
     }
     std::ranges::sort(awaited);
     awaited.erase(std::unique(awaited.begin(), awaited.end()), awaited.end());
-    std::string text = awaited.empty() ? "its GPU" : name_ranks(comm, awaited);
+    std::string text = awaited.empty()
+                           ? "its GPU"
+                           : name_ranks(comm, awaited) + name_other_hosts(tracker, awaited);
     if (!late.empty()) {
         text += fmt::format("; on its node, {} {} not made the call", name_ranks(comm, late),
                             late.size() == 1 ? "has" : "have");
@@ -240,9 +261,11 @@ void report_timeout(const CommInfo& comm, std::string_view call, std::string_vie
     std::string message =
         fmt::format("{} has waited {} s in {}, for {}", name_rank(comm, comm.rank),
                     comm.settings().timeout, call, awaited);
-    log_message(message + (comm.settings().abort_on_timeout
-                               ? "; aborting, as coll_gpu_tuned_abort_on_timeout is set"
-                               : "; it keeps waiting"));
+    log_message(message +
+                (comm.settings().abort_on_timeout
+                     ? "; aborting, as coll_gpu_tuned_abort_on_timeout is set"
+                     : "; it keeps waiting") +
+                rank_suffix());
     comm.process.timeouts.post(std::move(message));
 }
 

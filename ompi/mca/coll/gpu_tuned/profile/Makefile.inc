@@ -11,6 +11,8 @@ libcore_la_SOURCES += \
 	%D%/outputs.hpp \
 	%D%/profiler.cpp \
 	%D%/profiler.hpp \
+	%D%/ranges.cpp \
+	%D%/ranges.hpp \
 	%D%/rank_profile.cpp \
 	%D%/rank_profile.hpp \
 	%D%/report_json.cpp \

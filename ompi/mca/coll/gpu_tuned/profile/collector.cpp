@@ -23,7 +23,7 @@ static_assert(50ms * 24 + time_to_answer < time_to_report_timeout);
 void Collector::begin_session() {
     wishes_ = Wishes(process_);
     has_reported_ = false;
-    profiler_.clear();
+    profiler_.begin_session();
     process_.profile_level =
         process_.traits.first_of_job ? profile_level_of(*process_.settings) : ProfileLevel::off;
 }

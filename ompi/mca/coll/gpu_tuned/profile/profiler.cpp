@@ -56,7 +56,10 @@ RankProfile Profiler::snapshot() const {
     return profile;
 }
 
-void Profiler::clear() {
+void Profiler::begin_session() {
+    if (!ranges_) {
+        ranges_ = RangeFunctions::find();
+    }
     const auto held = lock();
     retired_ = {};
     ring_ = decltype(ring_)();

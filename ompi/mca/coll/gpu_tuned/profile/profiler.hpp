@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "profile/ranges.hpp"
 #include "profile/rank_profile.hpp"
 
 namespace gpu_tuned::profile {
@@ -24,6 +25,9 @@ public:
     [[nodiscard]] bool is_on() const { return process_.profile_level != ProfileLevel::off; }
     [[nodiscard]] bool traces() const { return process_.profile_level == ProfileLevel::trace; }
 
+    // Null unless the process runs under a vendor's profiler.
+    [[nodiscard]] const RangeFunctions* ranges() const { return ranges_ ? &*ranges_ : nullptr; }
+
     [[nodiscard]] std::unique_lock<std::mutex> lock() const { return std::unique_lock(mutex_); }
     void add(const Part& part);
     // Keeps its totals.
@@ -32,7 +36,7 @@ public:
     void add(const TraceEvent& event);
 
     [[nodiscard]] RankProfile snapshot() const;
-    void clear();
+    void begin_session();
 
     // While a thread of the program is in MPI_Wait or the like, for some request of ours.
     void begin_wait();
@@ -48,6 +52,7 @@ public:
 
 private:
     const Process& process_;
+    std::optional<RangeFunctions> ranges_;
     std::atomic<int> waits_ = 0;
     std::atomic<Clock::time_point> wait_began_{};
 
