@@ -1,5 +1,11 @@
 EXTRA_DIST += %D%/compare %D%/plot
 
+# Beside gpu-tuned, where "./dev run" finds it too.
+bin_SCRIPTS = tools/gpu-tuned-plot
+CLEANFILES += tools/gpu-tuned-plot
+tools/gpu-tuned-plot: %D%/plot
+	$(AM_V_GEN)$(MKDIR_P) tools && $(INSTALL_SCRIPT) $(srcdir)/%D%/plot $@
+
 noinst_PROGRAMS += %D%/yardstick
 bench_yardstick_SOURCES = %D%/timing.h %D%/yardstick.c
 bench_yardstick_CPPFLAGS = $(OMPI_CPPFLAGS)
