@@ -54,6 +54,7 @@ include tools/Makefile.inc
 include bench/Makefile.inc
 include rules/Makefile.inc
 include examples/Makefile.inc
+include deploy/Makefile.inc
 include test/Makefile.inc
 include config/install.inc
 include config/precompiled.inc

@@ -18,7 +18,7 @@ objects_with_directories = \
 	tools/cli/gpu_tuned-job_environment.$(OBJEXT)
 $(objects_with_directories): directories.stamp
 
-directories = $(componentdir) $(pkgdatadir) $(docdir) $(MPIRUN) $(OMPI_VERSION)
+directories = $(bindir) $(componentdir) $(pkgdatadir) $(docdir) $(MPIRUN) $(OMPI_VERSION)
 CLEANFILES += directories.stamp
 directories.stamp: config.status
 	$(AM_V_at)echo '$(directories)' | cmp -s - $@ || echo '$(directories)' >$@
@@ -26,12 +26,12 @@ directories.stamp: config.status
 manual_pages = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
 doc_DATA = CHANGELOG.md README.md
 
-install-data-local:
+install-data-local: install-modulefile
 	$(MKDIR_P) '$(DESTDIR)$(docdir)/docs'
 	$(INSTALL_DATA) $(manual_pages) '$(DESTDIR)$(docdir)/docs'
 
 uninstall-local:
-	rm -f $(patsubst %,'$(DESTDIR)$(docdir)/docs/%',$(notdir $(manual_pages)))
+	rm -f $(patsubst %,'$(DESTDIR)$(docdir)/docs/%',$(notdir $(manual_pages))) '$(DESTDIR)$(modulefile)'
 
 install-data-hook:
 	@test -n '$(DESTDIR)' || \
@@ -40,4 +40,4 @@ install-data-hook:
 # Only our own directories, and only if a site has put nothing there.
 uninstall-hook:
 	@rmdir '$(DESTDIR)$(tunerdir)' '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(docdir)/docs' \
-		'$(DESTDIR)$(docdir)' 2>/dev/null || true
+		'$(DESTDIR)$(docdir)' '$(DESTDIR)$(moduledir)' 2>/dev/null || true

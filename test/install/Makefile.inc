@@ -1,3 +1,7 @@
+TESTS += %D%/module.tap
+EXTRA_DIST += %D%/module.tap
+
+
 # The ways to install the component. They need root, so scripts/check-install runs them and
 # "make check" does not.
 EXTRA_DIST += %D%/in-sandbox %D%/installed

@@ -1,0 +1,3 @@
+repo:
+  namespace: gpu_tuned
+  api: v2.2
