@@ -132,6 +132,7 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/doctor/installation.cpp \
 	%D%/commands/doctor/installation.hpp \
 	%D%/commands/doctor/launcher.cpp \
+	%D%/commands/doctor/launcher.hpp \
 	%D%/commands/doctor/paths.cpp \
 	%D%/commands/doctor/probe.cpp \
 	%D%/commands/doctor/probe.hpp \
@@ -190,6 +191,7 @@ tools_gpu_tuned_SOURCES = \
 	%D%/measure/workload.hpp
 tools_gpu_tuned_CPPFLAGS = $(AM_CPPFLAGS) $(JOB_CPPFLAGS) $(CLI11_CFLAGS) \
 	-DGPU_TUNED_COMPONENT_DIR='"$(componentdir)"' -DGPU_TUNED_SHARE_DIR='"$(pkgdatadir)"' \
+	-DGPU_TUNED_BIN_DIR='"$(bindir)"' \
 	-DGPU_TUNED_OMPI_VERSION='"$(OMPI_VERSION)"' -DGPU_TUNED_MPIRUN='"$(MPIRUN)"' \
 	-DGPU_TUNED_OMPI_PKGLIBDIR='"$(OMPI_PKGLIBDIR)"' -DGPU_TUNED_OMPI_SYSCONFDIR='"$(OMPI_SYSCONFDIR)"'
 tools_gpu_tuned_LDADD = libmpi_job.la libtune.la librule_tools.la $(DECISION_LIBS) \

@@ -1,6 +1,8 @@
 TESTS += %D%/module.tap
 EXTRA_DIST += %D%/module.tap
 
+LONG_TESTS += %D%/slurm.tap
+EXTRA_DIST += %D%/slurm.tap %D%/with-slurm
 
 # The ways to install the component. They need root, so scripts/check-install runs them and
 # "make check" does not.

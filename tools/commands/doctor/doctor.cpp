@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "commands/doctor/findings.hpp"
+#include "commands/doctor/launcher.hpp"
 #include "commands/doctor/probe.hpp"
 
 namespace gpu_tuned::tools {
@@ -20,13 +21,14 @@ std::size_t count_at(Level level, const Findings& findings) {
 }
 
 Findings run_checks(const Request& request) {
-    Findings findings = check_open_mpi(request);
+    const Launcher launcher = find_launcher(request);
+    Findings findings = check_open_mpi(launcher);
     if (count_at(Level::error, findings) > 0) {
         return findings;
     }
-    const ChildResult result = run_job(request);
+    const ChildResult result = run_job(launcher, request);
     CheckInput input{request, read_settings(), ProbeReport(result.output)};
-    append(findings, check_progress(result, input));
+    append(findings, check_progress(launcher, result, input));
     append(findings, check_activity(input));
     append(findings, check_shared_memory(input));
     append(findings, check_gpus(input));
@@ -73,7 +75,7 @@ struct DoctorOptions : Request {
     Options declare() {
         return {{"--ranks N", ranks, "Ranks in the job, which take the GPUs in turn", 2, 64},
                 runtime_option(runtime, true),
-                {"--mpirun PATH", mpirun, "The launcher that jobs use"},
+                {"--mpirun PATH", mpirun, "The launcher that jobs use: an mpirun, or Slurm's srun"},
                 {"--timeout N", seconds, "Seconds after which the job has hung", 1, 86400},
                 {"--strict", strict, "Fail on a warning too"}};
     }
@@ -103,7 +105,7 @@ ExitCode run_doctor(const DoctorOptions& options) {
 Command doctor_command() {
     return command_of(
         "doctor", "Say whether jobs use the component, what slows it, and what to do about it",
-        "It starts a small job on this node, with this shell's settings.\n"
+        "It starts a small job on one node, with this shell's settings.\n"
         "Exit status: 0 if the component is active, 1 if it is not or the job fails,\n"
         "2 for a wrong command line.",
         run_doctor, run_as_child);

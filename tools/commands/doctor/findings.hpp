@@ -41,11 +41,6 @@ struct CheckInput {
     ProbeReport job;
 };
 
-// launcher.cpp
-Findings check_open_mpi(const Request& request);
-ChildResult run_job(const Request& request);
-Findings check_progress(const ChildResult& result, CheckInput& input);
-
 // activity.cpp
 Findings check_activity(CheckInput& input);
 // search_path.cpp

@@ -12,7 +12,8 @@ const char* moved(const char* variable, const char* configured) noexcept {
 
 }  // namespace
 
-const Installation installation{GPU_TUNED_COMPONENT_DIR,
+const Installation installation{GPU_TUNED_BIN_DIR,
+                                GPU_TUNED_COMPONENT_DIR,
                                 GPU_TUNED_SHARE_DIR,
                                 GPU_TUNED_OMPI_VERSION,
                                 GPU_TUNED_MPIRUN,

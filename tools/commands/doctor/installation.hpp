@@ -4,6 +4,7 @@
 namespace gpu_tuned::doctor {
 
 struct Installation {
+    const char* program_directory;
     const char* component_directory;
     const char* share_directory;
     const char* open_mpi_version;

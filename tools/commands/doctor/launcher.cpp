@@ -1,8 +1,7 @@
-// Which Open MPI would start a job, and whether doctor's own runs to its end.
+#include "commands/doctor/launcher.hpp"
 
 #include <span>
 
-#include "commands/doctor/findings.hpp"
 #include "commands/doctor/installation.hpp"
 #include "commands/doctor/probe.hpp"
 #include "mpi_job/session.hpp"
@@ -25,13 +24,55 @@ std::string release_after(std::string_view mark, const std::string& text) {
 
 std::string library_release() { return release_after("Open MPI v", job::mpi_library_version()); }
 
+// Open MPI 4 calls itself OpenRTE unless it is named mpirun.
+std::string release_of_mpirun(const std::string& answer) {
+    return release_after("(Open MPI) ", answer) + release_after("(OpenRTE) ", answer);
+}
+
+// srun reads slurm.conf even for --version, and may have only errors to say.
+bool is_from_srun(const std::string& answer) {
+    return answer.starts_with("slurm") || answer.starts_with("srun: ");
+}
+
+// For a job on one node. It may share its CPUs with the step of the shell that doctor runs in.
+job::CommandLine srun_command(const std::string& srun, int ranks) {
+    return {srun,
+            "--nodes=1",
+            fmt::format("--ntasks={}", ranks),
+            "--mpi=" + job::env("SLURM_MPI_TYPE", "pmix"),
+            "--cpu-bind=none",
+            "--overcommit",
+            "--overlap",
+            "--kill-on-bad-exit"};
+}
+
+constexpr const char* choose_pmix =
+    "see that `srun --mpi=list` names pmix, and that Open MPI was built with PMIx; "
+    "SLURM_MPI_TYPE chooses another plug-in";
+
 std::string first_lines(std::span<const std::string> lines) {
     constexpr std::size_t most = 12;
     return lines.empty() ? "" : ":\n" + joined(lines.first(std::min(most, lines.size())), "\n");
 }
 
-std::string remedy_for_failure(const ChildResult& result, const CheckInput& input) {
+// "" unless Slurm is the likely cause.
+std::string remedy_for_srun(const ChildResult& result, const std::string& stage) {
+    if (stage.empty() && result.output.find("MPI") == std::string::npos) {
+        return "run doctor inside an allocation, from a directory that the nodes have too";
+    }
+    const bool failed_to_wire_up =
+        stage.empty() || (stage == "MPI_Init" && result.output.find("PMI") != std::string::npos);
+    return failed_to_wire_up ? choose_pmix : "";
+}
+
+std::string remedy_for_failure(const Launcher& launcher, const ChildResult& result,
+                               const CheckInput& input) {
     const std::string stage = input.job.last(ProbeKey::stage);
+    if (launcher.kind == Launcher::Kind::srun) {
+        if (std::string remedy = remedy_for_srun(result, stage); !remedy.empty()) {
+            return remedy;
+        }
+    }
     if (stage.find("GPU") != std::string::npos) {
         return "check the GPUs with the vendor's tools, then run `mpirun -n 2 gpu-tuned selftest`; "
                "--runtime none leaves them out here";
@@ -61,42 +102,55 @@ std::string remedy_for_failure(const ChildResult& result, const CheckInput& inpu
 
 }  // namespace
 
-Findings check_open_mpi(const Request& request) {
+Launcher find_launcher(const Request& request) {
+    using enum Launcher::Kind;
+    const auto path = job::find_program(request.mpirun);
+    if (!path) {
+        return {missing, request.mpirun, ""};
+    }
+    const std::string answer = run_child({*path, "--version"}, {}, request.seconds).output;
+    if (!release_of_mpirun(answer).empty()) {
+        return {mpirun, *path, answer};
+    }
+    return {is_from_srun(answer) ? srun : unknown, *path, answer};
+}
+
+Findings check_open_mpi(const Launcher& launcher) {
+    using enum Launcher::Kind;
     const std::string use_ours = fmt::format("use {}, or build gpu_tuned with --with-ompi=PREFIX",
                                              installation.open_mpi_launcher);
-    const auto mpirun = job::find_program(request.mpirun);
-    if (!mpirun) {
-        return {{Level::error, open_mpi, request.mpirun + " was not found", use_ours}};
+    if (launcher.kind == missing) {
+        return {{Level::error, open_mpi, launcher.path + " was not found", use_ours}};
     }
-    const ChildResult answer = run_child({*mpirun, "--version"}, {}, request.seconds);
-    // Open MPI 4 calls itself OpenRTE unless it is named mpirun.
-    const std::string release =
-        release_after("(Open MPI) ", answer.output) + release_after("(OpenRTE) ", answer.output);
-    if (release.empty()) {
-        return {{Level::error, open_mpi,
-                 fmt::format("{} does not answer --version as Open MPI does{}", *mpirun,
-                             first_lines(ProbeReport(answer.output).other_lines())),
-                 use_ours}};
+    if (launcher.kind == unknown) {
+        return {
+            {Level::error, open_mpi,
+             fmt::format("{} does not answer --version as Open MPI does, or as srun{}",
+                         launcher.path, first_lines(ProbeReport(launcher.answer).other_lines())),
+             use_ours}};
     }
-    if (release != library_release()) {
+    // srun belongs to no Open MPI, so only the library has a release.
+    const std::string release = library_release();
+    if (launcher.kind == mpirun && release_of_mpirun(launcher.answer) != release) {
         return {{Level::error, open_mpi,
-                 fmt::format("{} is Open MPI {}, but gpu-tuned runs on the library of {}", *mpirun,
-                             release, library_release()),
+                 fmt::format("{} is Open MPI {}, but gpu-tuned runs on the library of {}",
+                             launcher.path, release_of_mpirun(launcher.answer), release),
                  use_ours}};
     }
     if (release != installation.open_mpi_version) {
         return {{Level::warning, open_mpi,
-                 fmt::format("{}, {}, but gpu_tuned was built for {}", release, *mpirun,
+                 fmt::format("{}, {}, but gpu_tuned was built for {}", release, launcher.path,
                              installation.open_mpi_version),
                  "build and install gpu_tuned again"}};
     }
-    return {{Level::ok, open_mpi, fmt::format("{}, {}", release, *mpirun)}};
+    return {{Level::ok, open_mpi, fmt::format("{}, {}", release, launcher.path)}};
 }
 
 // Nothing here may change which components the job finds or selects.
-ChildResult run_job(const Request& request) {
-    job::CommandLine command = job::mpirun_command(
-        job::find_program(request.mpirun).value_or(request.mpirun), request.ranks);
+ChildResult run_job(const Launcher& launcher, const Request& request) {
+    job::CommandLine command = launcher.kind == Launcher::Kind::srun
+                                   ? srun_command(launcher.path, request.ranks)
+                                   : job::mpirun_command(launcher.path, request.ranks);
     command.insert(command.end(), {job::this_program(), std::string(probe_flag),
                                    std::to_string(request.seconds + 5)});
     if (!request.runtime.empty()) {
@@ -109,7 +163,7 @@ ChildResult run_job(const Request& request) {
                      request.seconds);
 }
 
-Findings check_progress(const ChildResult& result, CheckInput& input) {
+Findings check_progress(const Launcher& launcher, const ChildResult& result, CheckInput& input) {
     ProbeReport& job = input.job;
     if (const auto strict = job.take_notices("aborting, because"); !strict.empty()) {
         return {{Level::error, "job", strict.front(),
@@ -124,13 +178,15 @@ Findings check_progress(const ChildResult& result, CheckInput& input) {
             job.has(ProbeKey::stage) ? "in " + job.last(ProbeKey::stage) : "before any rank ran";
         return {{Level::error, "job",
                  fmt::format("{}, {}{}", end, place, first_lines(job.other_lines())),
-                 remedy_for_failure(result, input)}};
+                 remedy_for_failure(launcher, result, input)}};
     }
     if (job.last(ProbeKey::ranks) != std::to_string(input.request.ranks)) {
         return {
             {Level::error, "job",
              fmt::format("the ranks did not find each other, with {}", job.last(ProbeKey::library)),
-             fmt::format("use {}", installation.open_mpi_launcher)}};
+             launcher.kind == Launcher::Kind::srun
+                 ? choose_pmix
+                 : fmt::format("use {}", installation.open_mpi_launcher)}};
     }
     if (job.has(ProbeKey::wrong_sums)) {
         return {{Level::error, "job",

@@ -1,6 +1,8 @@
 // Where Open MPI looks for the component, and where it is.
 #include <dlfcn.h>
 
+#include <cctype>
+
 #include "commands/doctor/findings.hpp"
 #include "commands/doctor/installation.hpp"
 #include "mpi_job/system.hpp"
@@ -34,18 +36,42 @@ std::vector<std::string> directories_of(std::string_view path) {
     return directories;
 }
 
-// The directory of a component that is installed, or "".
+std::string beside_this_program(const std::filesystem::path& relative) {
+    return (std::filesystem::path(job::this_program()).parent_path() / relative).lexically_normal();
+}
+
+// The directory of a component that is installed, or "". The prefix may have been moved or staged
+// since configure ran, and this program may be that of a build tree.
 std::string installed_directory() {
-    const std::vector<std::string> usual{installation.component_directory, user_directory(),
-                                         installation.open_mpi_component_directory};
+    const std::filesystem::path configured = installation.component_directory;
+    const std::vector<std::string> usual{
+        beside_this_program(configured.lexically_relative(installation.program_directory)),
+        configured, user_directory(), installation.open_mpi_component_directory,
+        beside_this_program("../components")};
     const auto found = std::ranges::find_if(usual, has_component);
     return found == usual.end() ? "" : *found;
+}
+
+// As one word for a shell.
+std::string shell_word(const std::string& text) {
+    const auto is_plain = [](unsigned char c) {
+        return std::isalnum(c) != 0 ||
+               std::string_view("/._+-").find(static_cast<char>(c)) != std::string_view::npos;
+    };
+    if (std::ranges::all_of(text, is_plain)) {
+        return text;
+    }
+    std::string word = "'";
+    for (const char c : text) {
+        word += c == '\'' ? R"('\'')" : std::string(1, c);
+    }
+    return word + "'";
 }
 
 // Open MPI 5's mpirun would give the path to PMIx too.
 std::string export_path(const std::string& directory) {
     return fmt::format(
-        "export OMPI_MCA_{}={}:SYSTEM_DEFAULT{}", path_name, directory,
+        "export OMPI_MCA_{}={}:SYSTEM_DEFAULT{}", path_name, shell_word(directory),
         *installation.open_mpi_version == '4' ? "" : " PMIX_MCA_mca_base_component_path=:");
 }
 
@@ -63,7 +89,7 @@ Finding hidden_by_pmix(const std::string& path) {
 
 Finding not_loadable(const std::string& file) {
     if (access(file.c_str(), R_OK) != 0) {
-        return {Level::error, topic, file + " cannot be read", "chmod a+r " + file};
+        return {Level::error, topic, file + " cannot be read", "chmod a+r " + shell_word(file)};
     }
     const bool loads = dlopen(file.c_str(), RTLD_LAZY) != nullptr;
     return {
