@@ -160,6 +160,8 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/selftest/test_runner.cpp \
 	%D%/commands/selftest/test_runner.hpp \
 	%D%/commands/selftest/visibility.cpp \
+	%D%/commands/topo/arc_diagram.cpp \
+	%D%/commands/topo/arc_diagram.hpp \
 	%D%/commands/topo/cluster.cpp \
 	%D%/commands/topo/cluster.hpp \
 	%D%/commands/topo/dot.cpp \

@@ -24,6 +24,22 @@ MI250X_LINKS = {"01", "23", "45", "67", "06", "24", "02", "13", "15", "37", "46"
 COLLECTIVES = """allgather allgatherv allreduce alltoall alltoallv alltoallw barrier bcast exscan
     gather gatherv reduce reduce_scatter reduce_scatter_block scan scatter scatterv""".split()
 
+Box = tuple[float, float, float, float]  # left, bottom, right, top
+
+
+def text_boxes(item: Any) -> list[Box]:
+    texts = [(*op["pt"], op["width"] / 2) for op in item.get("_ldraw_", []) if op["op"] == "T"]
+    return [(x - half, y - 2, x + half, y + 9) for x, y, half in texts]
+
+
+def line_box(item: Any) -> Box:
+    xs, ys = zip(*(point for op in item["_draw_"] for point in op.get("points", [])))
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def overlap(one: Box, other: Box) -> bool:
+    return all(one[axis] < other[axis + 2] and other[axis] < one[axis + 2] for axis in (0, 1))
+
 
 class Topo(unittest.TestCase):
     def setUp(self) -> None:
@@ -50,6 +66,15 @@ class Topo(unittest.TestCase):
 
     def report(self, *arguments: str | Path) -> Any:
         return json.loads(self.text(*arguments, "--json"))
+
+    def picture(self, *arguments: str | Path) -> Any:
+        """As Graphviz has laid it out."""
+        source = self.text(*arguments, "--dot")
+        if not shutil.which("dot"):
+            self.skipTest("needs Graphviz")
+        drawn = subprocess.run(["dot", "-Tjson"], input=source, capture_output=True, text=True)
+        self.assertEqual((drawn.returncode, drawn.stderr), (0, ""))
+        return json.loads(drawn.stdout)
 
     def test_this_machine(self) -> None:
         found = {cpu["number"] for cpu in self.report()["machine"]["cpus"]}
@@ -158,15 +183,36 @@ class Topo(unittest.TestCase):
         self.force("allreduce", "ring", 2)
         with tempfile.TemporaryDirectory() as directory:
             awkward = shutil.copy(MACHINES / "mi250x.xml", Path(directory) / '<a&"b>.xml')
-            source = self.text("--xml", awkward, "--nodes", "2", *SUM, "--dot")
-        if not shutil.which("dot"):
-            self.skipTest("needs Graphviz")
-        drawn = subprocess.run(["dot", "-Tjson0"], input=source, capture_output=True, text=True)
-        self.assertEqual((drawn.returncode, drawn.stderr), (0, ""))
-        edges = json.loads(drawn.stdout)["edges"]
+            edges = self.picture("--xml", awkward, "--nodes", "2", *SUM)["edges"]
         self.assertEqual(sum(edge.get("dir") == "none" for edge in edges), 2 * 12)
         self.assertEqual(sum(edge.get("dir") != "none" for edge in edges), 2 * 16)
         self.assertEqual(sum(edge.get("style") == "dashed" for edge in edges), 2 * 2)
+
+    def test_all_to_all_is_a_bar(self) -> None:
+        self.force("allreduce", "two_shot")
+        for machine, bars, arcs in (("mi250x.xml", 1, 12), ("mi300x.xml", 2, 0)):
+            picture = self.picture("--xml", machine, *SUM)
+            heads = [picture["objects"][edge["head"]]["name"] for edge in picture["edges"]]
+            self.assertEqual([heads.count(f"bar{bar}") for bar in range(bars)], [8] * bars)
+            self.assertEqual(len(heads), 8 * bars + arcs)
+            self.assertIn("channel 0, track 0 and 1 more: exchange", picture["label"])
+
+    def test_ranks_that_send_to_each_other_share_an_arc(self) -> None:
+        self.force("allreduce", "recursive_doubling")
+        edges = self.picture("--xml", "pcie.xml", *SUM)["edges"]
+        self.assertEqual([edge["dir"] for edge in edges], ["both"] * 12)
+
+    def test_nothing_covers_a_label(self) -> None:
+        for machine in sorted(MACHINES.glob("*.xml")):
+            for job in ((), SUM, ("--nodes", "2", *SUM), ("--no-gpu", "--ranks", "5", *SUM)):
+                picture = self.picture("--xml", machine, *job)
+                labels = [box for item in picture["objects"] for box in text_boxes(item)]
+                bars = [item for item in picture["objects"] if item["name"].startswith("bar")]
+                lines = [line_box(item) for item in picture.get("edges", []) + bars]
+                self.assertGreater(len(labels), 8)
+                for index, label in enumerate(labels):
+                    covering = [box for box in lines + labels[:index] if overlap(label, box)]
+                    self.assertEqual(covering, [], (machine.name, job, label))
 
     def test_the_manual_shows_what_the_tool_prints(self) -> None:
         self.force("allreduce", "ring", 2)
