@@ -160,8 +160,8 @@ void add_flow(ArcDiagram& diagram, const Topology& topology, const Flow& flow,
     for (const auto& [from, to] : hops) {
         const bool is_local = topology.node_of(from) == topology.node_of(to);
         const bool is_mutual = sends(to, from);
-        if (!(is_local && nodes_with_bars.contains(topology.node_of(from))) &&
-            !(is_mutual && to < from)) {
+        const bool is_in_bar = is_local && nodes_with_bars.contains(topology.node_of(from));
+        if (!is_in_bar && (!is_mutual || from < to)) {
             diagram.arcs.push_back({from, to, pen, is_mutual, !is_local});
         }
     }
