@@ -141,6 +141,25 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/doctor/settings.cpp \
 	%D%/commands/doctor/settings.hpp \
 	%D%/commands/explain.cpp \
+	%D%/commands/report/bar_chart.cpp \
+	%D%/commands/report/bar_chart.hpp \
+	%D%/commands/report/diagnosis.cpp \
+	%D%/commands/report/diagnosis.hpp \
+	%D%/commands/report/hang.cpp \
+	%D%/commands/report/html.cpp \
+	%D%/commands/report/json.cpp \
+	%D%/commands/report/late_ranks.cpp \
+	%D%/commands/report/markup.hpp \
+	%D%/commands/report/outputs.hpp \
+	%D%/commands/report/profile.cpp \
+	%D%/commands/report/profile.hpp \
+	%D%/commands/report/report.cpp \
+	%D%/commands/report/slow_transfers.cpp \
+	%D%/commands/report/text.cpp \
+	%D%/commands/report/transfer_causes.cpp \
+	%D%/commands/report/transfer_causes.hpp \
+	%D%/commands/report/wording.cpp \
+	%D%/commands/report/wording.hpp \
 	%D%/commands/selftest/enqueue.cpp \
 	%D%/commands/selftest/in_kernel.cpp \
 	%D%/commands/selftest/combinations.cpp \
@@ -174,6 +193,11 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/tune/job_measurer.hpp \
 	%D%/commands/tune/progress_bar.hpp \
 	%D%/commands/tune/tune.cpp \
+	%D%/job_report/job_report.hpp \
+	%D%/job_report/json_values.cpp \
+	%D%/job_report/json_values.hpp \
+	%D%/job_report/reader.cpp \
+	%D%/job_report/reader.hpp \
 	%D%/main.cpp \
 	%D%/manual/completion.cpp \
 	%D%/manual/man_page.cpp \

@@ -64,10 +64,10 @@ bool serve_another_program(std::span<const Command> commands, std::span<const st
 }
 
 int run(int argc, char** argv) {
-    const std::vector<Command> commands{
-        doctor_command(),  check_command(), explain_command(),
-        convert_command(), topo_command(),  selftest_command(),
-        bench_command(),   tune_command(),  check_machine_command()};
+    const std::vector<Command> commands{doctor_command(),  check_command(), explain_command(),
+                                        convert_command(), topo_command(),  selftest_command(),
+                                        bench_command(),   tune_command(),  check_machine_command(),
+                                        report_command()};
     if (serve_another_program(commands, std::vector<std::string>(argv + 1, argv + argc))) {
         return exit_success;
     }

@@ -14,6 +14,9 @@ EXTRA_DIST += \
 	test/fixtures/machines/nvswitch.xml \
 	test/fixtures/machines/pcie.xml
 
+TESTS += %D%/report_test.py
+EXTRA_DIST += %D%/report_test.py test/fixtures/reports/late_rank.json
+
 TESTS += %D%/doctor.tap %D%/manual.tap
 EXTRA_DIST += %D%/doctor.tap %D%/manual.tap
 

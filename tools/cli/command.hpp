@@ -143,6 +143,7 @@ Command check_machine_command();
 Command convert_command();
 Command doctor_command();
 Command explain_command();
+Command report_command();
 Command selftest_command();
 Command topo_command();
 Command tune_command();
