@@ -166,6 +166,12 @@ class Report(unittest.TestCase):
         self.assertEqual(self.savings(IMBALANCE), [("imbalance", 3)])
         self.assertIn("for 2 of the 4 ranks, and the costliest is rank 1 on node0", self.prose(IMBALANCE))
 
+    def test_waiting_for_a_late_rank_is_not_counted_twice(self) -> None:
+        pair = communicator(range(2), row(0, 2, 1, 6))
+        whole = communicator(range(4), row(0, late=3, waiting_seconds=0.5, mean_seconds=0.5, greatest_seconds=0.5))
+        report = job(communicators=[pair, whole], late={1: 6, 3: 0.8, 0: 0.6, 2: 0.6})
+        self.assertEqual(self.savings(report), [("late_rank", 6), ("imbalance", 0.5)])
+
     def test_each_cause_of_slow_transfer(self) -> None:
         for cause, seconds, report in TRANSFERS:
             with self.subTest(cause):
@@ -227,7 +233,7 @@ class Report(unittest.TestCase):
         page = self.page(job(row(1, late=2, by=4), row(2, collective="bcast"), late={2: 9, 0: 3}))
         (first, waiting, transfer), (second, no_waiting, longer) = self.bars(page, "The costliest calls")
         self.assertEqual((first, second), ("allreduce, 2-4 MiB, device", "bcast, 2-4 MiB, device"))
-        self.assertEqual((waiting / transfer, longer / transfer, no_waiting), (3, 2, 0))
+        self.assertEqual((round(waiting / transfer, 2), round(longer / transfer, 2), no_waiting), (3, 2, 0))
         (latest, most, _), (_, less, _) = self.bars(page, "Late ranks")
         self.assertEqual(latest, "rank 2 on node0")
         self.assertAlmostEqual(most / less, 3, places=2)
@@ -236,7 +242,7 @@ class Report(unittest.TestCase):
         report = large_job()
         text = self.text(report)
         self.assertIn("1. Rank 1234 on node154 is usually late (may save 3 s)", text)
-        self.assertIn("on row #309\n", text)
+        self.assertIn("on row #309 (ranks 1232-1235)\n", text)
         self.assertLess(len(text.splitlines()), 60)
         self.assertEqual(len(self.answer(report)["rows"]), 3000)
         page = self.page(report)

@@ -11,12 +11,12 @@ namespace {
 
 // In pixels. Labels are monospaced, so a count of characters says what fits.
 constexpr int chart_width = 1000;
-constexpr int label_width = 410;
-constexpr int plot_width = 460;
+constexpr int label_width = 450;
+constexpr int plot_width = 425;
 constexpr int axis_height = 24;
 constexpr int bar_height = 16;
-constexpr std::size_t label_characters = 50;
-constexpr std::size_t detail_characters = 56;
+constexpr std::size_t label_characters = 58;
+constexpr std::size_t detail_characters = 62;
 
 // 1, 2 or 5 times a power of ten, so that at most five steps span `longest`.
 double tick_step(double longest) {

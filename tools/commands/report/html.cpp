@@ -27,7 +27,7 @@ p, ul { margin: 6px 0; } .note { color: #555; }
 pre { background: #e6e6e6; padding: 4px 8px; margin: 4px 0; white-space: pre-wrap; }
 .wide { overflow-x: auto; } svg { min-width: 760px; max-width: 100%; height: auto; }
 line { stroke: #ddd; } text { font-size: 13px; fill: #1c1c1c; }
-.label, .detail { font-family: monospace; text-anchor: end; }
+.label, .detail { font: 12.5px monospace; text-anchor: end; }
 .detail { font-size: 11.5px; fill: #555; } .tick { text-anchor: middle; fill: #555; }
 .value { paint-order: stroke; stroke: #fff; stroke-width: 4px; }
 .waiting { fill: #e69f00; background: #e69f00; } .transfer { fill: #0b5c99; background: #0b5c99; }
@@ -36,7 +36,7 @@ line { stroke: #ddd; } text { font-size: 13px; fill: #1c1c1c; }
 summary { cursor: pointer; margin: 6px 0; }
 table { border-collapse: collapse; font-size: 13px; width: 100%; }
 th, td { text-align: left; vertical-align: top; padding: 3px 6px; border-bottom: 1px solid #ddd; }
-td { max-width: 220px; } .number { text-align: right; white-space: nowrap; }
+td { max-width: 140px; } .number { text-align: right; white-space: nowrap; }
 </style>
 )";
 
@@ -87,10 +87,10 @@ std::string time_plots(const Profile& profile) {
     std::vector<Bar> rows;
     for (const RowIndex index : profile.rows()) {
         const Row& row = profile.row(index);
-        rows.push_back(bar_of(call_text(row),
-                              fmt::format("{}, {}, {}", profile.label(index.communicator),
-                                          counted(row.calls, "call"), row.algorithm),
-                              {row.waiting_seconds, row.transfer_seconds}, run));
+        rows.push_back(bar_of(
+            call_text(row),
+            fmt::format("{} on {}", counted(row.calls, "call"), profile.label(index.communicator)),
+            {row.waiting_seconds, row.transfer_seconds}, run));
     }
     std::vector<Bar> collectives;
     for (const auto& [collective, times] : profile.collectives()) {

@@ -106,20 +106,31 @@ std::string spread_text(const Profile& profile, const std::set<int>& blamed, dou
                        profile.rank_text(ranks.front()));
 }
 
-// The waiting that is left beside that for the `blamed` ranks.
+// The waiting that is left beside that for the `blamed` ranks, as a `share` of all.
 Finding imbalance(const Profile& profile, const std::set<int>& blamed, double share) {
+    const auto is_unexplained = [&](const Row& row) {
+        return !row.late_rank || !blamed.contains(*row.late_rank);
+    };
+    // It lies in the rows that name no blamed rank, and what exceeds those, in the others.
+    double in_unexplained = 0;
+    double in_others = 0;
+    for (const RowIndex index : profile.rows()) {
+        const Row& row = profile.row(index);
+        (is_unexplained(row) ? in_unexplained : in_others) += row.waiting_seconds * row.ranks;
+    }
+    const double left = share * (in_unexplained + in_others);
     std::vector<RowPart> parts;
     for (const RowIndex index : profile.rows()) {
-        parts.push_back({index, profile.row(index).waiting_seconds * share});
+        if (const Row& row = profile.row(index); row.waiting_seconds > 0) {
+            const double part =
+                is_unexplained(row) ? left / in_unexplained : (left - in_unexplained) / in_others;
+            parts.push_back({index, row.waiting_seconds * std::clamp(part, 0.0, 1.0)});
+        }
     }
-    std::string evidence = spread_text(profile, blamed, share);
-    evidence += where_most(profile, [&](const Row& row) {
-        return !row.late_rank || !blamed.contains(*row.late_rank);
-    });
     return {.cause = "imbalance",
             .title = blamed.empty() ? "No single rank or host causes the waiting"
                                     : "Other ranks are late too",
-            .evidence = evidence,
+            .evidence = spread_text(profile, blamed, share) + where_most(profile, is_unexplained),
             .advice = {{"Even out the work that ranks do between collectives."},
                        {"Check that no two ranks share a core:", "mpirun --report-bindings ..."},
                        {"Start a non-blocking call early, and compute while late ranks arrive."}},

@@ -14,7 +14,7 @@ std::vector<std::string> labels_of(std::span<const Communicator> communicators) 
     std::map<std::string, int> uses;
     for (const Communicator& communicator : communicators) {
         const std::vector<std::string>& names = communicator.names;
-        std::string label = names.empty() ? "" : shortened(names.front(), 32);
+        std::string label = names.empty() ? "" : shortened(names.front(), 40);
         label = label.empty() ? "unnamed" : label;
         label += names.size() > 1 ? fmt::format(" (+{})", names.size() - 1) : "";
         ++uses[label];
@@ -134,7 +134,11 @@ std::string Profile::rank_text(int rank) const {
 }
 
 std::string Profile::row_text(RowIndex index) const {
-    return fmt::format("{}, on {}", call_text(row(index)), label(index.communicator));
+    // Few programs name their communicators, so it is the ranks that tell which one is meant.
+    const Communicator& group = communicator(index);
+    const bool is_subset = group.size < job_.ranks && std::ssize(group.ranks) == group.size;
+    return fmt::format("{}, on {}{}", call_text(row(index)), label(index.communicator),
+                       is_subset ? fmt::format(" ({})", ranks_text(group.ranks)) : "");
 }
 
 }  // namespace gpu_tuned::tools::report

@@ -186,9 +186,10 @@ Remedy remedy_for(TransferCause cause) {
 
 std::string cost_text(const Profile& profile, std::span<const RowPart> parts, double seconds) {
     const std::string row = profile.row_text(parts.front().index);
-    return parts.size() == 1 ? fmt::format("Transfer took {} in {}.", time_text(seconds), row)
-                             : fmt::format("Transfer took {} in {} rows; the costliest is {}.",
-                                           time_text(seconds), parts.size(), row);
+    return parts.size() == 1
+               ? fmt::format("Transfer took {} in {}.", time_text(seconds), row)
+               : fmt::format("Transfer took {} in {} kinds of call; the costliest is {}.",
+                             time_text(seconds), parts.size(), row);
 }
 
 }  // namespace

@@ -90,11 +90,11 @@ std::vector<Claim> claims_on(const Communicator& communicator, const Row& row, b
     } else if (!is_long_reduction(communicator, row)) {
         claims.push_back({staged_short, staged});
     }
-    if (row.source != "fixed") {
+    if (row.source == "forced" || row.source.starts_with("file:")) {
         claims.push_back({overridden, row.calls});
     } else if (is_short_and_frequent(row)) {
         claims.push_back({short_calls, row.calls});
-    } else if (tunable_collective(row)) {
+    } else if (row.source == "fixed" && tunable_collective(row)) {
         claims.push_back({untuned, row.calls});
     }
     return claims;
