@@ -252,7 +252,7 @@ class Report(unittest.TestCase):
     def test_text_stays_text(self) -> None:
         name = '<a href="x">&\x1b[2J\x9b\u202e'
         shown = '<a href="x">&?[2J??'
-        texts = {key: name for key in ("collective", "form", "memory", "algorithm", "protocol")}
+        texts: Json = {key: name for key in ("collective", "form", "memory", "algorithm", "protocol")}
         calls = row(2, late=1, by=1, source=f"file:{name}:1", paths={name: 1}, **texts)
         report = job(program=name, timeout=name, late={1: 3}, hosts=[{"name": name, "ranks": [0, 1, 2, 3]}],
                      communicators=[communicator(range(4), calls, name=name)])
