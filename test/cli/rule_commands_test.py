@@ -151,6 +151,31 @@ class Commands(unittest.TestCase):
             one = self.report(*CALL, "--rules", "site.csv", "--bytes", str(row["min_bytes"]))
             self.assertEqual((one["algorithm"], one["source"]), (row["algorithm"], row["source"]))
 
+    def test_explain_names_each_file_of_a_list(self) -> None:
+        (self.directory / "mine.txt").write_text("1 2 1 1 3\n0 0 0 0\n2K tree 0 0\n3K 0 0 0\n")
+        call = (*CALL, "--rules", "mine.txt:site.csv")
+        self.assertEqual(
+            [(row["min_bytes"], row["source"]) for row in self.report(*call)["sizes"]
+             if row["source"] != "fixed"],
+            [(1024, "file:site.csv:2"), (2048, "file:mine.txt:3"), (3072, "file:site.csv:2")],
+        )
+        self.assertIn("mine.txt:4: the rule leaves the choice to the next file",
+                      self.tool(*call, "--bytes", "3K").stdout)
+
+    def test_a_pipe_needs_a_writer(self) -> None:
+        def shell(line: str) -> str:
+            return subprocess.run(["bash", "-c", line, TOOL], cwd=self.directory, env=self.env,
+                                  capture_output=True, text=True).stdout
+
+        os.mkfifo(self.directory / "fifo")
+        self.assertIn("a pipe that nothing writes to", self.tool("check", "fifo", status=1).stdout)
+        self.assertIn("3 rules", shell('cat site.csv | "$0" check /dev/stdin'))
+        self.assertIn("ring", shell('"$0" convert <(sleep 0.1; cat site.csv) --to csv'))
+        self.assertIn("limit of 16 MiB", shell('yes | "$0" check /dev/stdin'))
+        self.assertIn("file:/dev/fd/", shell(f'"$0" {" ".join(CALL)} --rules <(cat site.csv)'))
+        self.env[MCA + "dynamic_rules_filename"] = "fifo"
+        self.assertIn("a job needs a regular file", self.tool(*CALL, status=1).stderr)
+
     def test_convert_writes_the_fixtures(self) -> None:
         for kind in ("csv", "classic", "json"):
             expected = (FIXTURES / f"converted.{kind}").read_text()

@@ -26,7 +26,8 @@ Options CallOptions::other_options(std::string_view help_on_bytes) {
         {"--persistent", persistent, "The call is a persistent one"},
         {"--reproducible", reproducible,
          "The reduction may round, and coll_gpu_tuned_reproducible is set"},
-        {"--rules FILE", rules, "Rule file (default: the one that a job would name or find)"},
+        {"--rules FILE", rules,
+         "Rule files, separated by colons (default: those that a job would use)"},
         {"--arch GFX", architecture, "GPU architecture for finding a rule file, such as gfx942"},
         {"--no-gpu", no_gpu, "The job has no GPU runtime, so it uses a named rule file only"}};
 }

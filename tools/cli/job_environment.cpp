@@ -3,6 +3,7 @@
 #include "decision/parameters.hpp"
 #include "mpi_job/system.hpp"
 #include "rules/discovery.hpp"
+#include "rules/file_list.hpp"
 
 namespace gpu_tuned::tools {
 namespace {
@@ -28,14 +29,14 @@ JobSettings settings_from_environment(const JobDescription& job) {
     if (!given.use_dynamic_rules) {
         settings.loaded.diagnostics.push_back(
             {Diagnostic::Severity::warning, 0,
-             "coll_gpu_tuned_use_dynamic_rules=0 turns off rule files and forced parameters"});
+             fmt::format("{}, which turns off rule files and forced parameters",
+                         dynamic_rules_are_off)});
         return settings;
     }
-    const std::string named = job.rule_file.empty() && given.rules_filename != nullptr
-                                  ? given.rules_filename
-                                  : job.rule_file;
-    if (!named.empty()) {
-        settings.loaded = load_rules(named);
+    const bool is_the_jobs = job.rule_file.empty() && given.rules_filename != nullptr;
+    if (const auto paths = split_file_list(is_the_jobs ? given.rules_filename : job.rule_file);
+        !paths.empty()) {
+        settings.loaded = load_rule_files(paths, is_the_jobs ? Pipes::refused : Pipes::read);
     } else if (job.has_gpu_runtime) {
         settings.loaded =
             load_discovered_rules({component_directory(), GPU_TUNED_SHARE_DIR, job.architecture});

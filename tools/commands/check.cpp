@@ -33,7 +33,7 @@ struct CheckOptions {
 
 ExitCode check(const CheckOptions& options) {
     const std::string& path = options.file;
-    auto [rules, diagnostics] = load_rules(path);
+    auto [rules, diagnostics] = load_rules(path, Pipes::read);
     if (rules) {
         const std::vector<Diagnostic> found = audit_rules(*rules);
         diagnostics.insert(diagnostics.end(), found.begin(), found.end());

@@ -25,7 +25,7 @@ struct ConvertOptions {
 
 ExitCode convert(const ConvertOptions& options) {
     // A file with errors is refused, since its conversion would look as if it had none.
-    const LoadedRules loaded = load_rules(options.file);
+    const LoadedRules loaded = load_rules(options.file, Pipes::read);
     const ConvertedRules conversion =
         loaded.has_errors()
             ? ConvertedRules{std::nullopt, loaded.diagnostics}

@@ -65,8 +65,10 @@ public:
                 warnings.insert(use->text);
             }
         }
-        if (rules_ && rules_->kernel_only() != KernelOnly::nothing) {
-            warnings.insert(describe_kernel_only(*rules_));
+        for (const RuleSet* file : files_from(rules_.get())) {
+            if (file->kernel_only() != KernelOnly::nothing) {
+                warnings.insert(describe_kernel_only(*file));
+            }
         }
         if (const auto why = why_no_rule_applies()) {
             warnings.insert(*why);
@@ -101,7 +103,8 @@ private:
     [[nodiscard]] std::vector<TraceEntry> trace() const {
         std::vector<TraceEntry> all = policy_.explain(query_);
         if (const auto why = why_no_rule_applies()) {
-            all.front() = {Source::Tier::file, true, *why};
+            std::erase_if(all, [](const auto& entry) { return entry.tier == Source::Tier::file; });
+            all.insert(all.begin(), {Source::Tier::file, true, *why});
         }
         return all;
     }

@@ -21,10 +21,12 @@ std::set<std::uint64_t> steps_of(const RuleSet* rules, const Query& query) {
     for (const FixedRow& row : fixed_rows()) {
         add(row.max_bytes + 1);
     }
-    for (const Rule& rule : rules != nullptr ? rules->rules() : std::span<const Rule>()) {
-        if (rule.collective == query.collective) {
-            add(rule.bytes.min);
-            add(rule.bytes.max + 1);
+    for (const RuleSet* file : files_from(rules)) {
+        for (const Rule& rule : file->rules()) {
+            if (rule.collective == query.collective) {
+                add(rule.bytes.min);
+                add(rule.bytes.max + 1);
+            }
         }
     }
     return steps;

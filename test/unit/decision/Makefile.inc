@@ -7,6 +7,7 @@ TESTS += %D%/decision_test
 	%D%/convert_test.cpp \
 	%D%/csv_test.cpp \
 	%D%/discovery_test.cpp \
+	%D%/file_list_test.cpp \
 	%D%/json_test.cpp \
 	%D%/kernel_only_test.cpp \
 	%D%/loading_test.cpp \
@@ -14,6 +15,7 @@ TESTS += %D%/decision_test
 	%D%/policy_test.cpp \
 	%D%/probes.cpp \
 	%D%/probes.hpp \
+	%D%/site.hpp \
 	%D%/support.cpp \
 	%D%/support.hpp
 %C%_decision_test_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/test/unit -I$(srcdir)/tools

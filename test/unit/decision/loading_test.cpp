@@ -138,7 +138,6 @@ TEST(limits, bytes) {
     text.resize(max_file_bytes, ' ');
     expect_same_rules(text, samples[0]);
     expect_broken(text + " ", "f: larger than the limit of 16 MiB");
-    expect_contains(lines_of(messages_for_job(load_rules("/dev/zero"))), "larger than the limit");
 }
 
 TEST(limits, json_depth) {

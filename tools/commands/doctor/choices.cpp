@@ -1,9 +1,12 @@
 // What decides the algorithms: the rule file and the parameters.
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "commands/doctor/findings.hpp"
 #include "commands/doctor/installation.hpp"
 #include "rules/discovery.hpp"
+#include "rules/file_list.hpp"
 #include "rules/model/rule_set.hpp"
 
 namespace gpu_tuned::doctor {
@@ -28,13 +31,13 @@ std::string how_chosen(const CheckInput& input, bool is_named) {
                                            : "named in " + setting->second.origin;
 }
 
-std::string remedy_for_rules(const CheckInput& input, const LoadedRules& loaded,
-                             const std::string& path) {
-    if (loaded.diagnostics.front().text.find("NCCL_TUNER_CONFIG_FILE") != std::string::npos) {
+std::string remedy_for_rules(const CheckInput& input, const LoadedRules& loaded) {
+    const Diagnostic& fault = *std::ranges::find_if(loaded.diagnostics, &Diagnostic::is_error);
+    if (fault.text.find("NCCL_TUNER_CONFIG_FILE") != std::string::npos) {
         return "correct or unset NCCL_TUNER_CONFIG_FILE";
     }
-    return access(path.c_str(), R_OK) == 0
-               ? fmt::format("correct the file until `gpu-tuned check {}` passes", path)
+    return access(fault.path.c_str(), R_OK) == 0 && std::filesystem::is_regular_file(fault.path)
+               ? fmt::format("correct the file until `gpu-tuned check {}` passes", fault.path)
                : "name a readable file in " + describe(input.settings, file_parameter);
 }
 
@@ -48,19 +51,20 @@ Findings check_rules(CheckInput& input) {
             {Level::ok, topic,
              "switched off by " + describe(input.settings, "coll_gpu_tuned_use_dynamic_rules")}};
     }
-    const std::string named = job.parameter(file_parameter);
-    const SearchPlaces places = search_places(job);
-    const LoadedRules loaded = named.empty() ? load_discovered_rules(places) : load_rules(named);
-    const std::string path = named.empty() ? discover_rule_file(places).value_or("") : named;
+    const std::vector<std::string> named = split_file_list(job.parameter(file_parameter));
+    const LoadedRules loaded =
+        named.empty() ? load_discovered_rules(search_places(job)) : load_rule_files(named);
 
     Findings findings;
-    if (loaded.rules) {
+    for (const RuleSet* file : files_from(loaded.rules.get())) {
         findings.push_back({Level::ok, topic,
-                            fmt::format("{} ({}), {}{}", path, name_of(loaded.rules->format()),
+                            fmt::format("{} ({}), {}{}", file->path(), name_of(file->format()),
                                         how_chosen(input, !named.empty()),
-                                        loaded.rules->kernel_only() == KernelOnly::everything
+                                        file->kernel_only() == KernelOnly::everything
                                             ? "; applies only with coll_gpu_tuned_device_flags"
                                             : "")});
+    }
+    if (loaded.rules) {
         // A file for the whole cluster need not cover so small a job.
         job.take_notices(": no rule is for ");
         job.take_notices("found a rule file: ");
@@ -72,7 +76,7 @@ Findings check_rules(CheckInput& input) {
             job.take_notices(fault);
         }
         findings.push_back(
-            {Level::warning, topic, joined(faults, "\n"), remedy_for_rules(input, loaded, path)});
+            {Level::warning, topic, joined(faults, "\n"), remedy_for_rules(input, loaded)});
     }
     return findings;
 }

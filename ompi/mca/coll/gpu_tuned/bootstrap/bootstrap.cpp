@@ -152,7 +152,7 @@ bool Bootstrap::all_alike(auto field, std::string_view topic, const std::string&
 }
 
 void Bootstrap::agree_on_settings() {
-    const std::string own_file = rules_->rules ? rules_->rules->path() : "no file";
+    const std::string own_file = rules_->rules ? list_of_paths(*rules_->rules) : "no file";
     const std::string cause =
         " (" + (rules_->has_errors() ? messages_for_job(*rules_).front() : "it has " + own_file) +
         ")";

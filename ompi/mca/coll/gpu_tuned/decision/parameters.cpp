@@ -110,7 +110,8 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
             "At 1, rank 0 of a communicator prints each distinct decision once");
     declare("report", s.report, false, "Print a table of rank 0's calls at MPI_Finalize");
     declare("dynamic_rules_filename", s.rules_filename, nullptr,
-            "Rule file, as tuner CSV or as coll/tuned's classic text or JSON");
+            "Rule files (tuner CSV, or coll/tuned's classic text or JSON), separated by colons; "
+            "the first match wins");
     declare("use_dynamic_rules", s.use_dynamic_rules, true,
             "Let rule files and forced parameters take effect");
     declare("strict", s.strict, false,

@@ -33,13 +33,20 @@ Bounds Policy::sizes_decided_alike(const Query& query) const {
     if (is_among_neighbours(query.collective)) {
         return {};
     }
-    return fixed_sizes_alike(query).within(rules_ ? rules_->sizes_matched_alike(query) : Bounds{});
+    Bounds sizes = fixed_sizes_alike(query);
+    for (const RuleSet* file = rules_.get(); file != nullptr; file = file->next_file().get()) {
+        sizes = sizes.within(file->sizes_matched_alike(query));
+    }
+    return sizes;
 }
 
 Query Policy::as_written(Query query, bool device_flags) const {
-    const KernelOnly part = rules_ ? rules_->kernel_only() : KernelOnly::nothing;
-    query.in_kernel =
-        part == KernelOnly::nccl_params || (part == KernelOnly::everything && device_flags);
+    query.in_kernel = false;
+    for (const RuleSet* file = rules_.get(); file != nullptr; file = file->next_file().get()) {
+        const KernelOnly part = file->kernel_only();
+        query.in_kernel |=
+            part == KernelOnly::nccl_params || (part == KernelOnly::everything && device_flags);
+    }
     return query;
 }
 
@@ -49,8 +56,14 @@ std::string describe_extras(const AlgorithmParams& params) {
 }
 
 std::string Policy::describe(const Source& source) const {
-    return source.tier == Source::Tier::file ? "file:" + place_of(rules_->path(), source.line)
-                                             : std::string(name_of(source.tier));
+    if (source.tier != Source::Tier::file) {
+        return std::string(name_of(source.tier));
+    }
+    const RuleSet* file = rules_.get();
+    for (int position = 0; position < source.file; ++position) {
+        file = file->next_file().get();
+    }
+    return "file:" + place_of(file->path(), source.line);
 }
 
 std::string Policy::describe(const Query& query, const Decision& decision) const {
@@ -83,17 +96,26 @@ std::vector<std::string> Policy::warnings(const Query& query) const {
 }
 
 std::optional<std::string> Policy::why_no_rule_applies(int ranks, int nodes) const {
-    const auto rules = rules_ ? rules_->rules() : std::span<const Rule>();
-    const auto applies = [&](const Rule& rule) { return rule.scope.contains(ranks, nodes); };
+    std::vector<const RuleSet*> files = files_from(rules_.get());
     // Nobody chose ROCm's file for this job.
-    if (rules.empty() || rules_->kernel_only() == KernelOnly::everything ||
-        std::any_of(rules.begin(), rules.end(), applies)) {
+    std::erase_if(files, [](const RuleSet* file) {
+        return file->rules().empty() || file->kernel_only() == KernelOnly::everything;
+    });
+    const auto applies = [&](const RuleSet* file) {
+        return std::ranges::any_of(
+            file->rules(), [&](const Rule& rule) { return rule.scope.contains(ranks, nodes); });
+    };
+    if (files.empty() || std::ranges::any_of(files, applies)) {
         return std::nullopt;
     }
+    const RuleSet& file = *files.front();
+    const Rule& example = file.rules().front();
     const auto count = static_cast<std::uint64_t>(ranks);
-    return fmt::format(
-        "{}: no rule is for {}; this one is for {}", place_of(rules_->path(), rules.front().line),
-        gpu_tuned::describe({{count, count}, nodes}), gpu_tuned::describe(rules.front().scope));
+    return fmt::format("{}: no rule is for {}{}; this one is for {}",
+                       place_of(file.path(), example.line),
+                       gpu_tuned::describe({{count, count}, nodes}),
+                       file.next_file() ? ", here or in " + list_of_paths(*file.next_file()) : "",
+                       gpu_tuned::describe(example.scope));
 }
 
 std::uint64_t Policy::fingerprint() const {

@@ -1,4 +1,4 @@
-// Chooses how to run a call: by the rule file, else the forced parameters, else the fixed table.
+// Chooses how to run a call: by the rule files, else the forced parameters, else the fixed table.
 #pragma once
 
 #include <array>
@@ -42,6 +42,7 @@ struct Source {
     enum class Tier : std::uint8_t { file, forced, fixed };
     Tier tier = Tier::fixed;
     int line = 0;  // of the rule file
+    int file = 0;  // its position among the files in use
 
     bool operator==(const Source&) const = default;
 };

@@ -32,7 +32,7 @@ public:
           trace_(trace) {}
 
     Decision run() {
-        try_file();
+        try_files();
         try_forced();
         try_fixed();
         if (algorithm() != nullptr) {
@@ -75,11 +75,22 @@ private:
                            parameter(suffix, value), rules_->path());
     }
 
-    void try_file() {
+    // Classic text cannot leave out a range of sizes but by algorithm 0, and convert turns one
+    // format's gaps into another's deferring rules. So those too pass the call to the next file.
+    void try_files() {
         if (rules_ == nullptr) {
             note(Tier::file, [] { return "no rule file"; });
-            return;
         }
+        for (int position = 0; rules_ != nullptr; ++position) {
+            try_file(position);
+            if (rule_ != nullptr) {
+                return;
+            }
+            rules_ = rules_->next_file().get();
+        }
+    }
+
+    void try_file(int position) {
         if (rules_->kernel_only() == KernelOnly::everything && !query_.in_kernel) {
             note(Tier::file, [&] { return describe_kernel_only(*rules_); });
             return;
@@ -92,13 +103,15 @@ private:
             note(Tier::file, [&] { return rules_->path() + ": no usable rule matches"; });
         } else if (rule->defers()) {
             note(Tier::file, [&] {
-                return place(*rule) + (rule->ends_block
-                                           ? ": no usable rule of this block matches"
-                                           : ": the rule leaves the choice to the next tier");
+                if (rule->ends_block) {
+                    return place(*rule) + ": no usable rule of this block matches";
+                }
+                return fmt::format("{}: the rule leaves the choice to the next {}", place(*rule),
+                                   rules_->next_file() ? "file" : "tier");
             });
         } else {
             rule_ = rule;
-            take(rule->algorithm, {Tier::file, rule->line});
+            take(rule->algorithm, {Tier::file, rule->line, position});
             note(Tier::file, [&] {
                 return fmt::format("{}: {} taken, the rule for {} and {}", place(*rule),
                                    algorithm()->name, describe_bytes(rule->bytes),
@@ -281,7 +294,7 @@ private:
     static constexpr std::string_view tree_suffix = "_tree_fanout";
     static constexpr std::string_view chain_suffix = "_chain_fanout";
 
-    const RuleSet* rules_;
+    const RuleSet* rules_;  // the file that is being tried, and then the one that has `rule_`
     const ForcedParams& forced_;
     const Query& query_;
     bool job_has_gpus_;

@@ -6,6 +6,7 @@
 #include "decision/parameters.hpp"
 #include "device/devices.hpp"
 #include "rules/discovery.hpp"
+#include "rules/file_list.hpp"
 #include "rules/model/rule_set.hpp"
 
 namespace gpu_tuned {
@@ -40,15 +41,16 @@ void warn_ignored(const Process& process, const std::string& parameter, const ch
 }  // namespace
 
 void RuleCache::load_named() {
-    const char* path = process_.settings->rules_filename;
-    if (path == nullptr || *path == '\0') {
+    const char* list = process_.settings->rules_filename;
+    const std::vector<std::string> paths = split_file_list(list != nullptr ? list : "");
+    if (paths.empty()) {
         return;
     }
     if (!process_.settings->use_dynamic_rules) {
         warn_ignored(process_, "dynamic_rules_filename", dynamic_rules_are_off);
         return;
     }
-    named_ = load_rules(path);
+    named_ = load_rule_files(paths);
     named_with_gpus_ = {for_job_with_gpus(named_->rules), named_->diagnostics};
     if (process_.traits.first_of_job) {
         log_faults(*named_);
@@ -90,9 +92,11 @@ const LoadedRules& RuleCache::in_effect(const char* gpu_architecture, bool repor
 void RuleCache::report_found_too_late() const {
     const std::string early =
         " communicators that ran a collective before the GPU runtime was loaded";
-    if (named_ && named_->rules != named_with_gpus_.rules) {
-        warn_once(named_->rules->path() +
-                  ": channels, ll and ll128 multiply the GPU operations of" + early);
+    for (const RuleSet* file : files_from(named_with_gpus_.rules.get())) {
+        if (file->kernel_only() == KernelOnly::nccl_params) {
+            warn_once(file->path() + ": channels, ll and ll128 multiply the GPU operations of" +
+                      early);
+        }
     }
     if (named_ || !process_.settings->use_dynamic_rules) {
         return;

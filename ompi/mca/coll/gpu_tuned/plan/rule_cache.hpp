@@ -16,14 +16,14 @@ class RuleCache {
 public:
     explicit RuleCache(const Process& process) : process_(process) {}
 
-    // Loads the rule file that the parameters name, and logs what is wrong with it.
+    // Loads the rule files that the parameters name, and logs what is wrong with them.
     void load_named();
     void clear();
 
     // With no rules if the parameters name none.
     [[nodiscard]] const LoadedRules& named(bool job_has_gpus) const;
 
-    // The named file. If there is none, the file found for `gpu_architecture`, which is null in a
+    // The named files. If there are none, the file found for `gpu_architecture`, which is null in a
     // job without a GPU runtime. If `reports`, this rank reports the faults of a file that is new
     // to it.
     const LoadedRules& in_effect(const char* gpu_architecture, bool reports);

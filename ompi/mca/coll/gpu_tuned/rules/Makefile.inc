@@ -1,6 +1,10 @@
 libdecision_la_SOURCES += \
 	%D%/discovery.cpp \
 	%D%/discovery.hpp \
+	%D%/file_content.cpp \
+	%D%/file_content.hpp \
+	%D%/file_list.cpp \
+	%D%/file_list.hpp \
 	%D%/formats/classic_reader.cpp \
 	%D%/formats/classic_tokens.cpp \
 	%D%/formats/classic_tokens.hpp \

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rules/file_content.hpp"
 #include "rules/model/diagnostic.hpp"
 
 namespace gpu_tuned {
@@ -20,11 +21,11 @@ struct LoadedRules {
 };
 
 // A bad file is reported in the diagnostics, never by an exception.
-LoadedRules load_rules(const std::string& path);
+LoadedRules load_rules(const std::string& path, Pipes pipes = Pipes::refused);
 // The same for a file's content. `path` only labels the rules and the messages.
 LoadedRules parse_rules(std::string_view content, const std::string& path);
 
-// What a job prints: the first 10 errors and a count of the rest. Nothing if there is no error.
+// What a job prints: the first 10 errors of each file, and a count of the rest.
 std::vector<std::string> messages_for_job(const LoadedRules& loaded);
 
 }  // namespace gpu_tuned

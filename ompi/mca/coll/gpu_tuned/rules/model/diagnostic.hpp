@@ -14,8 +14,9 @@ struct Diagnostic {
     enum class Severity : std::uint8_t { warning, error };
 
     Severity severity = Severity::error;
-    int line = 0;      // 0: the file as a whole
-    std::string text;  // "PATH:LINE: cause", or "PATH: cause"
+    int line = 0;        // 0: the file as a whole
+    std::string text;    // "PATH:LINE: cause", or "PATH: cause"
+    std::string path{};  // of the file, if loading it gave rise to this
 
     [[nodiscard]] bool is_error() const { return severity == Severity::error; }
 };

@@ -25,14 +25,28 @@ std::uint64_t fingerprint_of(std::span<const Rule> rules, Format format, KernelO
     return rules.empty() ? 0 : print.value();
 }
 
+// A file with no rules decides nothing, so it must not set ranks apart.
+std::uint64_t fingerprint_of_list(std::uint64_t first, const RuleSet* rest) {
+    const std::uint64_t others = rest != nullptr ? rest->fingerprint() : 0;
+    if (first == 0 || others == 0) {
+        return first | others;
+    }
+    Fingerprint print;
+    print.add(first, others);
+    return print.value();
+}
+
 }  // namespace
 
-RuleSet::RuleSet(std::string path, Format format, std::vector<Rule> rules, KernelOnly kernel_only)
+RuleSet::RuleSet(std::string path, Format format, std::vector<Rule> rules, KernelOnly kernel_only,
+                 std::shared_ptr<const RuleSet> next_file)
     : path_(std::move(path)),
       format_(format),
       rules_(std::move(rules)),
       kernel_only_(kernel_only),
-      fingerprint_(fingerprint_of(rules_, format, kernel_only)) {
+      next_file_(std::move(next_file)),
+      fingerprint_(
+          fingerprint_of_list(fingerprint_of(rules_, format, kernel_only), next_file_.get())) {
     for (std::size_t position = 0; position < rules_.size(); ++position) {
         if (rules_[position].grouped_calls == 1) {
             index(position);
@@ -41,7 +55,12 @@ RuleSet::RuleSet(std::string path, Format format, std::vector<Rule> rules, Kerne
 }
 
 std::shared_ptr<const RuleSet> RuleSet::with(KernelOnly kernel_only) const {
-    return std::make_shared<const RuleSet>(path_, format_, rules_, kernel_only);
+    return std::make_shared<const RuleSet>(path_, format_, rules_, kernel_only, next_file_);
+}
+
+std::shared_ptr<const RuleSet> RuleSet::before(std::shared_ptr<const RuleSet> next_file) const {
+    return std::make_shared<const RuleSet>(path_, format_, rules_, kernel_only_,
+                                           std::move(next_file));
 }
 
 RuleSet::Group& RuleSet::group_of(const Rule& rule) {
@@ -118,8 +137,27 @@ Bounds RuleSet::sizes_matched_alike(const Query& query) const {
     return bytes_for_sizes(sizes, query, format_);
 }
 
+std::vector<const RuleSet*> files_from(const RuleSet* first) {
+    std::vector<const RuleSet*> files;
+    for (const RuleSet* file = first; file != nullptr; file = file->next_file().get()) {
+        files.push_back(file);
+    }
+    return files;
+}
+
+std::string list_of_paths(const RuleSet& first) {
+    return first.next_file() ? first.path() + ":" + list_of_paths(*first.next_file())
+                             : first.path();
+}
+
 std::shared_ptr<const RuleSet> for_job_with_gpus(std::shared_ptr<const RuleSet> rules) {
-    if (rules && rules->kernel_only() == KernelOnly::nothing &&
+    if (!rules) {
+        return rules;
+    }
+    if (auto rest = for_job_with_gpus(rules->next_file()); rest != rules->next_file()) {
+        rules = rules->before(std::move(rest));
+    }
+    if (rules->kernel_only() == KernelOnly::nothing &&
         std::ranges::any_of(rules->rules(), &Rule::is_tuned_for_nccl)) {
         return rules->with(KernelOnly::nccl_params);
     }

@@ -1,4 +1,5 @@
 // The rules of one file, indexed so that a look-up is a few binary searches however many they are.
+// The files of a list are linked in their order, and the first stands for them all.
 #pragma once
 
 #include <map>
@@ -23,9 +24,14 @@ public:
     // Where two rules' rank ranges overlap without being equal, either one is for all ranks, or the
     // earlier one's block has ended before the later rule. Every format's reader sees to that.
     RuleSet(std::string path, Format format, std::vector<Rule> rules,
-            KernelOnly kernel_only = KernelOnly::nothing);
+            KernelOnly kernel_only = KernelOnly::nothing,
+            std::shared_ptr<const RuleSet> next_file = nullptr);
 
     [[nodiscard]] std::shared_ptr<const RuleSet> with(KernelOnly kernel_only) const;
+    [[nodiscard]] std::shared_ptr<const RuleSet> before(
+        std::shared_ptr<const RuleSet> next_file) const;
+    // The file that decides the calls for which this one chooses no algorithm, or null.
+    [[nodiscard]] const std::shared_ptr<const RuleSet>& next_file() const { return next_file_; }
 
     // The first rule that matches the call, after `previous` if that is given. Of the matches that
     // name one algorithm only the first is found: what passes it over would pass them all over.
@@ -36,7 +42,7 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] Format format() const { return format_; }
     [[nodiscard]] std::span<const Rule> rules() const { return rules_; }
-    // Leaves out the path and the line numbers. 0 if there is no rule.
+    // Covers the later files too. Leaves out paths and line numbers. 0 if there is no rule.
     [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
     [[nodiscard]] KernelOnly kernel_only() const { return kernel_only_; }
     // Whether the host must not take the rule's parameters as they are.
@@ -70,11 +76,17 @@ private:
     Format format_;
     std::vector<Rule> rules_;
     KernelOnly kernel_only_;
+    std::shared_ptr<const RuleSet> next_file_;
     std::map<std::pair<Collective, int>, ScopeIndex> scope_indices_;
     std::uint64_t fingerprint_ = 0;
 };
 
-// `rules`, which may be null, as a job with a GPU runtime applies them.
+// `first`, unless that is null, and the files after it.
+std::vector<const RuleSet*> files_from(const RuleSet* first);
+// Their paths: "mine.csv:site.json".
+std::string list_of_paths(const RuleSet& first);
+
+// `rules`, which may be null, and the later files, as a job with a GPU runtime applies them.
 std::shared_ptr<const RuleSet> for_job_with_gpus(std::shared_ptr<const RuleSet> rules);
 
 // Says what of the file applies only in a kernel. Something must.
