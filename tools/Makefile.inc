@@ -85,6 +85,8 @@ tools_gpu_tuned_SOURCES = \
 	%D%/cli/command.hpp \
 	%D%/cli/job_environment.cpp \
 	%D%/cli/job_environment.hpp \
+	%D%/cli/mca_settings.cpp \
+	%D%/cli/mca_settings.hpp \
 	%D%/cli/output.cpp \
 	%D%/cli/output.hpp \
 	%D%/commands/bench/bench.cpp \
@@ -138,8 +140,6 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/doctor/probe_report.cpp \
 	%D%/commands/doctor/probe_report.hpp \
 	%D%/commands/doctor/search_path.cpp \
-	%D%/commands/doctor/settings.cpp \
-	%D%/commands/doctor/settings.hpp \
 	%D%/commands/explain.cpp \
 	%D%/commands/selftest/enqueue.cpp \
 	%D%/commands/selftest/in_kernel.cpp \

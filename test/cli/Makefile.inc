@@ -6,6 +6,9 @@ EXTRA_DIST += \
 	test/fixtures/rules/converted.json \
 	test/fixtures/rules/source.json
 
+TESTS += %D%/parameter_files.tap
+EXTRA_DIST += %D%/parameter_files.tap
+
 TESTS += %D%/topo_test.py
 EXTRA_DIST += \
 	%D%/topo_test.py \

@@ -34,6 +34,7 @@ class Commands(unittest.TestCase):
             if not name.startswith(("OMPI_MCA_", "NCCL_"))
         }
         self.env["NCCL_TUNER_PLUGIN"] = "none"
+        self.env["OMPI_MCA_mca_base_param_files"] = "none"
         (self.directory / "site.csv").write_text(RULES)
         (self.directory / "bad.csv").write_text(RULES + "allreduce,0,8,rnig,ll,1,-1,-1\n")
 

@@ -225,7 +225,7 @@ ExitCode explain(const ExplainOptions& options) {
 Command explain_command() {
     return command_of(
         "explain", "Show what a call would run, and what each tier offered",
-        "OMPI_MCA_coll_gpu_tuned_* variables count as they do in a job.\n"
+        "OMPI_MCA_* variables and Open MPI's parameter files count as they do in a job.\n"
         "Exit status: 0, or 1 if the rules or parameters have errors, 2 for a wrong command line.",
         explain);
 }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "cli/job_environment.hpp"
 #include "commands/doctor/findings.hpp"
 #include "commands/doctor/installation.hpp"
 #include "rules/discovery.hpp"
@@ -39,6 +40,21 @@ std::string remedy_for_rules(const CheckInput& input, const LoadedRules& loaded)
     return access(fault.path.c_str(), R_OK) == 0 && std::filesystem::is_regular_file(fault.path)
                ? fmt::format("correct the file until `gpu-tuned check {}` passes", fault.path)
                : "name a readable file in " + describe(input.settings, file_parameter);
+}
+
+// A job reports the faults of the environment. It sees those of a file only if Open MPI 5's mpirun
+// has exported that.
+Findings check_parameter_files(CheckInput& input) {
+    Findings findings;
+    for (const tools::SettingFault& fault : tools::parameters_of(input.settings).faults) {
+        if (const tools::Setting& setting = input.settings.at(fault.name); setting.is_from_file) {
+            input.job.take_notices(fmt::format("{}={} is ignored", fault.name, setting.value));
+            findings.push_back({Level::warning, "parameters",
+                                fmt::format("{}={}: {}", fault.name, setting.value, fault.cause),
+                                "correct or remove " + setting.origin});
+        }
+    }
+    return findings;
 }
 
 }  // namespace
@@ -91,6 +107,7 @@ Findings check_settings(CheckInput& input) {
     }
     findings.push_back(
         {Level::ok, "parameters", given.empty() ? "all default" : joined(given, "\n")});
+    append(findings, check_parameter_files(input));
 
     std::vector<std::string> sums = input.job.take_notices(" algorithm=");
     std::erase_if(sums, [](const std::string& line) { return !line.starts_with("allreduce "); });

@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "cli/mca_settings.hpp"
 #include "cli/output.hpp"
 #include "commands/doctor/child.hpp"
 #include "commands/doctor/probe_report.hpp"
-#include "commands/doctor/settings.hpp"
 
 namespace gpu_tuned::doctor {
 
 using tools::joined;
+using tools::Settings;
 
 // After a warning, jobs work but are slower or not as configured. After an error they do not use
 // the component, or fail.

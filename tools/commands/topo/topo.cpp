@@ -127,7 +127,7 @@ ExitCode topo(const TopoOptions& options) {
 Command topo_command() {
     return command_of(
         "topo", "Show the machine, and the rings or trees that a call would use",
-        "OMPI_MCA_coll_gpu_tuned_* variables count as they do in a job.\n"
+        "OMPI_MCA_* variables and Open MPI's parameter files count as they do in a job.\n"
         "Exit status: 0, or 1 if the machine cannot be read or the rules or parameters have "
         "errors,\n2 for a wrong command line.",
         topo);
