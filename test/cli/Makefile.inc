@@ -4,6 +4,8 @@ EXTRA_DIST += \
 	test/fixtures/rules/converted.classic \
 	test/fixtures/rules/converted.csv \
 	test/fixtures/rules/converted.json \
+	test/fixtures/rules/segments.classic \
+	test/fixtures/rules/segments.csv \
 	test/fixtures/rules/source.json
 
 TESTS += %D%/parameter_files.tap

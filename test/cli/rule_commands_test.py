@@ -185,6 +185,13 @@ class Commands(unittest.TestCase):
             self.assertEqual(self.report(*arguments)["text"], expected)
         json.loads((FIXTURES / "converted.json").read_text())
 
+    def test_convert_adds_the_column_for_a_segment_size(self) -> None:
+        done = self.tool("convert", FIXTURES / "segments.classic", "--to", "csv")
+        self.assertEqual(done.stdout, (FIXTURES / "segments.csv").read_text())
+        self.assertIn("NCCL and RCCL do not know the column segment_bytes", done.stderr)
+        self.assertIn("segments.csv:3 segment=131072",
+                      self.decision("--rules", str(FIXTURES / "segments.csv"), "--bytes", "1M"))
+
     def test_convert_refuses_with_a_reason(self) -> None:
         refused = self.tool("convert", "site.csv", "--to", "classic", status=1)
         self.assertEqual(refused.stdout, "")

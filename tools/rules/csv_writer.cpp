@@ -8,6 +8,11 @@ std::string number_or_wildcard(std::uint64_t value, bool is_open) {
     return is_open ? "-1" : std::to_string(value);
 }
 
+// Without a value there, a line's channels, ll and ll128 would count as tuned for NCCL.
+bool needs_segment_column(const Rule& rule) {
+    return rule.params.segment_bytes > 0 || (rule.has_kernel_params() && !rule.is_plain_csv);
+}
+
 class CsvWriter {
 public:
     explicit CsvWriter(RuleWriter& writer) : writer_(writer) {}
@@ -20,12 +25,12 @@ public:
                 add_blocks(static_cast<Collective>(index));
             }
         }
-        // NCCL does not know that column, so only a file that had it gets it.
-        has_segments_ = writer_.source().format() == Format::csv &&
-                        std::any_of(lines_.begin(), lines_.end(), [](const Rule& rule) {
-                            return rule.params.segment_bytes > 0 ||
-                                   (rule.has_kernel_params() && !rule.is_plain_csv);
-                        });
+        // NCCL does not know that column, so only a file that needs it gets it.
+        const auto with_segment = std::ranges::find_if(lines_, needs_segment_column);
+        has_segments_ = with_segment != lines_.end();
+        if (has_segments_ && writer_.source().format() != Format::csv) {
+            writer_.note(with_segment->line, "NCCL and RCCL do not know the column segment_bytes");
+        }
         std::string text = (has_segments_ ? "" : "# ") + csv_header(has_segments_) + "\n";
         for (std::size_t i = 0; i < lines_.size(); ++i) {
             const bool is_pair = i + 1 < lines_.size() && are_one_line(lines_[i], lines_[i + 1]);
@@ -121,9 +126,6 @@ private:
 
     void report_losses(const Rule& rule) {
         const OptionalParams details = RuleWriter::effective_details(rule);
-        if (details.segment_bytes > 0 && !has_segments_) {
-            writer_.lose(rule, "a segment size");
-        }
         if (details.fanout > 0) {
             writer_.lose(rule, "a fanout");
         }

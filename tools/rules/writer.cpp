@@ -96,9 +96,6 @@ bool RuleWriter::is_live(const Rule& rule) {
     if (target_ == Format::json && rule.is_tuned_for_nccl()) {
         note(rule.line,
              "in a job with GPUs, json applies channels, ll and ll128 outside kernels too");
-    } else if (target_ == Format::csv && rule.has_kernel_params()) {
-        note(rule.line,
-             "in a job with GPUs, csv applies these channels, ll or ll128 only in kernels");
     }
     return true;
 }

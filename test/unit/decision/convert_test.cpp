@@ -127,7 +127,7 @@ TEST(convert, names_what_the_target_cannot_express) {
          "f:2: classic cannot express a second choice"},
         {"reduce_local,0,8,local,default,-1,-1,-1", classic, "reduce_local, which has no id"},
         {"scan,0,8,linear,ll,-1,-1,-1", json, "CSV and coll/tuned measure scan differently"},
-        {"1 2 1 1 1 0 4 0 512", csv, "f:1: csv cannot express a segment size"},
+        {"1 7 1 1 1 0 2 3 0", csv, "f:1: csv cannot express a fanout"},
         {"1 2 2 1 1 0 4 0 0 999999 1 0 3 0 0", csv, "within the limit of 100000"},
     };
     for (const auto& [text, target, cause] : cases) {

@@ -103,5 +103,6 @@ TEST(kernel_only, a_conversion_keeps_the_difference_or_warns) {
     const ConvertedRules json = convert_rules(*rules_of(mixed), Format::json);
     expect_contains(lines_of(json.diagnostics), "f:3: in a job with GPUs, json applies channels");
     const ConvertedRules back = convert_rules(*rules_of(json.text.value_or("")), Format::csv);
-    expect_contains(lines_of(back.diagnostics), "only in kernels");
+    expect_contains(on_host(with_gpus(back.text.value_or("")), allreduce(8192)),
+                    "ring protocol=ll channels=56 ");
 }
