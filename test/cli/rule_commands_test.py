@@ -87,7 +87,7 @@ class Commands(unittest.TestCase):
             "channels=2 source=file:site.csv:2",
         )
         expected = ("file: .*passed over", "file: .*taken", "forced: .*hidden", "fixed: .*not need",
-                    "device: .*not used on the device.*within one node")
+                    "device: .*need a kernel, but .*within one node.*host-driven: algorithm=ring")
         self.assertEqual(len(lines), 1 + len(expected))
         for line, pattern in zip(lines[1:], expected):
             self.assertRegex(line, pattern)
@@ -97,17 +97,17 @@ class Commands(unittest.TestCase):
 
         def device(*more: str) -> tuple[bool, str] | None:
             use = self.report(*call, "--bytes", "1M", *more)["device"]
-            return use and (use["uses_protocol"], use["message"].split(": ")[-1])
+            return use and (use["uses_protocol"], use["message"].split(", since ")[-1])
 
         self.assertIsNone(device())
         self.env[MCA + "allreduce_algorithm_protocol"] = "ll128"
         self.assertEqual(device(), (False, "only the algorithms ring and tree run in a kernel"))
         self.env[MCA + "allreduce_algorithm"] = "tree"
         self.assertEqual(device(), (False, "coll_gpu_tuned_device_flags is 0"))
-        self.assertIn("note: protocol ll128 of tree is not used on the", self.tool(*call).stdout)
+        self.assertIn("note: tree runs on GPU buffers too; protocol", self.tool(*call).stdout)
         self.env[MCA + "device_flags"] = "1"
         self.assertNotIn("note:", self.tool(*call).stdout)
-        self.assertIn("device: protocol ll128 of tree runs in a kernel",
+        self.assertIn("device: tree runs as one kernel with protocol ll128",
                       self.tool(*call, "--bytes", "1M").stdout)
         self.assertTrue(self.report(*call)["sizes"][0]["device"]["uses_protocol"])
         self.assertEqual(device("--persistent"), (False, "only blocking calls run in a kernel"))

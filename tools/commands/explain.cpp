@@ -124,27 +124,28 @@ private:
         if (!has_gpus_ || !(decision.protocol_is_stated || other)) {
             return std::nullopt;
         }
-        const std::string subject =
-            fmt::format("protocol {} of {}", name_of(decision.choice.protocol),
-                        decision.choice.algorithm->name);
+        const std::string_view algorithm = decision.choice.algorithm->name;
+        const std::string_view protocol = name_of(decision.choice.protocol);
         const auto restriction = kernel_restriction(query, decision.choice);
         if (!restriction && device_flags_) {
             return DeviceUse{
                 true,
-                fmt::format("{} runs in a kernel if the call is blocking, has a common op, and "
-                            "every rank has contiguous buffers on a GPU of its own{}",
-                            subject, other ? "; else the call is host-driven: " + *other : "")};
+                fmt::format(
+                    "{} runs as one kernel with protocol {} if the call is blocking, has a "
+                    "common op, and every rank has contiguous buffers on a GPU of its own{}",
+                    algorithm, protocol, other ? "; else the call is host-driven: " + *other : "")};
         }
         const std::string_view cause = restriction.value_or("coll_gpu_tuned_device_flags is 0");
         if (other) {
-            return DeviceUse{false,
-                             fmt::format("the rule's channels and protocol are not used on the "
-                                         "device, since {}; with GPUs the call is host-driven: {}",
-                                         cause, *other)};
+            return DeviceUse{
+                false, fmt::format("the rule's channels and protocol need a kernel, but {}; so "
+                                   "with GPUs the call is host-driven: {}",
+                                   cause, *other)};
         }
-        return DeviceUse{false,
-                         fmt::format("{} is not used on the device, only in shared host memory: {}",
-                                     subject, cause)};
+        return DeviceUse{
+            false, fmt::format("{} runs on GPU buffers too; protocol {} matters only for data "
+                               "that passes through host memory, since {}",
+                               algorithm, protocol, cause)};
     }
 
     void write_decision(JsonOutput& json, const Query& query) const {
