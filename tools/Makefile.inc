@@ -65,6 +65,7 @@ librule_tools_la_SOURCES = \
 	%D%/rules/json_writer.cpp \
 	%D%/rules/size_table.cpp \
 	%D%/rules/size_table.hpp \
+	%D%/rules/stream_order.hpp \
 	%D%/rules/writer.cpp \
 	%D%/rules/writer.hpp
 

@@ -2,14 +2,11 @@
 
 #include <rapidjson/memorystream.h>
 #include <rapidjson/prettywriter.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <iostream>
-#include <thread>
 
 #include "common/text.hpp"
+#include "rules/stream_order.hpp"
 
 namespace gpu_tuned {
 namespace {
@@ -45,23 +42,6 @@ std::string as_utf8(std::string_view text) {
         text.remove_prefix(decodes ? stream.Tell() : 1);
     }
     return valid;
-}
-
-// Open MPI 5's mpirun reads long output in pieces, and joins an unfinished line to what it reads
-// next, from either stream.
-void wait_until_stderr_is_read() {
-    struct stat file{};
-    if (fstat(STDERR_FILENO, &file) != 0 || !S_ISFIFO(file.st_mode)) {
-        return;
-    }
-    constexpr int most_milliseconds = 1000;
-    for (int waited = 0; waited < most_milliseconds; ++waited) {
-        int unread = 0;
-        if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0) {
-            return;
-        }
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
 }
 
 }  // namespace

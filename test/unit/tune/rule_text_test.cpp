@@ -26,7 +26,18 @@ Finding no_rule(Bounds bytes, Collective collective = allreduce) { return {colle
 
 // For 8 ranks on 2 nodes.
 std::string edited(std::string_view old_text, std::vector<Finding> findings) {
-    return with_results(old_text, "f", {{{8, 8}, 2}, "float", std::move(findings)});
+    return with_results(old_text, "f", {{{8, 8}, 2}, "float", std::move(findings)}).text;
+}
+
+// "1 replaced, 3 kept, "
+void expect_changes(std::string_view old_text, std::vector<Finding> findings,
+                    const char* expected) {
+    std::string all;
+    for (const Change& change :
+         with_results(old_text, "f", {{{8, 8}, 2}, "float", std::move(findings)}).changes) {
+        all += std::to_string(change.line) + " " + std::string(name_of(change.kind)) + ", ";
+    }
+    ck_assert_str_eq(all.c_str(), expected);
 }
 
 void expect_lines(const std::string& text, const char* lines) {
@@ -72,18 +83,44 @@ TEST(rule_text, other_allocations_and_comments_stay_below) {
                  "allreduce,0,64K,tree,ll,1,1,8 # one node\n");
 }
 
-TEST(rule_text, a_new_measurement_replaces_just_its_sizes_even_with_no_rule) {
-    expect_lines(edited("reducescatter,0,99,ring,ll,1,2,8\n", {no_rule({0, 49}, reduce_scatter)}),
-                 "reduce_scatter,50,99,ring,ll,1,2,8,-1,-1\n"
-                 "reduce_scatter_block,0,99,ring,ll,1,2,8,-1,-1\n");
+TEST(rule_text, without_a_winner_the_file_stays_as_it_is) {
+    const std::string old_text = "allreduce,0,99,tree,ll,1,2,8 # ours\r\nbcast,0,9,ring,ll,1,2,8";
+    ck_assert(edited(old_text, {no_rule({10, 49})}) == old_text);
+    expect_changes(old_text, {no_rule({10, 49})}, "1 kept, ");
 }
 
-TEST(rule_text, the_rest_of_a_line_does_not_overtake_a_rule_that_hid_it) {
-    expect_lines(edited("allreduce,80,99,tree,ll,1,-1,-1\n"
-                        "allreduce,0,99,ring,ll,1,2,8\n",
-                        {no_rule({0, 49})}),
-                 "allreduce,50,79,ring,ll,1,2,8,-1,-1\n"
-                 "allreduce,80,99,tree,ll,1,-1,-1\n");
+TEST(rule_text, only_a_line_that_has_no_call_left_is_removed) {
+    const std::string staying =
+        "allreduce,30,99,tree,ll,1,2,8 # some sizes left\n"
+        "allreduce,0,9,tree,ll,1,-1,-1\n"
+        "allreduce,0,9,tree,ll,1,2,8,-1,1\n"
+        "allreduce,0,9,tree,ll,1,1,8\n";
+    const std::string old_text = "allreduce,0,29,chain,ll,1,2,8\n" + staying;
+    expect_lines(
+        edited(old_text, {ring({0, 49})}),
+        ("allreduce,0,49,ring,ll,2,2,8,-1,-1,4096,float: 2.00x fixed\n" + staying).c_str());
+    expect_changes(old_text, {ring({0, 49})},
+                   "1 replaced, 2 overridden, 3 overridden, 4 overridden, ");
+}
+
+TEST(rule_text, a_line_for_two_collectives_stays_until_both_are_replaced) {
+    const char* old_text = "reducescatter,0,9,ring,ll,1,2,8\n";
+    const Finding first = ring({0, 9}, 2, reduce_scatter);
+    expect_changes(old_text, {first}, "1 overridden, ");
+    expect_changes(old_text, {first, ring({0, 9}, 2, reduce_scatter_block)}, "1 replaced, ");
+}
+
+TEST(rule_text, saving_after_each_range_gives_what_saving_once_does) {
+    const std::string old_text = "allreduce,0,12,tree,ll,1,2,8\nallreduce,200,999,tree,ll,1,2,8\n";
+    std::string text = old_text;
+    std::vector<Finding> findings;
+    for (const Finding& next : {ring({0, 8}), ring({9, 16}), no_rule({17, 32}), no_rule({33, 64}),
+                                ring({65, 128}), no_rule({129, 256})}) {
+        findings.push_back(next);
+        text = edited(text, findings);
+    }
+    const std::string once = edited(old_text, findings);
+    ck_assert_str_eq(text.c_str(), once.c_str());
 }
 
 TEST(rule_text, a_file_that_it_would_harm_is_refused) {

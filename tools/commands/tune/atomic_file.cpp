@@ -107,6 +107,16 @@ void edit_atomically(const std::string& path,
     }
 }
 
+std::string keep_copy(const std::string& path) {
+    for (int number = 1;; ++number) {
+        const std::string copy = resolved(path).string() + ".~" + std::to_string(number) + "~";
+        if (!fs::exists(fs::symlink_status(copy))) {
+            fs::copy_file(path, copy);
+            return copy;
+        }
+    }
+}
+
 std::string read_for_editing(const std::string& path) {
     const fs::path target = resolved(path);
     std::string content = content_of(target);

@@ -12,6 +12,9 @@ namespace gpu_tuned::tune {
 void edit_atomically(const std::string& path,
                      const std::function<std::string(const std::string&)>& edit);
 
+// Copies the file to the first free one of PATH.~1~, PATH.~2~ and so on, and returns that name.
+std::string keep_copy(const std::string& path);
+
 // Returns the content, and throws if that would fail for want of access. Changes nothing.
 std::string read_for_editing(const std::string& path);
 

@@ -3,40 +3,31 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <cstdio>
 #include <string>
 
 namespace gpu_tuned::tune {
 
-// On stderr. It only ever appends, because under mpirun a rank cannot tell a terminal from a log.
+// On stderr, as a whole line for each tenth. mpirun forwards each stream of each rank by itself, so
+// other output could land within a line that is left open. Nor can a rank tell a terminal from a
+// log.
 class ProgressBar {
 public:
-    explicit ProgressBar(bool is_shown) : is_shown_(is_shown) {
-        print(fmt::format("{:{}}100%\n[", " 0%", width - 3));
-    }
-    ProgressBar(const ProgressBar&) = delete;
-    ProgressBar& operator=(const ProgressBar&) = delete;
-    ~ProgressBar() { print(std::string(width - drawn_, '.') + "]\n"); }
+    explicit ProgressBar(bool is_shown) : is_shown_(is_shown) {}
 
     void advance_to(double share) {
-        for (; drawn_ < std::lround(share * width); ++drawn_) {
-            print("#");
+        constexpr double rounding = 1e-9;
+        const auto tenths = static_cast<int>(share * 10 + rounding);
+        if (is_shown_ && tenths > tenths_) {
+            tenths_ = tenths;
+            const std::string done(static_cast<std::size_t>(tenths) * 4, '#');
+            std::fputs(fmt::format("[{:.<40}] {:3}%\n", done, tenths * 10).c_str(), stderr);
         }
     }
 
 private:
-    static constexpr int width = 60;
-
-    void print(const std::string& text) const {
-        if (is_shown_) {
-            std::fputs(text.c_str(), stderr);
-            std::fflush(stderr);
-        }
-    }
-
     bool is_shown_;
-    int drawn_ = 0;
+    int tenths_ = 0;
 };
 
 }  // namespace gpu_tuned::tune

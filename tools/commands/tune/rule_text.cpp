@@ -21,8 +21,12 @@ std::string line_of(const Rule& rule) { return csv_line(rule, name_of(rule.colle
 
 bool overlap(Bounds a, Bounds b) { return a.min <= b.max && b.min <= a.max; }
 
+bool is_blank(std::string_view text) {
+    return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+}
+
 std::vector<Rule> rules_in(std::string_view text, const std::string& path) {
-    if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+    if (is_blank(text)) {
         return {};
     }
     const LoadedRules loaded = parse_rules(text, path);
@@ -37,19 +41,32 @@ std::vector<Rule> rules_in(std::string_view text, const std::string& path) {
     return {loaded.rules->rules().begin(), loaded.rules->rules().end()};
 }
 
+std::vector<std::string> lines_in(std::string_view text) {
+    const std::string plain = is_blank(text) ? "" : plain_text(text);
+    std::vector<std::string> lines;
+    for (std::string_view rest = plain; !rest.empty();) {
+        lines.emplace_back(take_until(rest, '\n'));
+    }
+    return lines;
+}
+
 class Editor {
 public:
     Editor(std::string_view old_text, const std::string& path, const Results& results)
-        : path_(path), results_(results), findings_(merged(results.findings)) {
-        split_old_rules(rules_in(old_text, path));
-        old_text_ = old_text.empty() ? "" : plain_text(old_text);
+        : path_(path),
+          results_(results),
+          findings_(merged(results.findings)),
+          old_rules_(rules_in(old_text, path)),
+          old_lines_(lines_in(old_text)) {
         add_winners();
         fill_gaps();
-        // What is left of old lines may overlap, and so follows in the order that it had.
         std::ranges::sort(lines_, {}, [](const Line& line) {
-            return std::tuple(line.rule.line, line.rule.collective, line.rule.bytes);
+            return std::pair(line.rule.collective, line.rule.bytes);
         });
+        judge_old_rules();
     }
+
+    [[nodiscard]] bool adds_rules() const { return !lines_.empty(); }
 
     [[nodiscard]] std::string text() const {
         // A column and not a comment, which a spreadsheet would leave in the cell before it.
@@ -58,59 +75,79 @@ public:
         for (const auto& [rule, note] : lines_) {
             text += fmt::format("{}{}{}\n", line_of(rule), note.empty() ? "" : ",", note);
         }
-        std::string_view rest = old_text_;
-        for (int number = 1; !rest.empty(); ++number) {
-            const std::string_view line = take_until(rest, '\n');
-            if (!replaced_.contains(number) && (number > 2 || (line != title && line != header))) {
-                text += fmt::format("{}\n", line);
+        int number = 0;
+        for (const std::string& line : old_lines_) {
+            if (!is_replaced(++number) && (number > 2 || (line != title && line != header))) {
+                text += line + "\n";
             }
         }
         require_same_meaning(text);
         return text;
     }
 
+    [[nodiscard]] std::vector<Change> changes() const {
+        std::vector<Change> all;
+        all.reserve(fate_by_line_.size());
+        for (const auto& [line, kind] : fate_by_line_) {
+            all.push_back({kind, line, old_lines_.at(line - 1)});
+        }
+        return all;
+    }
+
 private:
+    using enum Change::Kind;
+
     [[nodiscard]] bool is_like_ours(const Rule& rule) const {
         return rule.scope == results_.scope && !rule.persistent && rule.grouped_calls == 1;
     }
 
-    [[nodiscard]] Coverage measured(Collective collective) const {
-        Coverage sizes;
-        for (const Finding& finding : findings_) {
-            if (finding.collective == collective) {
-                sizes.add(finding.bytes);
-            }
-        }
-        return sizes;
+    [[nodiscard]] bool is_for_this_job(const Rule& rule) const {
+        return rule.grouped_calls == 1 &&
+               rule.scope.contains(static_cast<int>(results_.scope.ranks.min),
+                                   results_.scope.nodes);
     }
 
-    // A replaced line leaves behind what it said about other sizes or, as "reducescatter", about
-    // another collective.
-    void split_old_rules(const std::vector<Rule>& old_rules) {
-        for (const Rule& rule : old_rules) {
-            if (is_like_ours(rule) && measured(rule.collective).overlaps(rule.bytes)) {
-                replaced_.insert(rule.line);
-            }
+    [[nodiscard]] bool is_replaced(int line) const {
+        const auto fate = fate_by_line_.find(line);
+        return fate != fate_by_line_.end() && fate->second == replaced;
+    }
+
+    // The first match wins, so a line that keeps some of its sizes need not be cut.
+    void judge_old_rules() {
+        std::map<Collective, Coverage> added;
+        for (const Line& line : lines_) {
+            added[line.rule.collective].add(line.rule.bytes);
         }
-        const auto ranks = static_cast<int>(results_.scope.ranks.min);
-        std::map<Collective, Coverage> hidden;
-        for (const Rule& rule : old_rules) {
-            Coverage& gone =
-                hidden.try_emplace(rule.collective, measured(rule.collective)).first->second;
-            if (replaced_.contains(rule.line)) {
-                for (const Bounds rest : gone.missing_from(rule.bytes)) {
-                    lines_.push_back({rule});
-                    lines_.back().rule.bytes = rest;
-                }
+        std::map<Collective, Coverage> taken = added;  // by the lines above the one at hand
+        std::set<int> in_use;  // "reducescatter" is two rules, and one of them may be
+        for (const Rule& rule : old_rules_) {
+            if (!is_like_ours(rule) || !taken[rule.collective].missing_from(rule.bytes).empty()) {
+                in_use.insert(rule.line);
+            }
+            if (!is_for_this_job(rule)) {
                 continue;
             }
-            kept_.push_back(rule);
-            // The rest of a later line moves ahead of this one, and must not take its calls.
-            if (rule.scope.contains(ranks, results_.scope.nodes) && !rule.persistent &&
-                rule.grouped_calls == 1 && !rule.restriction({ranks, results_.scope.nodes})) {
-                gone.add(rule.bytes);
+            if (added[rule.collective].overlaps(rule.bytes)) {
+                fate_by_line_.insert_or_assign(rule.line, overridden);
+            } else if (!rule.defers() && was_measured(rule)) {
+                fate_by_line_.try_emplace(rule.line, kept);
+            }
+            if (is_like_ours(rule) &&
+                !rule.restriction({static_cast<int>(rule.scope.ranks.min), rule.scope.nodes})) {
+                taken[rule.collective].add(rule.bytes);
             }
         }
+        for (auto& [line, fate] : fate_by_line_) {
+            if (fate == overridden && !in_use.contains(line)) {
+                fate = replaced;
+            }
+        }
+    }
+
+    [[nodiscard]] bool was_measured(const Rule& rule) const {
+        return std::ranges::any_of(findings_, [&](const Finding& finding) {
+            return finding.collective == rule.collective && overlap(finding.bytes, rule.bytes);
+        });
     }
 
     [[nodiscard]] Rule rule_for(const Finding& finding) const {
@@ -135,23 +172,24 @@ private:
     }
 
     // `check` warns of sizes between two rules that have none, so those say "default". Where an
-    // older rule for more communicators applies, there is no gap, and it is not to be hidden.
+    // older rule applies, there is no gap, and it is not to be hidden. An older "default" within
+    // the gap is written anew, so that the lines stay in order.
     void fill_gaps() {
-        std::vector<Rule> rules = kept_;
+        std::vector<Rule> rules = old_rules_;
         for (const Line& line : lines_) {
             rules.push_back(line.rule);
         }
-        const auto ranks = static_cast<int>(results_.scope.ranks.min);
         for (const Finding& finding : findings_) {
             bool has_below = false;
             bool has_above = false;
             bool is_covered = false;
             for (const Rule& rule : rules) {
-                if (rule.collective == finding.collective &&
-                    rule.scope.contains(ranks, results_.scope.nodes)) {
+                if (rule.collective == finding.collective && is_for_this_job(rule)) {
                     has_below |= rule.scope == results_.scope && rule.bytes.max < finding.bytes.min;
                     has_above |= rule.scope == results_.scope && rule.bytes.min > finding.bytes.max;
-                    is_covered |= overlap(rule.bytes, finding.bytes);
+                    const bool is_the_gap = rule.defers() && is_like_ours(rule) &&
+                                            rule.bytes.within(finding.bytes) == rule.bytes;
+                    is_covered |= !is_the_gap && overlap(rule.bytes, finding.bytes);
                 }
             }
             if (has_below && has_above && !is_covered) {
@@ -162,9 +200,11 @@ private:
 
     // Below a header, a title row or an empty first column no longer reads as it did.
     void require_same_meaning(const std::string& text) const {
+        std::vector<Rule> staying = old_rules_;
+        std::erase_if(staying, [&](const Rule& rule) { return is_replaced(rule.line); });
         const LoadedRules loaded = parse_rules(text, path_);
-        if (loaded.has_errors() || loaded.rules->rules().size() != lines_.size() + kept_.size() ||
-            !std::ranges::equal(loaded.rules->rules().subspan(lines_.size()), kept_, {}, line_of,
+        if (loaded.has_errors() || loaded.rules->rules().size() != lines_.size() + staying.size() ||
+            !std::ranges::equal(loaded.rules->rules().subspan(lines_.size()), staying, {}, line_of,
                                 line_of)) {
             throw std::runtime_error(
                 fmt::format("the lines of {} would read differently below new ones; first rewrite "
@@ -176,10 +216,10 @@ private:
     const std::string& path_;
     const Results& results_;
     std::vector<Finding> findings_;
-    std::string old_text_;
-    std::set<int> replaced_;  // numbers of its lines
-    std::vector<Rule> kept_;
+    std::vector<Rule> old_rules_;
+    std::vector<std::string> old_lines_;
     std::vector<Line> lines_;  // the new ones
+    std::map<int, Change::Kind> fate_by_line_;
 };
 
 }  // namespace
@@ -188,9 +228,13 @@ std::string describe_gain(const Winner& winner) {
     return fmt::format("{:.2f}x {}", winner.speedup, name_of(winner.beaten));
 }
 
-std::string with_results(std::string_view old_text, const std::string& path,
-                         const Results& results) {
-    return Editor(old_text, path, results).text();
+Edit with_results(std::string_view old_text, const std::string& path, const Results& results) {
+    const Editor editor(old_text, path, results);
+    std::string text = editor.text();  // even if it is not used, so that a refusal comes early
+    if (!editor.adds_rules() && !is_blank(old_text)) {
+        text = old_text;
+    }
+    return {std::move(text), editor.changes()};
 }
 
 }  // namespace gpu_tuned::tune

@@ -17,10 +17,31 @@ struct Results {
 // "1.25x fixed"
 std::string describe_gain(const Winner& winner);
 
-// The findings come first, and replace what `old_text` says about the same sizes for exactly the
-// same ranks and nodes. All its other lines stay. Throws std::runtime_error if it has errors, is
-// not CSV, or would mean something else afterwards. `path` only labels the messages.
-std::string with_results(std::string_view old_text, const std::string& path,
-                         const Results& results);
+// What the findings mean for a line of the old text.
+struct Change {
+    enum class Kind : std::uint8_t {
+        replaced,    // new rules take all its calls, and it is removed
+        overridden,  // they take some
+        kept,        // it has sizes at which no candidate won
+    };
+    Kind kind;
+    int line;
+    std::string text;  // of that line
+};
+
+constexpr std::string_view name_of(Change::Kind kind) {
+    constexpr std::array<std::string_view, 3> names{"replaced", "overridden", "kept"};
+    return names[static_cast<std::size_t>(kind)];
+}
+
+struct Edit {
+    std::string text;
+    std::vector<Change> changes;  // by line
+};
+
+// The winners come first. A line of `old_text` goes only if it is for exactly the same ranks and
+// nodes and they leave it no size; no other is altered. Throws std::runtime_error if that text has
+// errors, is not CSV, or would mean something else afterwards. `path` only labels the messages.
+Edit with_results(std::string_view old_text, const std::string& path, const Results& results);
 
 }  // namespace gpu_tuned::tune

@@ -8,6 +8,7 @@
 #include "measure/bench_plan.hpp"
 #include "mpi_job/session.hpp"
 #include "mpi_job/tool_interface.hpp"
+#include "rules/stream_order.hpp"
 
 namespace gpu_tuned::tools {
 namespace {
@@ -64,6 +65,7 @@ public:
         notify(fmt::format("tuning {} for {}, in at most {} s",
                            counted(ranges_.size(), "size range"), describe(results_.scope),
                            options_.seconds));
+        announce_changes();
         std::optional<Stop> stop;
         try {
             search_all();
@@ -112,17 +114,30 @@ private:
     }
 
     // Before any time is spent.
-    void check_file() const {
+    void check_file() {
         std::string failure;
         try {
             if (world().rank() == 0) {
-                with_results(read_for_editing(options_.path), options_.path, results_);
+                old_text_ = read_for_editing(options_.path);
+                with_results(old_text_, options_.path, results_);
             }
         } catch (const std::runtime_error& error) {
             failure = error.what();
         }
         if (failure = job::first_of_any_rank(failure); !failure.empty()) {
             throw CannotRun(failure);
+        }
+    }
+
+    // With no winner yet, the lines that are kept are all those that a winner could override.
+    void announce_changes() const {
+        Results planned = results_;
+        for (const SizeRange& range : ranges_) {
+            planned.findings.push_back({range.collective, range.bytes, {}});
+        }
+        for (const Change& change : with_results(old_text_, options_.path, planned).changes) {
+            notify(fmt::format("new rules may override {}: {}",
+                               place_of(options_.path, change.line), change.text));
         }
     }
 
@@ -153,10 +168,14 @@ private:
     }
 
     // After every size range, because mpirun follows its SIGTERM with SIGKILL within a second.
-    void save() const {
+    void save() {
         if (world().rank() == 0) {
             edit_atomically(options_.path, [&](const std::string& old_text) {
-                return with_results(old_text, options_.path, results_);
+                std::string text = with_results(old_text, options_.path, results_).text;
+                if (copy_.empty() && !old_text_.empty() && !old_text.empty() && text != old_text) {
+                    copy_ = keep_copy(options_.path);
+                }
+                return text;
             });
         }
     }
@@ -177,10 +196,28 @@ private:
         return rules;
     }
 
+    [[nodiscard]] std::vector<Change> changes() const {
+        return with_results(old_text_, options_.path, results_).changes;
+    }
+
+    static std::string_view heading_of(Change::Kind kind) {
+        return kind == Change::Kind::replaced     ? "replaced"
+               : kind == Change::Kind::overridden ? "kept, but new rules take some of its calls"
+                                                  : "kept, though nothing beat the default there";
+    }
+
     void print_text() const {
+        wait_until_stderr_is_read();
         for (const auto& [collective, bytes, winner] : written()) {
             std::cout << fmt::format("{}, {}: {}, {}\n", name_of(collective), describe_bytes(bytes),
                                      describe(winner.candidate), describe_gain(winner));
+        }
+        for (const Change& change : changes()) {
+            std::cout << fmt::format("{}: {}\n", heading_of(change.kind), change.text);
+        }
+        if (!old_text_.empty()) {
+            std::cout << (copy_.empty() ? "the file is unchanged\n"
+                                        : "the old file is kept as " + copy_ + "\n");
         }
         std::cout << fmt::format("{}: {} from {} of {}\n", options_.path,
                                  counted(written().size(), "rule"), results_.findings.size(),
@@ -208,6 +245,12 @@ private:
             json.text("beats", name_of(beaten));
             json.real("speedup", speedup);
         });
+        json.objects("old_rules", changes(), [&](const Change& change) {
+            json.number("line", change.line);
+            json.text("text", change.text);
+            json.text("outcome", name_of(change.kind));
+        });
+        copy_.empty() ? json.null("copy") : json.text("copy", copy_);
         json.print();
     }
 
@@ -217,6 +260,8 @@ private:
     JobMeasurer measurer_;
     std::vector<SizeRange> ranges_;
     Results results_;
+    std::string old_text_;  // of the file before this run; only rank 0 has it
+    std::string copy_;      // its path, once the file has changed
 };
 
 ExitCode run_tune(const TuneOptions& given) {
