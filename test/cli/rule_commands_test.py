@@ -35,6 +35,7 @@ class Commands(unittest.TestCase):
         }
         self.env["NCCL_TUNER_PLUGIN"] = "none"
         self.env["OMPI_MCA_mca_base_param_files"] = "none"
+        self.env["HOME"] = directory.name
         (self.directory / "site.csv").write_text(RULES)
         (self.directory / "bad.csv").write_text(RULES + "allreduce,0,8,rnig,ll,1,-1,-1\n")
 

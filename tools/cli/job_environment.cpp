@@ -31,8 +31,8 @@ std::string as_a_job_reads_it(std::string_view name, const Setting& setting) {
     const bool is_size =
         name.ends_with("_segmentsize") || name.ends_with("_bytes") || name.ends_with("_limit");
     const std::size_t end = setting.value.find_first_not_of("0123456789");
-    const bool is_cut =
-        setting.is_from_file && is_size && end > 0 && end == setting.value.find_first_of("., ");
+    const bool is_cut = setting.is_from_file && !setting.is_exported && is_size && end > 0 &&
+                        end == setting.value.find_first_of("., ");
     return is_cut ? setting.value.substr(0, end) : setting.value;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "mpi_job/system.hpp"
 #include "rules/model/diagnostic.hpp"
 
 namespace gpu_tuned::tools {
@@ -87,9 +88,22 @@ Settings settings_in_environment() {
     return settings;
 }
 
+// From Open MPI 5 on, mpirun exports the user's file, whichever files the ranks are told to read.
+Settings exported_by_mpirun(const Opal& opal) {
+    if (std::string_view(GPU_TUNED_OMPI_VERSION).starts_with("4.")) {
+        return {};
+    }
+    Settings settings = opal.settings_in_file(job::env("HOME") + "/.openmpi/mca-params.conf");
+    for (auto& [name, setting] : settings) {
+        setting.is_exported = true;
+    }
+    return settings;
+}
+
 Settings ask_open_mpi() {
     Settings environment = settings_in_environment();
     const Opal opal;
+    environment.merge(exported_by_mpirun(opal));
     const std::string files = opal.string_parameter("mca_base_param_files");
     if (files == "none") {
         return environment;

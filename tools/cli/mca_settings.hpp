@@ -10,6 +10,7 @@ struct Setting {
     std::string value;
     std::string origin;  // "the environment" or "PATH:LINE"
     bool is_from_file = false;
+    bool is_exported = false;  // from a file to the ranks' environment, by mpirun
 };
 
 using Settings = std::map<std::string, Setting, std::less<>>;
