@@ -65,6 +65,7 @@ librule_tools_la_SOURCES = \
 	%D%/rules/json_writer.cpp \
 	%D%/rules/size_table.cpp \
 	%D%/rules/size_table.hpp \
+	%D%/rules/stream_order.hpp \
 	%D%/rules/writer.cpp \
 	%D%/rules/writer.hpp
 
@@ -85,6 +86,8 @@ tools_gpu_tuned_SOURCES = \
 	%D%/cli/command.hpp \
 	%D%/cli/job_environment.cpp \
 	%D%/cli/job_environment.hpp \
+	%D%/cli/mca_settings.cpp \
+	%D%/cli/mca_settings.hpp \
 	%D%/cli/output.cpp \
 	%D%/cli/output.hpp \
 	%D%/commands/bench/bench.cpp \
@@ -139,8 +142,6 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/doctor/probe_report.cpp \
 	%D%/commands/doctor/probe_report.hpp \
 	%D%/commands/doctor/search_path.cpp \
-	%D%/commands/doctor/settings.cpp \
-	%D%/commands/doctor/settings.hpp \
 	%D%/commands/explain.cpp \
 	%D%/commands/report/bar_chart.cpp \
 	%D%/commands/report/bar_chart.hpp \

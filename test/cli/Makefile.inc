@@ -4,7 +4,12 @@ EXTRA_DIST += \
 	test/fixtures/rules/converted.classic \
 	test/fixtures/rules/converted.csv \
 	test/fixtures/rules/converted.json \
+	test/fixtures/rules/segments.classic \
+	test/fixtures/rules/segments.csv \
 	test/fixtures/rules/source.json
+
+TESTS += %D%/parameter_files.tap
+EXTRA_DIST += %D%/parameter_files.tap
 
 TESTS += %D%/topo_test.py
 EXTRA_DIST += \

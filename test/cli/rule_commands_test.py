@@ -34,6 +34,8 @@ class Commands(unittest.TestCase):
             if not name.startswith(("OMPI_MCA_", "NCCL_"))
         }
         self.env["NCCL_TUNER_PLUGIN"] = "none"
+        self.env["OMPI_MCA_mca_base_param_files"] = "none"
+        self.env["HOME"] = directory.name
         (self.directory / "site.csv").write_text(RULES)
         (self.directory / "bad.csv").write_text(RULES + "allreduce,0,8,rnig,ll,1,-1,-1\n")
 
@@ -86,7 +88,7 @@ class Commands(unittest.TestCase):
             "channels=2 source=file:site.csv:2",
         )
         expected = ("file: .*passed over", "file: .*taken", "forced: .*hidden", "fixed: .*not need",
-                    "device: .*not used on the device.*within one node")
+                    "device: .*need a kernel, but .*within one node.*host-driven: algorithm=ring")
         self.assertEqual(len(lines), 1 + len(expected))
         for line, pattern in zip(lines[1:], expected):
             self.assertRegex(line, pattern)
@@ -96,17 +98,17 @@ class Commands(unittest.TestCase):
 
         def device(*more: str) -> tuple[bool, str] | None:
             use = self.report(*call, "--bytes", "1M", *more)["device"]
-            return use and (use["uses_protocol"], use["message"].split(": ")[-1])
+            return use and (use["uses_protocol"], use["message"].split(", since ")[-1])
 
         self.assertIsNone(device())
         self.env[MCA + "allreduce_algorithm_protocol"] = "ll128"
         self.assertEqual(device(), (False, "only the algorithms ring and tree run in a kernel"))
         self.env[MCA + "allreduce_algorithm"] = "tree"
         self.assertEqual(device(), (False, "coll_gpu_tuned_device_flags is 0"))
-        self.assertIn("note: protocol ll128 of tree is not used on the", self.tool(*call).stdout)
+        self.assertIn("note: tree runs on GPU buffers too; protocol", self.tool(*call).stdout)
         self.env[MCA + "device_flags"] = "1"
         self.assertNotIn("note:", self.tool(*call).stdout)
-        self.assertIn("device: protocol ll128 of tree runs in a kernel",
+        self.assertIn("device: tree runs as one kernel with protocol ll128",
                       self.tool(*call, "--bytes", "1M").stdout)
         self.assertTrue(self.report(*call)["sizes"][0]["device"]["uses_protocol"])
         self.assertEqual(device("--persistent"), (False, "only blocking calls run in a kernel"))
@@ -151,6 +153,31 @@ class Commands(unittest.TestCase):
             one = self.report(*CALL, "--rules", "site.csv", "--bytes", str(row["min_bytes"]))
             self.assertEqual((one["algorithm"], one["source"]), (row["algorithm"], row["source"]))
 
+    def test_explain_names_each_file_of_a_list(self) -> None:
+        (self.directory / "mine.txt").write_text("1 2 1 1 3\n0 0 0 0\n2K tree 0 0\n3K 0 0 0\n")
+        call = (*CALL, "--rules", "mine.txt:site.csv")
+        self.assertEqual(
+            [(row["min_bytes"], row["source"]) for row in self.report(*call)["sizes"]
+             if row["source"] != "fixed"],
+            [(1024, "file:site.csv:2"), (2048, "file:mine.txt:3"), (3072, "file:site.csv:2")],
+        )
+        self.assertIn("mine.txt:4: the rule leaves the choice to the next file",
+                      self.tool(*call, "--bytes", "3K").stdout)
+
+    def test_a_pipe_needs_a_writer(self) -> None:
+        def shell(line: str) -> str:
+            return subprocess.run(["bash", "-c", line, TOOL], cwd=self.directory, env=self.env,
+                                  capture_output=True, text=True).stdout
+
+        os.mkfifo(self.directory / "fifo")
+        self.assertIn("a pipe that nothing writes to", self.tool("check", "fifo", status=1).stdout)
+        self.assertIn("3 rules", shell('cat site.csv | "$0" check /dev/stdin'))
+        self.assertIn("ring", shell('"$0" convert <(sleep 0.1; cat site.csv) --to csv'))
+        self.assertIn("limit of 16 MiB", shell('yes | "$0" check /dev/stdin'))
+        self.assertIn("file:/dev/fd/", shell(f'"$0" {" ".join(CALL)} --rules <(cat site.csv)'))
+        self.env[MCA + "dynamic_rules_filename"] = "fifo"
+        self.assertIn("a job needs a regular file", self.tool(*CALL, status=1).stderr)
+
     def test_convert_writes_the_fixtures(self) -> None:
         for kind in ("csv", "classic", "json"):
             expected = (FIXTURES / f"converted.{kind}").read_text()
@@ -158,6 +185,13 @@ class Commands(unittest.TestCase):
             self.assertEqual(self.tool(*arguments).stdout, expected)
             self.assertEqual(self.report(*arguments)["text"], expected)
         json.loads((FIXTURES / "converted.json").read_text())
+
+    def test_convert_adds_the_column_for_a_segment_size(self) -> None:
+        done = self.tool("convert", FIXTURES / "segments.classic", "--to", "csv")
+        self.assertEqual(done.stdout, (FIXTURES / "segments.csv").read_text())
+        self.assertIn("NCCL and RCCL do not know the column segment_bytes", done.stderr)
+        self.assertIn("segments.csv:3 segment=131072",
+                      self.decision("--rules", str(FIXTURES / "segments.csv"), "--bytes", "1M"))
 
     def test_convert_refuses_with_a_reason(self) -> None:
         refused = self.tool("convert", "site.csv", "--to", "classic", status=1)

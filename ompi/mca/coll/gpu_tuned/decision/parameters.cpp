@@ -147,7 +147,8 @@ void declare_general(Reader& declare, gpu_tuned_settings& s) {
     declare("trace_file", s.trace_file, nullptr,
             "File that then gets the latest calls of all ranks, as a Chrome trace");
     declare("dynamic_rules_filename", s.rules_filename, nullptr,
-            "Rule file, as tuner CSV or as coll/tuned's classic text or JSON");
+            "Rule files (tuner CSV, or coll/tuned's classic text or JSON), separated by colons; "
+            "the first match wins");
     declare("use_dynamic_rules", s.use_dynamic_rules, true,
             "Let rule files and forced parameters take effect");
     declare("strict", s.strict, false,
