@@ -71,7 +71,7 @@ def requests():
 
 def other_communicators():
     [comm] = [comm for comm in load("report.json")["communicators"] if comm["ranks"] == [1, 2]]
-    assert (comm["names"], comm["size"], comm["nodes"]) == (['the "others"'], 2, 1), comm
+    assert (comm["names"], comm["size"], comm["nodes"]) == (["again", 'the "others"'], 2, 1), comm
     calls, sizes, wanted_calls, wanted_sizes = Counter(), Counter(), Counter(), Counter()
     for row in comm["rows"]:
         if (row["collective"], row["form"]) == ("allreduce", "blocking"):

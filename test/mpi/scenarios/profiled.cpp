@@ -82,7 +82,7 @@ SCENARIO(requests_overlap_computation) {
     }
     const double start = MPI_Wtime();
     MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
-    fmt::print("rank {} waited {} s\n", world().rank(), MPI_Wtime() - start);
+    std::printf("rank %d waited %f s\n", world().rank(), MPI_Wtime() - start);
     std::fflush(stdout);
 }
 
@@ -92,7 +92,7 @@ SCENARIO(counts_change_without_rank_0) {
         MPI_Comm others = MPI_COMM_NULL;
         MPI_Comm_split(MPI_COMM_WORLD, world().rank() == 0 ? MPI_UNDEFINED : 0, 0, &others);
         if (others != MPI_COMM_NULL) {
-            MPI_Comm_set_name(others, "the \"others\"");
+            MPI_Comm_set_name(others, round == 0 ? "the \"others\"" : "again");
             for (int count = 1; count <= 64; ++count) {
                 sum(count, others);
             }
@@ -136,6 +136,17 @@ SCENARIO(threads_sum_side_by_side) {
 SCENARIO(rank_0_hangs_after_a_sum) {
     sum(100);
     sleep(world().rank() == 0 ? 60 : 0);
+    sum(100);
+}
+
+// Open MPI then calls no older hook of that rank.
+SCENARIO(a_finalize_hook_fails) {
+    int key = MPI_KEYVAL_INVALID;
+    const auto fails = [](MPI_Comm, int, void*, void*) { return MPI_ERR_OTHER; };
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, fails, &key, nullptr);
+    if (is_last(world())) {
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+    }
     sum(100);
 }
 

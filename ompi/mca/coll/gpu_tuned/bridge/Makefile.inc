@@ -16,4 +16,5 @@ libcore_la_SOURCES += \
 	%D%/process.hpp \
 	%D%/reference.hpp \
 	%D%/stream_calls.h \
-	%D%/timeouts.hpp
+	%D%/timeouts.hpp \
+	%D%/world_messages.hpp

@@ -180,6 +180,7 @@ typedef struct {
     bool (*oversubscribed)(void);
     void (*yield_when_idle)(void); /* from now on, in all of Open MPI's waits */
     void (*complete_request)(void* owner, gpu_tuned_status status);
+    bool (*is_past_finalize_hooks)(void);  /* in MPI_Finalize, where its barrier follows */
     void (*abort_job)(void* communicator); /* which may be null */
 } gpu_tuned_services;
 
@@ -238,6 +239,7 @@ typedef struct {
     bool stock_rules_are_on; /* coll_tuned_use_dynamic_rules */
     size_t ranks_on_node;
     int rank_in_job, ranks_in_job;
+    unsigned spawned_job; /* its id; 0 if MPI_Comm_spawn has not started it */
     const char* host;
 } gpu_tuned_process;
 

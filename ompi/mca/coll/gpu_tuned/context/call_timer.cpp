@@ -31,6 +31,8 @@ int thread_id() {
 }  // namespace
 
 void CallTimer::note_links() {
+    records_in_full_ = true;
+    has_name_ = false;
     const bool has_others = tracker_.comm().ranks > 1;
     within_node_ = tracker_.neighbours().size() > 1 ? set_of(Path::shared_memory) : 0;
     between_nodes_ = has_others && !tracker_.sees_all_logs() ? set_of(Path::network) : 0;
@@ -59,7 +61,11 @@ void CallTimer::note_links() {
     if (wait.rank >= 0) {
         profile_.add_wait(counters, wait.rank, wait.time);
     }
-    if (traces_) {
+    if (!std::exchange(has_name_, true)) {
+        profile_.note_name();
+    }
+    records_in_full_ = profiler_.traces();
+    if (profiler_.traces()) {
         profiler_.add({.begin = began_.time_since_epoch(),
                        .length = now - began_,
                        .time = time_,

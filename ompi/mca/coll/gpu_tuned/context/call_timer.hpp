@@ -31,6 +31,7 @@ public:
     void begin(Clock::time_point now) {
         began_ = now;
         time_ = {};
+        late_ranks_.begin_call();
     }
     void resume(Clock::time_point since) { held_since_ = since; }
     void pause(Clock::time_point now) { time_ += now - std::exchange(held_since_, never); }
@@ -42,7 +43,7 @@ public:
     // While it is paused. `paths` are those that the links have noted.
     void end(Clock::time_point now, profile::Row& row, const Call& call, PathSet paths) {
         paths = (paths != 0 ? paths : within_node_) | between_nodes_;
-        if (late_ranks_.has_looked() || traces_ ||
+        if (late_ranks_.has_looked() || records_in_full_ ||
             (call.gpus_in_use && call.operands.gpu() != nullptr)) [[unlikely]] {
             return end_in_full(now, row, call, paths);
         }
@@ -59,7 +60,8 @@ private:
     const CallTracker& tracker_;
     const profile::RangeFunctions* ranges_ = profiler_.ranges();
     std::optional<profile::Range> range_;
-    bool traces_ = profiler_.traces();
+    bool records_in_full_ = true;  // for a trace, or in a communicator's first call
+    bool has_name_ = false;
     // Short messages pass the links unnoted.
     PathSet within_node_ = 0;
     PathSet between_nodes_ = 0;

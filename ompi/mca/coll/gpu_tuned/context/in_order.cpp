@@ -43,8 +43,12 @@ namespace gpu_tuned {
 [[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
     CallTimer& timer = *timer_;
     timer.open_range(call);
-    const auto close_range = [](CallTimer* its) { its->close_range(); };
-    const std::unique_ptr<CallTimer, decltype(close_range)> closing(&timer);
+    resources_.profiler.is_in_blocking_call.store(true, std::memory_order_relaxed);
+    const auto leave = [](Context* context) {
+        context->resources_.profiler.is_in_blocking_call.store(false, std::memory_order_relaxed);
+        context->timer_->close_range();
+    };
+    const std::unique_ptr<Context, decltype(leave)> leaving(this);
     const auto began = CallTimer::Clock::now();
     timer.begin(began);
     timer.resume(began);

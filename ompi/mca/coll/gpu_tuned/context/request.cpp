@@ -225,7 +225,8 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     }
     const auto awaited_since = awaited_since_.load(relaxed);
     const bool is_awaited = profiler_.wait_began() == awaited_since;
-    const bool holds_program = is_awaited || !is_progress_thread;
+    const bool holds_program =
+        is_awaited || (!is_progress_thread && !profiler_.is_in_blocking_call.load(relaxed));
     if (holds_program) {
         timer.resume(is_awaited ? std::min(began, std::max(awaited_since,
                                                            profiler_.charged_until.load(relaxed)))
@@ -242,6 +243,9 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     }
     if (status) {
         timer.close_range();
+        if (waiting.front().next == nullptr) {  // another thread's wait may go on
+            awaited_since_.store({}, relaxed);
+        }
     }
     return status;
 }

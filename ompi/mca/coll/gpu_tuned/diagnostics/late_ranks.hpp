@@ -15,6 +15,7 @@ public:
         std::chrono::nanoseconds time{};
     };
 
+    void begin_call() { has_looked_ = false; }
     [[nodiscard]] bool has_looked() const { return has_looked_; }
     // Whether another look can find anything.
     [[nodiscard]] bool is_looking() const { return !has_looked_ || !absent_.empty(); }
@@ -24,6 +25,7 @@ public:
         if (!std::exchange(has_looked_, true)) {
             absent_.assign(tracker.neighbours().begin(), tracker.neighbours().end());
             latest_look_ = {};
+            wait_ = {};
         }
         std::erase_if(absent_, [&](int peer) {
             const bool has_entered = tracker.has_entered(peer);
@@ -38,8 +40,7 @@ public:
     // At the end of a call in which it has looked.
     Wait finish(const CallTracker& tracker) {
         look(tracker, {});
-        has_looked_ = false;
-        return std::exchange(wait_, {});
+        return wait_;
     }
 
 private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bridge/clocks.hpp"
+#include "bridge/world_messages.hpp"
 
 namespace gpu_tuned {
 
@@ -156,27 +157,15 @@ StatusQueryServer::Message* StatusQueryServer::post(const StatusQueries& context
     return &slot->message;
 }
 
-// A failure counts as the end: the rank that asked then only reports its long wait.
-bool StatusQueryServer::has_ended(Slot& slot) const {
-    bool is_complete = slot.request == nullptr;
-    std::size_t bytes = 0;
-    if (!is_complete && process_.services.test(slot.request, &is_complete, &bytes) == 0 &&
-        !is_complete) {
-        return false;
-    }
-    slot.request = nullptr;
-    return true;
-}
-
 void StatusQueryServer::send(Slot& slot) {
     if (const std::scoped_lock lock(mutex_); slot.peer < 0) {
         return;
     }
     if (slot.request == nullptr) {
-        process_.services.send(world_, &slot.message, sizeof slot.message, slot.peer, tag,
-                               &slot.request);
+        process_.services.send(world_, &slot.message, sizeof slot.message, slot.peer,
+                               world_tag::status, &slot.request);
     }
-    if (has_ended(slot)) {
+    if (has_ended(process_.services, slot.request)) {
         const std::scoped_lock lock(mutex_);
         slot.peer = -1;
     }
@@ -186,14 +175,15 @@ bool StatusQueryServer::receive() {
     if (incoming_.peer < 0) {
         std::size_t bytes = 0;
         incoming_ = {.message = {},
-                     .peer = process_.services.probe(world_, GPU_TUNED_ANY_SOURCE, tag, &bytes)};
+                     .peer = process_.services.probe(world_, GPU_TUNED_ANY_SOURCE,
+                                                     world_tag::status, &bytes)};
         if (incoming_.peer < 0) {
             return false;
         }
         process_.services.receive(world_, &incoming_.message, sizeof incoming_.message,
-                                  incoming_.peer, tag, &incoming_.request);
+                                  incoming_.peer, world_tag::status, &incoming_.request);
     }
-    if (!has_ended(incoming_)) {
+    if (!has_ended(process_.services, incoming_.request)) {
         return false;
     }
     const std::scoped_lock lock(mutex_);

@@ -100,9 +100,6 @@ private:
     friend class StatusQueries;
     using Answer = StatusQueries::Answer;
 
-    // None of Open MPI's, and negative so that no receive of the program's matches it.
-    static constexpr int tag = -5;
-
     enum class Kind : std::uint32_t { query, answer, failure };
 
     struct Message {
@@ -124,7 +121,6 @@ private:
     Slot* free_slot();
     // Null if too many are under way.
     Message* post(const StatusQueries& context, int peer, Kind kind);
-    bool has_ended(Slot& slot) const;
     inline void send(Slot& slot);
     // True if it has dealt with a message.
     bool receive();

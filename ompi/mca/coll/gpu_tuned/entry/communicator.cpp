@@ -53,7 +53,9 @@ public:
         is_reusable_ = is_reusable_ && inheritance_.inherits();
         if (is_world_of_several()) {
             library.resources.query_server.open(comm_.handle);
-            library.collector.open(comm_.handle);
+        }
+        if (facts.starts_job) {
+            library.collector.open(comm_.handle, library.resources.job->profile_level);
         }
         if (comm_.predefined) {
             expect_final_barrier(true);
@@ -69,9 +71,9 @@ public:
         }
         if (is_world_of_several()) {
             library.resources.query_server.close();
-            library.collector.close();
         }
         if (comm_.predefined) {
+            library.collector.close();
             // Open MPI 4.1 has no other hook between its last barrier and its communicators' end.
             library.resources.failed.release();
             library.p2p.stop();
@@ -172,9 +174,7 @@ private:
     std::shared_ptr<const JobConfig> start_job() {
         JobBootstrap bootstrap(comm_, library.resources, tags_.for_job_bootstrap());
         bootstrap.wait();
-        library.resources.job = std::make_shared<JobConfig>(bootstrap.take_config());
-        library.process.profile_level = library.resources.job->profile_level;
-        return library.resources.job;
+        return library.resources.job = std::make_shared<JobConfig>(bootstrap.take_config());
     }
 
     [[nodiscard]] std::unique_ptr<Blocking> make_blocking() const {

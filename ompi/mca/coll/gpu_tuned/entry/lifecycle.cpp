@@ -85,7 +85,7 @@ void gpu_tuned_prepare_to_close(bool sessions_go_on) {
         library.resources.query_server.show_finalization();
         library.resources.failed.await_requests();
     }
-    guarded("the report", [] { library.collector.report_at_end(); });
+    library.collector.report_at_end();
     library.resources.query_server.await_answers();
     expect_final_barrier(!sessions_go_on);
     if (!sessions_go_on) {
@@ -96,7 +96,7 @@ void gpu_tuned_prepare_to_close(bool sessions_go_on) {
 }
 
 void gpu_tuned_close(void) {
-    guarded("the report", [] { library.collector.report_at_end(); });
+    library.collector.report_at_end();
     guarded("finalizing", [] {
         library.requests.clear();
         library.resources.rules.clear();

@@ -30,6 +30,10 @@ static void abort_job(void* communicator) {
     ompi_mpi_abort(communicator != NULL ? communicator : MPI_COMM_WORLD, MPI_ERR_ARG);
 }
 
+static bool is_past_finalize_hooks(void) {
+    return ompi_mpi_state == OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
+}
+
 static bool fits_this_open_mpi(void) {
     const char* differing = gpu_tuned_differing_struct();
     if (differing != NULL && gpu_tuned_is_first_of_job()) {
@@ -112,6 +116,7 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .oversubscribed = oversubscribed,
         .yield_when_idle = yield_when_idle,
         .complete_request = gpu_tuned_complete_request,
+        .is_past_finalize_hooks = is_past_finalize_hooks,
         .abort_job = abort_job,
     };
     gpu_tuned_add_pml_services(&services);
@@ -129,6 +134,7 @@ static int init_query(bool progress_threads, bool mpi_threads) {
         .ranks_on_node = (size_t)gpu_tuned_ranks_on_node(),
         .rank_in_job = (int)OMPI_PROC_MY_NAME->vpid,
         .ranks_in_job = (int)ompi_process_info.num_procs,
+        .spawned_job = getenv("OMPI_PARENT_PORT") != NULL ? OMPI_PROC_MY_NAME->jobid : 0,
         .host = ompi_process_info.nodename,
     };
     gpu_tuned_parameters.stock_cma = gpu_tuned_find_stock_cma();

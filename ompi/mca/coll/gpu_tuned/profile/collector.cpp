@@ -2,6 +2,7 @@
 
 #include "bridge/clocks.hpp"
 #include "bridge/guard.hpp"
+#include "bridge/world_messages.hpp"
 
 namespace gpu_tuned::profile {
 namespace {
@@ -22,15 +23,16 @@ static_assert(50ms * 24 + time_to_answer < time_to_report_timeout);
 
 void Collector::begin_session() {
     wishes_ = Wishes(process_);
-    has_reported_ = false;
+    stage_ = Stage::running;
     profiler_.begin_session();
     process_.profile_level =
         process_.traits.first_of_job ? profile_level_of(*process_.settings) : ProfileLevel::off;
 }
 
 // With fault tolerance a peer may be dead.
-void Collector::open(void* world) {
+void Collector::open(void* world, ProfileLevel level) {
     if (!process_.traits.tolerates_faults) {
+        process_.profile_level = level;
         world_ = world;
     }
 }
@@ -38,25 +40,13 @@ void Collector::open(void* world) {
 // The PML may still use the bytes of an unfinished transfer, so they stay.
 void Collector::close() {
     world_ = nullptr;
-    for (std::list<Transfer>* transfers : {&sends_, &queries_, &answers_}) {
+    for (std::list<Transfer>* transfers : {&sends_, &queries_, &answers_, &finals_}) {
         for (Transfer& transfer : *transfers) {
-            if (!has_ended(transfer)) {
+            if (!has_ended(process_.services, transfer.request)) {
                 process_.services.abandon(std::exchange(transfer.request, nullptr));
             }
         }
     }
-}
-
-// A failure counts as the end.
-bool Collector::has_ended(Transfer& transfer) const {
-    bool is_complete = transfer.request == nullptr;
-    std::size_t bytes = 0;
-    if (!is_complete && process_.services.test(transfer.request, &is_complete, &bytes) == 0 &&
-        !is_complete) {
-        return false;
-    }
-    transfer.request = nullptr;
-    return true;
 }
 
 void Collector::send(std::string bytes, int peer, int tag) {
@@ -78,8 +68,8 @@ void Collector::receive(int tag, std::list<Transfer>& under_way, Take take) {
             process_.services.receive(world_, fresh.bytes.data(), bytes, peer, tag, &fresh.request);
             has_moved = true;
         }
-        const auto ended =
-            std::ranges::find_if(under_way, [&](Transfer& one) { return has_ended(one); });
+        const auto ended = std::ranges::find_if(
+            under_way, [&](Transfer& one) { return has_ended(process_.services, one.request); });
         if (ended != under_way.end()) {
             const std::string message = std::move(ended->bytes);
             under_way.erase(ended);
@@ -89,17 +79,37 @@ void Collector::receive(int tag, std::list<Transfer>& under_way, Take take) {
     }
 }
 
+// Open MPI skips the hook that calls report_at_end() if one of the program's fails before it.
 void Collector::progress() {
-    if (!profiler_.is_on() || is_polling_.exchange(true)) {
+    if (profiler_.is_on() && world_ != nullptr) {
+        poll(process_.services.is_past_finalize_hooks());
+    }
+}
+
+void Collector::report_at_end() {
+    while (profiler_.is_on() && stage_ != Stage::ended) {
+        poll(true);
+        if (world_ != nullptr) {
+            process_.services.progress();
+        }
+    }
+}
+
+void Collector::poll(bool is_at_end) noexcept {
+    if (is_polling_.exchange(true)) {
         return;
     }
-    if (const auto now = coarse_time(); now >= next_poll_) {
+    if (const auto now = coarse_time(); now >= next_poll_ || outputs_ || is_at_end) {
         next_poll_ = now + poll_interval;
+        if (world_ != nullptr) {
+            guarded("the report", [&] { answer_queries(); });
+        }
         guarded("the report", [&] {
-            if (world_ != nullptr) {
-                answer_queries();
+            if (stage_ == Stage::running) {
+                is_at_end ? begin_ending() : report_after_timeout();
+            } else if (stage_ == Stage::ending) {
+                advance_ending();
             }
-            report_after_timeout();
         });
     }
     is_polling_ = false;
@@ -107,14 +117,14 @@ void Collector::progress() {
 
 // A query holds the asker's rank.
 void Collector::answer_queries() {
-    sends_.remove_if([&](Transfer& transfer) { return has_ended(transfer); });
-    receive(query_tag, queries_, [&](const std::string& asker) {
+    sends_.remove_if([&](Transfer& one) { return has_ended(process_.services, one.request); });
+    receive(world_tag::profile_query, queries_, [&](const std::string& asker) {
         timeout_.reset();
         quiet_until_ = coarse_time() + between_reports;
-        send(pack(profiler_.snapshot()), std::stoi(asker), answer_tag);
+        send(pack(profiler_.snapshot()), std::stoi(asker), world_tag::profile_answer);
     });
-    receive(answer_tag, answers_, [&](const std::string& answer) {
-        if (outputs_) {
+    receive(world_tag::profile_answer, answers_, [&](const std::string& answer) {
+        if (outputs_ && stage_ == Stage::running) {
             outputs_->add(unpack(answer));
         }
     });
@@ -128,14 +138,14 @@ void Collector::report_after_timeout() {
         due_ = now + delay_of(rank);
         quiet_until_ = now + between_reports;
     }
-    if (timeout_ && now >= due_ && !has_reported_) {
-        outputs_.emplace(wishes_, std::exchange(timeout_, std::nullopt)).add(profiler_.snapshot());
-        due_ = world_ != nullptr ? now + time_to_answer : now;
-        for (int peer = 0; world_ != nullptr && peer < wishes_.ranks; ++peer) {
+    if (timeout_ && now >= due_) {
+        due_ = now + time_to_answer;
+        for (int peer = 0; peer < wishes_.ranks; ++peer) {
             if (peer != rank) {
-                send(std::to_string(rank), peer, query_tag);
+                send(std::to_string(rank), peer, world_tag::profile_query);
             }
         }
+        outputs_.emplace(wishes_, std::exchange(timeout_, std::nullopt)).add(profiler_.snapshot());
     }
     if (outputs_ && (now >= due_ || outputs_->has_all_ranks())) {
         outputs_->finish();
@@ -143,43 +153,36 @@ void Collector::report_after_timeout() {
     }
 }
 
-void Collector::report_at_end() {
-    if (!profiler_.is_on() || has_reported_.exchange(true)) {
-        return;
-    }
-    const gpu_tuned_services& services = process_.services;
-    while (outputs_ && world_ != nullptr) {  // it would otherwise overwrite this report
-        services.progress();
-    }
+void Collector::begin_ending() {
+    stage_ = Stage::ending;
     outputs_.reset();
-    if (!process_.traits.first_of_job) {
-        if (world_ != nullptr) {
-            Transfer mine{pack(profiler_.snapshot())};
-            services.send(world_, mine.bytes.data(), mine.bytes.size(), 0, final_tag,
-                          &mine.request);
-            while (!has_ended(mine)) {
-                services.progress();
+    if (process_.traits.first_of_job) {
+        awaited_finals_ = world_ != nullptr ? wishes_.ranks - 1 : 0;
+        outputs_.emplace(wishes_, std::nullopt).add(profiler_.snapshot());
+    } else if (world_ != nullptr) {
+        std::string mine;  // rank 0 waits for a message even if there is no profile
+        guarded("the report", [&] { mine = pack(profiler_.snapshot()); });
+        send(std::move(mine), 0, world_tag::final_profile);
+    }
+}
+
+// Peers poll until the last rank has reached MPI_Finalize's barrier, so every send ends.
+void Collector::advance_ending() {
+    if (world_ != nullptr && awaited_finals_ > 0) {
+        receive(world_tag::final_profile, finals_, [&](const std::string& bytes) {
+            --awaited_finals_;
+            if (outputs_) {
+                outputs_->add(unpack(bytes));
             }
-        }
-        return;
-    }
-    // The files are opened late: a rank that times out meanwhile needs their locks.
-    std::list<Transfer> under_way;
-    for (int rank = 1; world_ != nullptr && rank < wishes_.ranks; ++rank) {
-        for (std::size_t bytes = 0; services.probe(world_, rank, final_tag, &bytes) < 0;) {
-            services.progress();
-        }
-    }
-    Outputs outputs(wishes_, std::nullopt);
-    outputs.add(profiler_.snapshot());
-    for (int awaited = world_ != nullptr ? wishes_.ranks - 1 : 0; awaited > 0;
-         services.progress()) {
-        receive(final_tag, under_way, [&](const std::string& bytes) {
-            --awaited;
-            guarded("the report", [&] { outputs.add(unpack(bytes)); });
         });
     }
-    outputs.finish();
+    if (world_ == nullptr || (awaited_finals_ == 0 && sends_.empty())) {
+        if (outputs_) {
+            outputs_->finish();
+            outputs_.reset();
+        }
+        stage_ = Stage::ended;
+    }
 }
 
 }  // namespace gpu_tuned::profile

@@ -16,21 +16,19 @@ class Collector {
 public:
     Collector(Process& process, Profiler& profiler) : process_(process), profiler_(profiler) {}
 
+    // The first rank then records its own calls, if it asks for that.
     void begin_session();
-    // While MPI_COMM_WORLD exists. Without it, the first rank reports its own calls.
-    void open(void* world);
+    // From when its ranks have agreed on the level, and for as long as the communicator exists.
+    void open(void* world, ProfileLevel level);
     void close();
 
     // Never waits.
     void progress();
-    // With a world, all its ranks must call it, and it waits. Only a session's first call counts.
+    // While it is open, this waits for other ranks. Only a session's first call counts.
     void report_at_end();
 
 private:
-    // None of Open MPI's or of the status queries.
-    static constexpr int query_tag = -3;
-    static constexpr int answer_tag = -4;
-    static constexpr int final_tag = -6;
+    enum class Stage : std::uint8_t { running, ending, ended };
 
     struct Transfer {
         std::string bytes;
@@ -38,18 +36,20 @@ private:
     };
 
     void send(std::string bytes, int peer, int tag);
-    bool has_ended(Transfer& transfer) const;
     // Calls take(bytes) for each message with that tag that has arrived whole.
     template <class Take>
     void receive(int tag, std::list<Transfer>& under_way, Take take);
+    void poll(bool is_at_end) noexcept;
     void answer_queries();
     void report_after_timeout();
+    void begin_ending();
+    void advance_ending();
 
     Process& process_;
     Profiler& profiler_;
     Wishes wishes_;
     std::atomic<void*> world_ = nullptr;
-    std::atomic<bool> has_reported_ = false;
+    std::atomic<Stage> stage_ = Stage::running;
     std::atomic<bool> is_polling_ = false;
 
     // These are the polling thread's.
@@ -57,9 +57,11 @@ private:
     std::list<Transfer> sends_;
     std::list<Transfer> queries_;
     std::list<Transfer> answers_;
+    std::list<Transfer> finals_;
+    int awaited_finals_ = 0;
     std::optional<std::string> timeout_;  // that it is about to report
-    std::optional<Outputs> outputs_;      // that it awaits answers for
-    std::chrono::milliseconds due_{};     // when either of the two is
+    std::optional<Outputs> outputs_;      // that it awaits profiles for
+    std::chrono::milliseconds due_{};     // when it asks, or stops waiting for answers
     std::chrono::milliseconds quiet_until_{};
 };
 

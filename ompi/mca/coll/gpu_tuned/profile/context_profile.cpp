@@ -13,12 +13,6 @@ CommKey key_of(const CommInfo& comm) {
     return {comm.ranks, comm.predefined && comm.ranks > 1, ranks.value()};
 }
 
-// Open MPI makes one up for each new communicator, from its id.
-std::string given_name_of(const CommInfo& comm) {
-    const std::string name = comm.services().name_of(comm.handle);
-    return name.starts_with("MPI COMM") ? "" : name;
-}
-
 Totals totals_of(const Row::Counters& counters) {
     Totals totals{.calls = counters.calls.get(),
                   .bytes = counters.bytes.get(),
@@ -48,7 +42,6 @@ Row& ContextProfile::row_for(SizeClass size, const Decision& decision, const Pol
         return *found;
     }
     const auto lock = profiler_.lock();
-    name_ = given_name_of(comm_);
     Row& row = rows_.emplace_back();
     row.algorithm = choice.algorithm;
     row.protocol = choice.protocol;
@@ -56,6 +49,15 @@ Row& ContextProfile::row_for(SizeClass size, const Decision& decision, const Pol
     row.source = decision.source;
     row.source_text = policy.describe(decision.source);
     return row;
+}
+
+// Open MPI makes one up for each new communicator, from its id.
+void ContextProfile::note_name() {
+    const std::string_view name = comm_.services().name_of(comm_.handle);
+    if (!name.empty() && !name.starts_with("MPI COMM")) {
+        const auto lock = profiler_.lock();
+        add_name(names_, std::string(name));
+    }
 }
 
 void ContextProfile::add_wait(Row::Counters& counters, int late_rank, Duration wait) {
@@ -84,8 +86,8 @@ void ContextProfile::add_to(RankProfile& profile) const {
                 continue;
             }
             profile.rows[key].add(totals);
-            if (!name_.empty()) {
-                add_name(profile.names[key_], name_);
+            for (const std::string& name : names_) {
+                add_name(profile.names[key_], name);
             }
         }
     }

@@ -57,6 +57,8 @@ public:
 
     // It lasts as long as this.
     [[nodiscard]] Row& row_for(SizeClass size, const Decision& decision, const Policy& policy);
+    // Of the communicator that the context now serves.
+    void note_name();
     void add_wait(Row::Counters& counters, int late_rank, Duration wait);
 
 private:
@@ -68,7 +70,7 @@ private:
     CommKey key_;
     // These two change under the profiler's lock.
     std::deque<Row> rows_;
-    std::string name_;
+    std::set<std::string> names_;
 };
 
 }  // namespace gpu_tuned::profile

@@ -7,18 +7,24 @@
 
 namespace gpu_tuned::profile {
 
-// A file that is written from its start. It is locked, since after a time-out several ranks may
-// write it. Throws std::system_error.
+// Replaces a file once it is whole, since after a time-out several ranks may write it, or be killed
+// meanwhile. A pipe or device is written directly. Throws std::system_error.
 class OutputFile {
 public:
     explicit OutputFile(std::string path);
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+    ~OutputFile();
 
     void write(std::string_view text);
+    void finish();
 
 private:
+    int open_file();
     void require(bool succeeded) const;
 
     std::string path_;
+    std::string temporary_;  // empty if there is none
     Descriptor file_;
 };
 

@@ -1,7 +1,5 @@
 #include "profile/outputs.hpp"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <filesystem>
 
@@ -11,18 +9,23 @@
 namespace gpu_tuned::profile {
 namespace {
 
-std::string absolute_path(const char* parameter, const char* given, bool warns) {
+// A spawned job inherits its parent's parameters, and must not replace its files.
+std::string absolute_path(const char* parameter, const char* given, const Process& process) {
     if (given == nullptr || *given == '\0') {
         return {};
     }
     std::error_code ignored;
-    const std::filesystem::path path = std::filesystem::absolute(given, ignored);
-    const bool is_writable = access(path.c_str(), W_OK) == 0 ||
-                             (errno == ENOENT && access(path.parent_path().c_str(), W_OK) == 0);
-    const int error = is_writable ? EISDIR : errno;
-    if (warns && (!is_writable || std::filesystem::is_directory(path, ignored))) {
-        log_message(fmt::format("coll_gpu_tuned_{} cannot be written as things are: {}: {}",
-                                parameter, given, std::generic_category().message(error)));
+    std::string path = std::filesystem::absolute(given, ignored);
+    if (process.traits.spawned_job != 0) {
+        path += fmt::format(".{}", process.traits.spawned_job);
+    }
+    try {
+        if (process.traits.first_of_job && !std::filesystem::is_fifo(path)) {
+            const OutputFile trial(path);
+        }
+    } catch (const std::system_error& error) {
+        log_message(
+            fmt::format("coll_gpu_tuned_{} may have no effect: {}", parameter, error.what()));
     }
     return path;
 }
@@ -31,10 +34,8 @@ std::string absolute_path(const char* parameter, const char* given, bool warns) 
 
 Wishes::Wishes(const Process& process)
     : prints_table(process.settings->report),
-      report_file(
-          absolute_path("report_file", process.settings->report_file, process.traits.first_of_job)),
-      trace_file(
-          absolute_path("trace_file", process.settings->trace_file, process.traits.first_of_job)),
+      report_file(absolute_path("report_file", process.settings->report_file, process)),
+      trace_file(absolute_path("trace_file", process.settings->trace_file, process)),
       ranks(process.traits.ranks_in_job) {}
 
 template <class Action>
@@ -64,19 +65,22 @@ void Outputs::add(const RankProfile& profile) {
     }
 }
 
-void Outputs::finish() {
+void Outputs::finish() noexcept {
     report_.run_time = Clock::now() - wishes_.began;
-    report_.finish();
     if (trace_) {
         with_trace([&] { trace_->finish(); });
-        trace_.reset();  // the report may have the same file, whose lock this holds
     }
-    if (!wishes_.report_file.empty()) {
-        guarded("the report", [&] { OutputFile(wishes_.report_file).write(as_json(report_)); });
-    }
-    if (wishes_.prints_table) {
-        std::ranges::for_each(as_lines(report_), log_message);
-    }
+    guarded("the report", [&] {
+        report_.finish();
+        if (wishes_.prints_table) {
+            std::ranges::for_each(as_lines(report_), log_message);
+        }
+        if (!wishes_.report_file.empty()) {
+            OutputFile file(wishes_.report_file);
+            file.write(as_json(report_));
+            file.finish();
+        }
+    });
 }
 
 }  // namespace gpu_tuned::profile

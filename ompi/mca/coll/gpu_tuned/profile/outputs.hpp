@@ -34,7 +34,7 @@ public:
     [[nodiscard]] bool has_all_ranks() const {
         return std::ssize(report_.reported) == report_.ranks;
     }
-    void finish();
+    void finish() noexcept;
 
 private:
     template <class Action>

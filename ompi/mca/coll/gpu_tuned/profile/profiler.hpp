@@ -49,6 +49,8 @@ public:
     }
     // Up to here, requests have been charged for the program's time.
     std::atomic<Clock::time_point> charged_until{};
+    // A blocking call is being charged, also for the turns that it gives to requests.
+    std::atomic<bool> is_in_blocking_call = false;
 
 private:
     const Process& process_;

@@ -57,7 +57,7 @@ std::string metadata_of(const RankProfile& profile) {
 
 }  // namespace
 
-TraceFile::TraceFile(std::string path, Duration origin) : file_(std::move(path)), origin_(origin) {
+TraceFile::TraceFile(const std::string& path, Duration origin) : file_(path), origin_(origin) {
     file_.write(R"({"otherData":{"format":"gpu_tuned trace","version":1},"traceEvents":[)");
 }
 
@@ -69,6 +69,9 @@ void TraceFile::add(const RankProfile& profile) {
     file_.write(text);
 }
 
-void TraceFile::finish() { file_.write("\n]}\n"); }
+void TraceFile::finish() {
+    file_.write("\n]}\n");
+    file_.finish();
+}
 
 }  // namespace gpu_tuned::profile

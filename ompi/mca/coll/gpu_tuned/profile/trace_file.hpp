@@ -10,7 +10,7 @@ namespace gpu_tuned::profile {
 class TraceFile {
 public:
     // Times count from `origin`, which is on the system's clock.
-    TraceFile(std::string path, Duration origin);
+    TraceFile(const std::string& path, Duration origin);
 
     void add(const RankProfile& profile);
     void finish();
