@@ -77,7 +77,8 @@ public:
         }
         int number = 0;
         for (const std::string& line : old_lines_) {
-            if (!is_replaced(++number) && (number > 2 || (line != title && line != header))) {
+            ++number;
+            if (!is_replaced(number) && (number > 2 || (line != title && line != header))) {
                 text += line + "\n";
             }
         }
