@@ -220,7 +220,7 @@ tools_gpu_tuned_CPPFLAGS = $(AM_CPPFLAGS) $(JOB_CPPFLAGS) $(CLI11_CFLAGS) \
 	-DGPU_TUNED_COMPONENT_DIR='"$(componentdir)"' -DGPU_TUNED_SHARE_DIR='"$(pkgdatadir)"' \
 	-DGPU_TUNED_BIN_DIR='"$(bindir)"' \
 	-DGPU_TUNED_OMPI_VERSION='"$(OMPI_VERSION)"' -DGPU_TUNED_MPIRUN='"$(MPIRUN)"' \
-	-DGPU_TUNED_OMPI_PKGLIBDIR='"$(OMPI_PKGLIBDIR)"' -DGPU_TUNED_OMPI_SYSCONFDIR='"$(OMPI_SYSCONFDIR)"'
+	-DGPU_TUNED_OMPI_PKGLIBDIR='"$(OMPI_PKGLIBDIR)"'
 tools_gpu_tuned_LDADD = libmpi_job.la libtune.la librule_tools.la $(DECISION_LIBS) \
 	libmachine.la libcommon.la
 

@@ -12,12 +12,9 @@ const char* moved(const char* variable, const char* configured) noexcept {
 
 }  // namespace
 
-const Installation installation{GPU_TUNED_BIN_DIR,
-                                GPU_TUNED_COMPONENT_DIR,
-                                GPU_TUNED_SHARE_DIR,
-                                GPU_TUNED_OMPI_VERSION,
-                                GPU_TUNED_MPIRUN,
-                                moved("OPAL_PKGLIBDIR", GPU_TUNED_OMPI_PKGLIBDIR),
-                                moved("OPAL_SYSCONFDIR", GPU_TUNED_OMPI_SYSCONFDIR)};
+const Installation installation{
+    GPU_TUNED_BIN_DIR,   GPU_TUNED_COMPONENT_DIR,
+    GPU_TUNED_SHARE_DIR, GPU_TUNED_OMPI_VERSION,
+    GPU_TUNED_MPIRUN,    moved("OPAL_PKGLIBDIR", GPU_TUNED_OMPI_PKGLIBDIR)};
 
 }  // namespace gpu_tuned::doctor

@@ -10,7 +10,6 @@ struct Installation {
     const char* open_mpi_version;
     const char* open_mpi_launcher;
     const char* open_mpi_component_directory;
-    const char* open_mpi_settings_directory;
 };
 
 extern const Installation installation;
