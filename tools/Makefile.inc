@@ -69,14 +69,18 @@ librule_tools_la_SOURCES = \
 	%D%/rules/writer.cpp \
 	%D%/rules/writer.hpp
 
-# The parts of tune that need no MPI.
+# The parts of tune that call no MPI.
 noinst_LTLIBRARIES += libtune.la
-libtune_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/%D%
+libtune_la_CPPFLAGS = $(AM_CPPFLAGS) $(JOB_CPPFLAGS)
 libtune_la_SOURCES = \
+	%D%/commands/tune/job_calls.cpp \
+	%D%/commands/tune/job_calls.hpp \
 	%D%/commands/tune/rule_text.cpp \
 	%D%/commands/tune/rule_text.hpp \
 	%D%/commands/tune/search.cpp \
-	%D%/commands/tune/search.hpp
+	%D%/commands/tune/search.hpp \
+	%D%/commands/tune/target.cpp \
+	%D%/commands/tune/target.hpp
 
 bin_PROGRAMS += tools/gpu-tuned
 tools_gpu_tuned_SOURCES = \
@@ -195,7 +199,11 @@ tools_gpu_tuned_SOURCES = \
 	%D%/commands/tune/atomic_file.hpp \
 	%D%/commands/tune/job_measurer.cpp \
 	%D%/commands/tune/job_measurer.hpp \
+	%D%/commands/tune/job_summary.cpp \
+	%D%/commands/tune/job_summary.hpp \
 	%D%/commands/tune/progress_bar.hpp \
+	%D%/commands/tune/teams.cpp \
+	%D%/commands/tune/teams.hpp \
 	%D%/commands/tune/tune.cpp \
 	%D%/job_report/job_report.hpp \
 	%D%/job_report/json_values.cpp \
@@ -210,6 +218,7 @@ tools_gpu_tuned_SOURCES = \
 	%D%/measure/bench_plan.hpp \
 	%D%/measure/bench_runner.cpp \
 	%D%/measure/bench_runner.hpp \
+	%D%/measure/blocks.hpp \
 	%D%/measure/implementation.cpp \
 	%D%/measure/implementation.hpp \
 	%D%/measure/samples.hpp \

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/output.hpp"
+#include "measure/blocks.hpp"
 #include "measure/implementation.hpp"
 #include "mpi_job/failure.hpp"
 #include "mpi_job/gpu_job.hpp"
@@ -69,7 +70,7 @@ void reject_counts_beyond_int(const BenchPlan& plan, const Datatype& type) {
 
 tools::Options JobOptions::declare_job() {
     const auto on_gpus = [this](Option option) {
-        return option.only_if([this] { return memory != Memory::host; },
+        return option.only_if([this] { return may_use_gpus || memory != Memory::host; },
                               "has no effect without --memory device, pinned or managed");
     };
     return {
@@ -140,18 +141,13 @@ void require_one_element(Collective collective, const BenchPlan& plan, const Ope
     if (call_of(collective, plan.max_bytes, operation, plan.memory).count == 0) {
         throw UsageError(fmt::format("--max-bytes: the smallest {} of {} has {} bytes",
                                      name_of(collective), plan.type,
-                                     blocks_in(collective) * operation.type->size));
+                                     blocks_in(collective, world_size()) * operation.type->size));
     }
 }
 
-std::size_t blocks_in(Collective collective) {
-    using enum Collective;
-    constexpr std::array undivided{allreduce, barrier, bcast, exscan, reduce, reduce_local, scan};
-    return std::ranges::count(undivided, collective) > 0 ? 1 : world().size();
-}
-
-Call call_of(Collective collective, std::size_t bytes, const Operation& operation, Memory memory) {
-    const std::size_t count = bytes / blocks_in(collective) / operation.type->size;
+Call call_of(Collective collective, std::size_t bytes, const Operation& operation, Memory memory,
+             int ranks) {
+    const std::size_t count = bytes / blocks_in(collective, ranks) / operation.type->size;
     return Call{.collective = collective,
                 .count = collective == Collective::barrier ? 1 : count,
                 .operation = operation}
@@ -161,7 +157,7 @@ Call call_of(Collective collective, std::size_t bytes, const Operation& operatio
 std::size_t bytes_of(const Call& call) {
     return call.collective == Collective::barrier
                ? 0
-               : call.count * blocks_in(call.collective) * call.operation.type->size;
+               : call.count * blocks_in(call.collective, world_size()) * call.operation.type->size;
 }
 
 void require_gpu_tuned(Collective collective, Form form) {
@@ -178,10 +174,19 @@ void notify(const std::string& message) {
     }
 }
 
-tools::ExitCode run_job(std::string_view command, const JobOptions& options,
-                        const std::function<tools::ExitCode()>& body) {
+void start_job(const JobOptions& options) {
+    const std::string failure = options.memory == Memory::host
+                                    ? start_host_job()
+                                    : start_gpu_job(options.runtime, options.most_gpus);
+    if (!failure.empty()) {
+        throw CannotRun(failure);
+    }
+}
+
+tools::ExitCode run_session(std::string_view command, int timeout,
+                            const std::function<tools::ExitCode()>& body) {
     const std::string warning = restore_component_path();
-    const Session session(MPI_THREAD_SINGLE, options.timeout);
+    const Session session(MPI_THREAD_SINGLE, timeout);
     if (!warning.empty()) {
         notify(warning);
     }
@@ -189,12 +194,6 @@ tools::ExitCode run_job(std::string_view command, const JobOptions& options,
         if (world().size() == 1) {
             throw CannotRun(fmt::format(
                 "it needs two ranks or more, as in `mpirun -n 8 gpu-tuned {}`", command));
-        }
-        const std::string failure = options.memory == Memory::host
-                                        ? start_host_job()
-                                        : start_gpu_job(options.runtime, options.most_gpus);
-        if (!failure.empty()) {
-            throw CannotRun(failure);
         }
         now_in(std::string(command));
         return body();
@@ -207,6 +206,14 @@ tools::ExitCode run_job(std::string_view command, const JobOptions& options,
     } catch (const std::exception& error) {
         fail(error.what());  // perhaps on this rank alone, for which MPI_Finalize would wait
     }
+}
+
+tools::ExitCode run_job(std::string_view command, const JobOptions& options,
+                        const std::function<tools::ExitCode()>& body) {
+    return run_session(command, options.timeout, [&] {
+        start_job(options);
+        return body();
+    });
 }
 
 }  // namespace gpu_tuned::measure

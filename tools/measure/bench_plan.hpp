@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "cli/command.hpp"
+#include "mpi_job/session.hpp"
 #include "verify/call.hpp"
 
 namespace gpu_tuned::measure {
@@ -20,6 +21,7 @@ struct JobOptions {
     std::string runtime{};
     int most_gpus = INT_MAX;
     int timeout = 120;
+    bool may_use_gpus = false;  // whatever `memory` is
 
     tools::Options declare_job();  // all but the memory
 };
@@ -41,11 +43,9 @@ job::Operation operation_of(const BenchPlan& plan);
 void require_one_element(Collective collective, const BenchPlan& plan,
                          const job::Operation& operation);
 
-// The number of blocks that a call's size is the sum of.
-std::size_t blocks_in(Collective collective);
 // The largest such call of at most `bytes`. Its count is 0 if there is none.
 job::Call call_of(Collective collective, std::size_t bytes, const job::Operation& operation,
-                  job::Memory memory);
+                  job::Memory memory, int ranks = job::world_size());
 std::size_t bytes_of(const job::Call& call);
 
 // Collective. Throws CannotRun unless gpu_tuned serves such calls on MPI_COMM_WORLD.
@@ -54,7 +54,13 @@ void require_gpu_tuned(Collective collective, job::Form form);
 // On stderr, from rank 0.
 void notify(const std::string& message);
 
-// Runs `body` between MPI_Init and MPI_Finalize, with a GPU unless the memory is the host's.
+// Collective. Takes a GPU unless the memory is the host's. Throws CannotRun.
+void start_job(const JobOptions& options);
+
+// Runs `body` between MPI_Init and MPI_Finalize, and reports what it throws.
+tools::ExitCode run_session(std::string_view command, int timeout,
+                            const std::function<tools::ExitCode()>& body);
+// The same after start_job().
 tools::ExitCode run_job(std::string_view command, const JobOptions& options,
                         const std::function<tools::ExitCode()>& body);
 

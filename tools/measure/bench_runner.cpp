@@ -5,7 +5,6 @@
 #include <chrono>
 
 #include "mpi_job/failure.hpp"
-#include "mpi_job/session.hpp"
 
 namespace gpu_tuned::measure {
 namespace {
@@ -34,8 +33,14 @@ struct RankTime {
 
 }  // namespace
 
-job::Communicator stock_communicator() {
-    return job::world_with_hint("ompi_comm_coll_preference", "^gpu_tuned");
+job::Communicator stock_communicator(const job::Communicator& comm) {
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "ompi_comm_coll_preference", "^gpu_tuned");
+    MPI_Comm handle = MPI_COMM_NULL;
+    MPI_Comm_dup_with_info(comm.handle(), info, &handle);
+    MPI_Info_free(&info);
+    return job::Communicator(handle);
 }
 
 struct BenchRunner::Measurement {
@@ -47,6 +52,19 @@ struct BenchRunner::Measurement {
 double BenchRunner::largest_of_all_ranks(double value) const {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, comm_.handle());
     return value;
+}
+
+std::string BenchRunner::first_fault(std::string mine) const {
+    int first = mine.empty() ? comm_.size() : comm_.rank();
+    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm_.handle());
+    if (first == comm_.size()) {
+        return {};
+    }
+    auto length = static_cast<int>(mine.size());
+    MPI_Bcast(&length, 1, MPI_INT, first, comm_.handle());
+    mine.resize(length);
+    MPI_Bcast(mine.data(), length, MPI_CHAR, first, comm_.handle());
+    return first == 0 ? mine : fmt::format("on rank {}, {}", first, mine);
 }
 
 bool BenchRunner::has_passed(const job::Deadline& deadline) const {
@@ -72,9 +90,7 @@ double BenchRunner::take_sample(Measurement& timed, TimedBuffers& buffers, int c
         }
         durations[call] = seconds_between(begin, nanoseconds());
     }
-    if (largest_of_all_ranks(fault.empty() ? 0 : 1) > 0) {
-        timed.result.fault = job::first_of_any_rank(fault);
-    }
+    timed.result.fault = first_fault(fault);
     timed.result.seconds_per_iteration = largest_of_all_ranks(median(durations));
     if (barrier_.is_oversubscribed()) {
         // Ranks that share a core start one after another. By their own clocks, a broadcast would

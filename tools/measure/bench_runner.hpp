@@ -1,4 +1,4 @@
-// Times implementations in turn, and checks every result. All of it is collective over the job, and
+// Times implementations in turn, and checks every result. All of it is collective, and
 // gives all ranks the same answers, so that they take the same next step.
 #pragma once
 
@@ -13,9 +13,8 @@
 
 namespace gpu_tuned::measure {
 
-// A duplicate of MPI_COMM_WORLD on which Open MPI selects its components as if gpu_tuned were
-// absent.
-job::Communicator stock_communicator();
+// A duplicate on which Open MPI selects its components as if gpu_tuned were absent.
+job::Communicator stock_communicator(const job::Communicator& comm = job::world());
 
 struct IterationLimits {
     int rounds = 1;
@@ -34,12 +33,17 @@ struct Result {
 
 class BenchRunner {
 public:
+    explicit BenchRunner(const job::Communicator& comm = job::world())
+        : comm_(stock_communicator(comm)) {}
+
     // `before_each_sample` may throw, if it does so on all ranks.
     std::vector<Result> compare(
         std::span<Implementation* const> implementations, TimedBuffers& buffers,
         const IterationLimits& limits, const std::function<void()>& before_each_sample = [] {});
 
     [[nodiscard]] double largest_of_all_ranks(double value) const;
+    // The first that is not empty, with its rank unless that is 0; or "".
+    [[nodiscard]] std::string first_fault(std::string mine) const;
 
 private:
     struct Measurement;
@@ -50,7 +54,7 @@ private:
     // The median over the calls of the slowest rank's time.
     double take_sample(Measurement& timed, TimedBuffers& buffers, int calls);
 
-    job::Communicator comm_ = stock_communicator();
+    job::Communicator comm_;
     SpinBarrier barrier_{comm_};
 };
 

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "mpi_job/failure.hpp"
-#include "verify/communicator.hpp"
 
 namespace gpu_tuned::measure {
 namespace {
@@ -66,9 +65,9 @@ void Area::download(std::size_t first, std::size_t blocks) const {
     }
 }
 
-Workload::Workload(Call call) : call_(std::move(call)) {
+Workload::Workload(Call call, const Communicator& comm) : call_(std::move(call)) {
     for (std::uint64_t index = 0; index < data_set_count; ++index) {
-        data_sets_.push_back(make_data_set(world().next_seed()));
+        data_sets_.push_back(make_data_set(comm));
     }
     const auto make = [&](std::optional<Area>& area, Memory memory, const auto& input) {
         if (!input.empty()) {
@@ -80,11 +79,12 @@ Workload::Workload(Call call) : call_(std::move(call)) {
     make(receive_, call_.receive.memory, data_sets_.front().before);
 }
 
-Workload::DataSet Workload::make_data_set(std::uint64_t seed) const {
+Workload::DataSet Workload::make_data_set(const Communicator& comm) const {
     // Whole periods fewer leave the beginning of every block as it is.
     Call shorter = call_;
     shorter.count = std::min(call_.count, data_period + call_.count % data_period);
-    const Contents contents = expected_contents(shorter, world().rank(), world().size(), seed);
+    const Contents contents =
+        expected_contents(shorter, comm.rank(), comm.size(), comm.next_seed());
 
     const Datatype& type = *call_.operation.type;
     const auto patterns_of = [&](const std::vector<Bytes>& blocks) {

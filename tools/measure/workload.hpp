@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "verify/arguments.hpp"
+#include "verify/communicator.hpp"
 #include "verify/oracle.hpp"
 
 namespace gpu_tuned::measure {
@@ -62,8 +63,8 @@ public:
 // push little else out of the caches.
 class Workload final : public TimedBuffers {
 public:
-    // On all ranks of the job, with equal blocks. Sends nothing.
-    explicit Workload(job::Call call);
+    // On all ranks of `comm`, with equal blocks. Sends nothing.
+    explicit Workload(job::Call call, const job::Communicator& comm = job::world());
 
     [[nodiscard]] const job::Call& call() const { return call_; }
     [[nodiscard]] job::Arguments send(View view) const { return arguments_of(send_, view); }
@@ -93,7 +94,7 @@ private:
         std::vector<Pattern> after;
     };
 
-    [[nodiscard]] DataSet make_data_set(std::uint64_t seed) const;
+    [[nodiscard]] DataSet make_data_set(const job::Communicator& comm) const;
     [[nodiscard]] job::Arguments arguments_of(const std::optional<Area>& area, View view) const;
     [[nodiscard]] bool receive_holds_input() const;
     void fill(const Area& area, const std::vector<Pattern>& patterns) const;

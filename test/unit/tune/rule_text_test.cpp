@@ -26,7 +26,9 @@ Finding no_rule(Bounds bytes, Collective collective = allreduce) { return {colle
 
 // For 8 ranks on 2 nodes.
 std::string edited(std::string_view old_text, std::vector<Finding> findings) {
-    return with_results(old_text, "f", {{{8, 8}, 2}, "float", std::move(findings)}).text;
+    return with_results(old_text, "f",
+                        std::array{Results{{{8, 8}, 2}, "float", std::move(findings)}})
+        .text;
 }
 
 // "1 replaced, 3 kept, "
@@ -34,7 +36,8 @@ void expect_changes(std::string_view old_text, std::vector<Finding> findings,
                     const char* expected) {
     std::string all;
     for (const Change& change :
-         with_results(old_text, "f", {{{8, 8}, 2}, "float", std::move(findings)}).changes) {
+         with_results(old_text, "f", std::array{Results{{{8, 8}, 2}, "float", std::move(findings)}})
+             .changes) {
         all += std::to_string(change.line) + " " + std::string(name_of(change.kind)) + ", ";
     }
     ck_assert_str_eq(all.c_str(), expected);
@@ -127,4 +130,23 @@ TEST(rule_text, a_file_that_it_would_harm_is_refused) {
     expect_refusal("allreduce,0,99,rong,ll,1,2,8\n", "f:1: unknown allreduce algorithm 'rong'");
     expect_refusal("1 2 1 1 1 0 4 0 0", "f is classic");
     expect_refusal("Our rules\nallreduce,0,99,ring,ll,1,2,8\n", "convert --to csv");
+}
+
+TEST(rule_text, several_shapes_are_one_edit_and_unmeasured_sizes_keep_the_default) {
+    const std::array results{Results{{{2, 2}, 1}, "float", {no_rule({9, 16})}},
+                             Results{{{4, 4}, 1}, "float", {ring({65, 128}), ring({9, 16})}},
+                             Results{{{8, 8}, 2}, "float", {ring({9, 16})}}};
+    const Edit edit = with_results(
+        "allreduce,9,16,tree,ll,1,2,8\n"
+        "allreduce,0,16,tree,ll,1,-1,-1\n",
+        "f", results);
+    expect_lines(edit.text,
+                 "allreduce,9,16,ring,ll,2,1,4,-1,-1,4096,float: 2.00x fixed\n"
+                 "allreduce,17,64,default,default,-1,1,4,-1,-1,-1\n"
+                 "allreduce,65,128,ring,ll,2,1,4,-1,-1,4096,float: 2.00x fixed\n"
+                 "allreduce,9,16,ring,ll,2,2,8,-1,-1,4096,float: 2.00x fixed\n"
+                 "allreduce,0,16,tree,ll,1,-1,-1\n");
+    ck_assert_uint_eq(edit.changes.size(), 2);
+    ck_assert(edit.changes[0].line == 1 && edit.changes[0].kind == Change::Kind::replaced);
+    ck_assert(edit.changes[1].line == 2 && edit.changes[1].kind == Change::Kind::overridden);
 }

@@ -32,7 +32,8 @@ void write_forced(Collective collective, const ForcedParams& forced) {
 }
 
 // A candidate runs as its rule would: what it leaves open comes from the job's parameters.
-Communicator communicator_for(Collective collective, const Entry& entry) {
+Communicator communicator_for(const Communicator& parent, Collective collective,
+                              const Entry& entry) {
     const ForcedParams by_job = forced_parameters(collective);
     ForcedParams forced = entry == Entry(Baseline::fixed) ? ForcedParams{} : by_job;
     if (const auto* candidate = std::get_if<Candidate>(&entry)) {
@@ -44,7 +45,7 @@ Communicator communicator_for(Collective collective, const Entry& entry) {
         }
     }
     write_forced(collective, forced);
-    Communicator comm = world().duplicate();
+    Communicator comm = parent.duplicate();
     write_forced(collective, by_job);
     return comm;
 }
@@ -74,7 +75,7 @@ std::string fault_of_barrier(const Communicator& comm) {
             MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, comm.handle(), MPI_STATUS_IGNORE);
         }
     }
-    return first_of_any_rank(has_left != 0 ? "a rank left before this one had come" : "");
+    return has_left != 0 ? "a rank left before this one had come" : "";
 }
 
 void require_served_as_asked(measure::MpiImplementation& implementation, Collective collective,
@@ -111,25 +112,28 @@ ForcedParams forced_parameters(Collective collective) {
             read("algorithm_channels")};
 }
 
-JobMeasurer::JobMeasurer(Operation operation, Memory memory, double budget_seconds)
-    : operation_(std::move(operation)), memory_(memory), budget_seconds_(budget_seconds) {}
+JobMeasurer::JobMeasurer(Communicator comm, Operation operation, Deadline deadline)
+    : comm_(std::move(comm)), operation_(std::move(operation)), deadline_(deadline) {}
 
-double JobMeasurer::elapsed() const { return runner_.largest_of_all_ranks(MPI_Wtime() - start_); }
+double JobMeasurer::seconds_left() const {
+    return -runner_.largest_of_all_ranks(-deadline_.seconds_left());
+}
 
-void JobMeasurer::allot(double share) {
+void JobMeasurer::begin(std::vector<Use> uses, double share) {
     constexpr double samples_in_a_range = 800;  // up to 500, and the bootstrap and untimed calls
     constexpr double long_enough_seconds = 1e-3;
-    const double now = elapsed();
-    const double seconds = (budget_seconds_ - now) * share;
-    end_of_share_ = now + seconds;
-    sample_seconds_ = std::min(seconds / samples_in_a_range, long_enough_seconds);
+    uses_ = std::move(uses);
+    const double left = seconds_left();
+    left_after_share_ = left * (1 - share);
+    const double samples = samples_in_a_range * static_cast<double>(uses_.size());
+    sample_seconds_ = std::min(left * share / samples, long_enough_seconds);
 }
 
 void JobMeasurer::stop_if_due() const {
     if (runner_.largest_of_all_ranks(is_interrupted) > 0) {
         throw Stop::interrupted;
     }
-    if (elapsed() > budget_seconds_) {
+    if (seconds_left() <= 0) {
         throw Stop::out_of_time;
     }
 }
@@ -144,18 +148,28 @@ void JobMeasurer::note_fault(Collective collective, std::size_t bytes, const Ent
 
 std::vector<measure::Samples> JobMeasurer::compare(Collective collective, std::size_t bytes,
                                                    std::span<const Entry> entries, int rounds) {
-    measure::Workload workload(measure::call_of(collective, bytes, operation_, memory_));
+    return weighted_mean(
+        uses_, [&](const Use& use) { return compare_in(use, collective, bytes, entries, rounds); });
+}
+
+std::vector<measure::Samples> JobMeasurer::compare_in(const Use& use, Collective collective,
+                                                      std::size_t bytes,
+                                                      std::span<const Entry> entries, int rounds) {
+    measure::Workload workload(
+        measure::call_of(collective, bytes, operation_, use.memory, comm_.size()), comm_);
     std::vector<Communicator> comms;
     std::deque<measure::MpiImplementation> owners;
     std::vector<measure::Implementation*> implementations;
     std::vector<std::size_t> entry_of;
     for (std::size_t index = 0; index < entries.size(); ++index) {
         stop_if_due();
-        const Communicator& comm = comms.emplace_back(communicator_for(collective, entries[index]));
+        const Communicator& comm =
+            comms.emplace_back(communicator_for(comm_, collective, entries[index]));
         auto& implementation =
-            owners.emplace_back(workload, comm.handle(), Form::blocking, measure::View::direct);
+            owners.emplace_back(workload, comm.handle(), use.form, measure::View::direct);
         require_served_as_asked(implementation, collective, entries[index]);
-        const std::string fault = collective == Collective::barrier ? fault_of_barrier(comm) : "";
+        const std::string fault =
+            collective == Collective::barrier ? runner_.first_fault(fault_of_barrier(comm)) : "";
         if (fault.empty()) {
             implementations.push_back(&implementation);
             entry_of.push_back(index);

@@ -1,10 +1,11 @@
-// Measures candidates on the ranks of this job, within a time budget. All of it is collective.
+// Measures candidates on the ranks of a communicator, within a time budget. All of it is
+// collective.
 #pragma once
 
 #include <set>
 #include <string>
 
-#include "commands/tune/search.hpp"
+#include "commands/tune/target.hpp"
 #include "measure/bench_runner.hpp"
 
 namespace gpu_tuned::tune {
@@ -20,30 +21,33 @@ ForcedParams forced_parameters(Collective collective);
 
 class JobMeasurer final : public Measurer {
 public:
-    JobMeasurer(job::Operation operation, job::Memory memory, double budget_seconds);
+    JobMeasurer(job::Communicator comm, job::Operation operation, job::Deadline deadline);
 
-    // Gives the next size range this share of the time that is left.
-    void allot(double share);
+    // The next size range is timed in these uses, and has this share of the time that is left.
+    void begin(std::vector<Use> uses, double share);
 
     std::vector<measure::Samples> compare(Collective collective, std::size_t bytes,
                                           std::span<const Entry> entries, int rounds) override;
-    bool is_late() override { return elapsed() > end_of_share_; }
+    bool is_late() override { return seconds_left() < left_after_share_; }
 
     // The entries that gave wrong results, each with its first.
     [[nodiscard]] const std::vector<std::string>& faults() const { return faults_; }
 
 private:
-    [[nodiscard]] double elapsed() const;
+    [[nodiscard]] double seconds_left() const;
+    std::vector<measure::Samples> compare_in(const Use& use, Collective collective,
+                                             std::size_t bytes, std::span<const Entry> entries,
+                                             int rounds);
     void stop_if_due() const;
     void note_fault(Collective collective, std::size_t bytes, const Entry& entry,
                     const std::string& fault);
 
+    job::Communicator comm_;
     job::Operation operation_;
-    job::Memory memory_;
-    measure::BenchRunner runner_;
-    double budget_seconds_;
-    double start_ = MPI_Wtime();
-    double end_of_share_ = 0;
+    job::Deadline deadline_;
+    measure::BenchRunner runner_{comm_};
+    std::vector<Use> uses_;
+    double left_after_share_ = 0;
     double sample_seconds_ = 0;
     std::set<std::string> faulty_;
     std::vector<std::string> faults_;

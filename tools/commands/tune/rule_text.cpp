@@ -50,14 +50,24 @@ std::vector<std::string> lines_in(std::string_view text) {
     return lines;
 }
 
-class Editor {
+// The sizes between sorted findings were not measured, and so have no winner either.
+std::vector<Finding> with_holes(const std::vector<Finding>& findings) {
+    std::vector<Finding> all = findings;
+    for (std::size_t index = 1; index < findings.size(); ++index) {
+        const Finding& below = findings[index - 1];
+        const Finding& above = findings[index];
+        if (below.collective == above.collective && below.bytes.max + 1 < above.bytes.min) {
+            all.push_back({below.collective, {below.bytes.max + 1, above.bytes.min - 1}, {}});
+        }
+    }
+    return merged(all);
+}
+
+// The new lines for one shape of communicator, and what they mean for the old rules.
+class ShapeEdit {
 public:
-    Editor(std::string_view old_text, const std::string& path, const Results& results)
-        : path_(path),
-          results_(results),
-          findings_(merged(results.findings)),
-          old_rules_(rules_in(old_text, path)),
-          old_lines_(lines_in(old_text)) {
+    ShapeEdit(const std::vector<Rule>& old_rules, const Results& results)
+        : results_(results), findings_(merged(results.findings)), old_rules_(old_rules) {
         add_winners();
         fill_gaps();
         std::ranges::sort(lines_, {}, [](const Line& line) {
@@ -66,34 +76,8 @@ public:
         judge_old_rules();
     }
 
-    [[nodiscard]] bool adds_rules() const { return !lines_.empty(); }
-
-    [[nodiscard]] std::string text() const {
-        // A column and not a comment, which a spreadsheet would leave in the cell before it.
-        const std::string header = csv_header(true) + ",note";
-        std::string text = fmt::format("{}\n{}\n", title, header);
-        for (const auto& [rule, note] : lines_) {
-            text += fmt::format("{}{}{}\n", line_of(rule), note.empty() ? "" : ",", note);
-        }
-        int number = 0;
-        for (const std::string& line : old_lines_) {
-            ++number;
-            if (!is_replaced(number) && (number > 2 || (line != title && line != header))) {
-                text += line + "\n";
-            }
-        }
-        require_same_meaning(text);
-        return text;
-    }
-
-    [[nodiscard]] std::vector<Change> changes() const {
-        std::vector<Change> all;
-        all.reserve(fate_by_line_.size());
-        for (const auto& [line, kind] : fate_by_line_) {
-            all.push_back({kind, line, old_lines_.at(line - 1)});
-        }
-        return all;
-    }
+    [[nodiscard]] const std::vector<Line>& lines() const { return lines_; }
+    [[nodiscard]] const std::map<int, Change::Kind>& fate_by_line() const { return fate_by_line_; }
 
 private:
     using enum Change::Kind;
@@ -106,11 +90,6 @@ private:
         return rule.grouped_calls == 1 &&
                rule.scope.contains(static_cast<int>(results_.scope.ranks.min),
                                    results_.scope.nodes);
-    }
-
-    [[nodiscard]] bool is_replaced(int line) const {
-        const auto fate = fate_by_line_.find(line);
-        return fate != fate_by_line_.end() && fate->second == replaced;
     }
 
     // The first match wins, so a line that keeps some of its sizes need not be cut.
@@ -180,7 +159,7 @@ private:
         for (const Line& line : lines_) {
             rules.push_back(line.rule);
         }
-        for (const Finding& finding : findings_) {
+        for (const Finding& finding : with_holes(findings_)) {
             bool has_below = false;
             bool has_above = false;
             bool is_covered = false;
@@ -199,6 +178,63 @@ private:
         }
     }
 
+    const Results& results_;
+    std::vector<Finding> findings_;
+    const std::vector<Rule>& old_rules_;
+    std::vector<Line> lines_;
+    std::map<int, Change::Kind> fate_by_line_;
+};
+
+class Editor {
+public:
+    Editor(std::string_view old_text, const std::string& path, std::span<const Results> all)
+        : path_(path), old_rules_(rules_in(old_text, path)), old_lines_(lines_in(old_text)) {
+        for (const Results& results : all) {
+            const ShapeEdit edit(old_rules_, results);
+            lines_.insert(lines_.end(), edit.lines().begin(), edit.lines().end());
+            for (const auto& [line, fate] : edit.fate_by_line()) {
+                // A line for several shapes is reported by the most that happens to it.
+                Change::Kind& known = fate_by_line_.try_emplace(line, fate).first->second;
+                known = std::min(known, fate);
+            }
+        }
+    }
+
+    [[nodiscard]] bool adds_rules() const { return !lines_.empty(); }
+
+    [[nodiscard]] std::string text() const {
+        // A column and not a comment, which a spreadsheet would leave in the cell before it.
+        const std::string header = csv_header(true) + ",note";
+        std::string text = fmt::format("{}\n{}\n", title, header);
+        for (const auto& [rule, note] : lines_) {
+            text += fmt::format("{}{}{}\n", line_of(rule), note.empty() ? "" : ",", note);
+        }
+        int number = 0;
+        for (const std::string& line : old_lines_) {
+            ++number;
+            if (!is_replaced(number) && (number > 2 || (line != title && line != header))) {
+                text += line + "\n";
+            }
+        }
+        require_same_meaning(text);
+        return text;
+    }
+
+    [[nodiscard]] std::vector<Change> changes() const {
+        std::vector<Change> all;
+        all.reserve(fate_by_line_.size());
+        for (const auto& [line, kind] : fate_by_line_) {
+            all.push_back({kind, line, old_lines_.at(line - 1)});
+        }
+        return all;
+    }
+
+private:
+    [[nodiscard]] bool is_replaced(int line) const {
+        const auto fate = fate_by_line_.find(line);
+        return fate != fate_by_line_.end() && fate->second == Change::Kind::replaced;
+    }
+
     // Below a header, a title row or an empty first column no longer reads as it did.
     void require_same_meaning(const std::string& text) const {
         std::vector<Rule> staying = old_rules_;
@@ -215,8 +251,6 @@ private:
     }
 
     const std::string& path_;
-    const Results& results_;
-    std::vector<Finding> findings_;
     std::vector<Rule> old_rules_;
     std::vector<std::string> old_lines_;
     std::vector<Line> lines_;  // the new ones
@@ -229,7 +263,8 @@ std::string describe_gain(const Winner& winner) {
     return fmt::format("{:.2f}x {}", winner.speedup, name_of(winner.beaten));
 }
 
-Edit with_results(std::string_view old_text, const std::string& path, const Results& results) {
+Edit with_results(std::string_view old_text, const std::string& path,
+                  std::span<const Results> results) {
     const Editor editor(old_text, path, results);
     std::string text = editor.text();  // even if it is not used, so that a refusal comes early
     if (!editor.adds_rules() && !is_blank(old_text)) {

@@ -1,4 +1,4 @@
-// Puts an allocation's findings into the text of a CSV rule file.
+// Puts findings into the text of a CSV rule file.
 #pragma once
 
 #include <string>
@@ -8,6 +8,7 @@
 
 namespace gpu_tuned::tune {
 
+// For one shape of communicator.
 struct Results {
     Scope scope;
     std::string workload;  // "float in host memory"
@@ -42,6 +43,7 @@ struct Edit {
 // The winners come first. A line of `old_text` goes only if it is for exactly the same ranks and
 // nodes and they leave it no size; no other is altered. Throws std::runtime_error if that text has
 // errors, is not CSV, or would mean something else afterwards. `path` only labels the messages.
-Edit with_results(std::string_view old_text, const std::string& path, const Results& results);
+Edit with_results(std::string_view old_text, const std::string& path,
+                  std::span<const Results> results);
 
 }  // namespace gpu_tuned::tune

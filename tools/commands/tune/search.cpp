@@ -179,10 +179,11 @@ private:
 
     // The baseline runs twice in each repeat, and the difference between those two is the noise.
     // Measured afresh, since the fastest of many in the search was also the luckiest.
-    std::optional<double> gain_beyond_noise(const Candidate& candidate, Baseline baseline) {
+    std::optional<Winner> gain_beyond_noise(const Candidate& candidate, Baseline baseline) {
         const std::array<Entry, 3> entries{baseline, candidate, baseline};
         std::vector<double> gains;
         std::vector<double> noises;
+        std::vector<double> times;
         for (int repeat = 0; repeat < repeats; ++repeat) {
             const auto samples =
                 measurer_.compare(range_.collective, range_.timed_bytes, entries, repeat_rounds);
@@ -196,9 +197,13 @@ private:
             }
             const double ratio = speedup(samples[0], samples[2]);
             noises.push_back(std::max(ratio, 1 / ratio));
+            times.push_back(median(samples[1]));
         }
         const double gain = median(gains);
-        return gain > std::max(least_gain, median(noises)) ? std::optional(gain) : std::nullopt;
+        if (gain <= std::max(least_gain, median(noises))) {
+            return std::nullopt;
+        }
+        return Winner{candidate, baseline, gain, median(times) * (gain - 1)};
     }
 
     std::optional<Winner> first_to_beat(Baseline baseline, const Candidates& candidates) {
@@ -206,9 +211,9 @@ private:
             const auto holds_at = [&](std::size_t bytes) {
                 return keeps_up(candidate, baseline, bytes);
             };
-            const std::optional<double> gain = gain_beyond_noise(candidate, baseline);
-            if (gain && std::ranges::all_of(range_.other_bytes, holds_at)) {
-                return Winner{candidate, baseline, *gain};
+            const std::optional<Winner> winner = gain_beyond_noise(candidate, baseline);
+            if (winner && std::ranges::all_of(range_.other_bytes, holds_at)) {
+                return winner;
             }
         }
         return std::nullopt;

@@ -61,6 +61,7 @@ struct Winner {
     Candidate candidate;
     Baseline beaten = Baseline::fixed;
     double speedup = 1;
+    double seconds_saved = 0;  // in each call of the timed size
 };
 
 struct Finding {

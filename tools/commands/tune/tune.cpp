@@ -2,10 +2,14 @@
 
 #include "cli/output.hpp"
 #include "commands/tune/atomic_file.hpp"
-#include "commands/tune/job_measurer.hpp"
+#include "commands/tune/job_summary.hpp"
 #include "commands/tune/progress_bar.hpp"
 #include "commands/tune/rule_text.hpp"
+#include "commands/tune/teams.hpp"
+#include "job_report/reader.hpp"
 #include "measure/bench_plan.hpp"
+#include "measure/blocks.hpp"
+#include "mpi_job/gpu_job.hpp"
 #include "mpi_job/session.hpp"
 #include "mpi_job/tool_interface.hpp"
 #include "rules/stream_order.hpp"
@@ -20,6 +24,7 @@ using enum Collective;
 
 struct TuneOptions {
     std::string path;
+    std::string report;
     int seconds = 120;
     BenchPlan plan{{},
                    {allreduce, bcast, reduce, allgather, reduce_scatter_block, alltoall, gather,
@@ -27,90 +32,191 @@ struct TuneOptions {
     bool json = false;
 
     Options declare() {
+        Options of_plan = plan.declare();
+        for (Option& option : of_plan) {
+            constexpr std::array replaced{"--coll", "--min-bytes", "--max-bytes", "--factor",
+                                          "--memory"};
+            if (std::ranges::count(replaced, option.name) > 0) {
+                option.only_if(
+                    [this] { return report.empty(); },
+                    "cannot be used with --from, since the report says which calls to measure");
+            }
+        }
+        const auto store_report = [this](const Option&, std::string_view text) {
+            report = text;
+            plan.may_use_gpus = true;
+        };
         return Options{Option("-o,--output FILE", path, "CSV rule file to write, or to add to")
                            .required()
                            .only_if([this] { return !path.empty() && !path.ends_with(".json"); },
                                     "must name a CSV file; `gpu-tuned convert` makes JSON of it"),
+                       Option("--from FILE",
+                              "Measure just the calls in this report of a job, the costliest first",
+                              store_report)
+                           .only_if([this] { return !report.empty(); }, "must name a job's report"),
                        {"--seconds N", seconds, "Time budget", 1}} +
-               plan.declare();
+               of_plan;
     }
 };
 
 // Roughly in proportion to the time that it needs: the bootstrap and small calls, then the bytes.
-double weight_of(const SizeRange& range) {
+double weight_of(const Target& target) {
+    const SizeRange& range = target.range;
     constexpr double bytes_like_the_rest = 512 << 10;
     std::size_t bytes = range.timed_bytes;
     for (const std::size_t other : range.other_bytes) {
         bytes += other / 8;
     }
-    return 1 + static_cast<double>(bytes) / bytes_like_the_rest;
+    return (1 + static_cast<double>(bytes) / bytes_like_the_rest) *
+           static_cast<double>(target.uses.size());
+}
+
+// Only rank 0 has the report, since other nodes need not see the file.
+struct Application {
+    job_report::JobReport report;
+    bool has_gpus = false;  // the tuning job
+};
+
+// Starts the job as the report needs it. Without a GPU, the calls on host memory are still tuned.
+Application start_job_for(const TuneOptions& options) {
+    Application application;
+    std::string failure;
+    try {
+        if (world().rank() == 0) {
+            application.report = job_report::load_report(options.report);
+        }
+    } catch (const std::runtime_error& error) {
+        failure = error.what();
+    }
+    if (failure = job::first_of_any_rank(failure); !failure.empty()) {
+        throw CannotRun(failure);
+    }
+    const auto is_on_host = [](const job_report::Communicator& comm) {
+        return std::ranges::count(comm.rows, "device", &job_report::Row::memory) == 0;
+    };
+    if (!job::holds_on_all_ranks(
+            std::ranges::all_of(application.report.communicators, is_on_host))) {
+        failure = job::start_gpu_job(options.plan.runtime, options.plan.most_gpus);
+        application.has_gpus = failure.empty();
+    }
+    if (!failure.empty() && !options.plan.runtime.empty()) {
+        throw CannotRun(failure);
+    }
+    start_job(options.plan);
+    if (!failure.empty()) {
+        notify("calls on device memory are left out: " + failure);
+    }
+    return application;
 }
 
 class Tuner {
 public:
-    explicit Tuner(const TuneOptions& options)
+    Tuner(const TuneOptions& options, std::optional<Application> application)
         : options_(options),
           plan_(options.plan),
+          application_(std::move(application)),
           operation_(operation_of(plan_)),
-          measurer_(operation_, plan_.memory, options.seconds) {
-        const auto ranks = static_cast<std::uint64_t>(world().size());
-        results_.scope = {{ranks, ranks}, world().nodes()};
-        results_.workload = fmt::format("{} in {} memory", plan_.type, name_of(plan_.memory));
-    }
+          teams_(operation_, node_of_rank_, options.seconds) {}
 
     ExitCode run() {
         plan();
         check_file();
         stop_on_signals();
-        notify(fmt::format("tuning {} for {}, in at most {} s",
-                           counted(ranges_.size(), "size range"), describe(results_.scope),
-                           options_.seconds));
+        notify(fmt::format(
+            "tuning {} for {}, in at most {} s", counted(targets_.size(), "size range"),
+            application_ ? "the calls in " + options_.report : describe(whole_job().scope()),
+            options_.seconds));
         announce_changes();
-        std::optional<Stop> stop;
         try {
             search_all();
         } catch (const Stop reason) {
-            stop = reason;
+            stop_ = reason;
         }
-        for (const std::string& fault : measurer_.faults()) {
+        faults_ = teams_.faults();
+        for (const std::string& fault : faults_) {
             notify("WRONG RESULT from " + fault);
         }
-        if (stop) {
-            const SizeRange& next = ranges_[results_.findings.size()];
-            notify(fmt::format(
-                "{} at {} of {} bytes; what was measured before is kept",
-                stop == Stop::interrupted ? "interrupted" : "out of time (see --seconds)",
-                name_of(next.collective), next.timed_bytes));
+        if (stop_) {
+            const SizeRange& next = targets_[findings_.size()].range;
+            notify(fmt::format("{} at {} of {} bytes; what was measured before is kept",
+                               why_stopped(), name_of(next.collective), next.timed_bytes));
         }
         if (world().rank() == 0) {
             options_.json ? print_json() : print_text();
             std::cout.flush();  // mpirun ends the job as soon as one rank exits with a failure
         }
-        if (stop == Stop::interrupted) {
+        if (stop_ == Stop::interrupted) {
             return exit_interrupted;
         }
-        return measurer_.faults().empty() && !results_.findings.empty() ? exit_success
-                                                                        : exit_failure;
+        return faults_.empty() && !findings_.empty() ? exit_success : exit_failure;
     }
 
 private:
+    static CommShape whole_job() { return {world().size(), world().nodes()}; }
+
+    [[nodiscard]] std::string_view why_stopped() const {
+        return stop_ == Stop::interrupted ? "interrupted" : "out of time (see --seconds)";
+    }
+
     void plan() {
         if (!job::holds_on_all_ranks(!job::has_named_rule_file())) {
             throw CannotRun(
                 "openmpi-mca-params-override.conf names a rule file, which would beat the "
                 "candidates");
         }
+        application_ ? plan_for(*application_) : plan_sweep();
+        std::set<std::pair<Collective, job::Form>> asked;
+        for (const Target& target : targets_) {
+            for (const Use& use : target.uses) {
+                if (asked.emplace(target.range.collective, use.form).second) {
+                    require_gpu_tuned(target.range.collective, use.form);
+                }
+            }
+        }
+    }
+
+    void plan_sweep() {
         for (const Collective collective : plan_.collectives) {
             require_one_element(collective, plan_, operation_);
-            require_gpu_tuned(collective, job::Form::blocking);
-            const auto more = size_ranges_of(collective, plan_.sizes(),
-                                             blocks_in(collective) * operation_.type->size);
-            ranges_.insert(ranges_.end(), more.begin(), more.end());
+            const std::size_t granule =
+                blocks_in(collective, world().size()) * operation_.type->size;
+            for (const SizeRange& range : size_ranges_of(collective, plan_.sizes(), granule)) {
+                targets_.push_back({whole_job(), range, {{.memory = plan_.memory}}});
+            }
         }
         // If time runs out, it is the largest sizes that go without, and no whole collective.
-        std::ranges::sort(ranges_, {}, [](const SizeRange& range) {
-            return std::pair(range.timed_bytes, range.collective);
+        std::ranges::sort(targets_, {}, [](const Target& target) {
+            return std::pair(target.range.timed_bytes, target.range.collective);
         });
+    }
+
+    void plan_for(const Application& application) {
+        job_calls_ = calls_of(
+            application.report,
+            {node_of_rank_, application.has_gpus, static_cast<std::size_t>(operation_.type->size)});
+        for (const JobCalls& calls : job_calls_) {
+            if (calls.target) {
+                targets_.push_back(*calls.target);
+            }
+        }
+        targets_ = teams_.shared(std::move(targets_));
+    }
+
+    // `findings` are those of the first targets.
+    [[nodiscard]] std::vector<Results> by_shape(std::span<const Finding> findings) const {
+        const std::string workload =
+            application_ ? plan_.type + " in the calls of a job"
+                         : fmt::format("{} in {} memory", plan_.type, name_of(plan_.memory));
+        std::map<CommShape, std::vector<Finding>> of_shapes;
+        for (std::size_t index = 0; index < findings.size(); ++index) {
+            of_shapes[targets_[index].shape].push_back(findings[index]);
+        }
+        std::vector<Results> all;
+        all.reserve(of_shapes.size());
+        for (const auto& [shape, own] : of_shapes) {
+            all.push_back({shape.scope(), workload, own});
+        }
+        return all;
     }
 
     // Before any time is spent.
@@ -119,7 +225,7 @@ private:
         try {
             if (world().rank() == 0) {
                 old_text_ = read_for_editing(options_.path);
-                with_results(old_text_, options_.path, results_);
+                with_results(old_text_, options_.path, by_shape(findings_));
             }
         } catch (const std::runtime_error& error) {
             failure = error.what();
@@ -131,38 +237,50 @@ private:
 
     // With no winner yet, the lines that are kept are all those that a winner could override.
     void announce_changes() const {
-        Results planned = results_;
-        for (const SizeRange& range : ranges_) {
-            planned.findings.push_back({range.collective, range.bytes, {}});
+        std::vector<Finding> planned;
+        planned.reserve(targets_.size());
+        for (const Target& target : targets_) {
+            planned.push_back({target.range.collective, target.range.bytes, {}});
         }
-        for (const Change& change : with_results(old_text_, options_.path, planned).changes) {
+        for (const Change& change :
+             with_results(old_text_, options_.path, by_shape(planned)).changes) {
             notify(fmt::format("new rules may override {}: {}",
                                place_of(options_.path, change.line), change.text));
         }
     }
 
+    // The winner of an adjoining size range.
+    [[nodiscard]] std::optional<Candidate> neighbour_of(const Target& target) const {
+        const SizeRange& range = target.range;
+        for (std::size_t index = 0; index < findings_.size(); ++index) {
+            const auto& [collective, bytes, winner] = findings_[index];
+            if (winner && targets_[index].shape == target.shape && collective == range.collective &&
+                (bytes.max + 1 == range.bytes.min || range.bytes.max + 1 == bytes.min)) {
+                return winner->candidate;
+            }
+        }
+        return std::nullopt;
+    }
+
     void search_all() {
         double total = 0;
-        for (const SizeRange& range : ranges_) {
-            total += weight_of(range);
+        double cost_left = 0;
+        for (const Target& target : targets_) {
+            total += weight_of(target);
+            cost_left += target.seconds;
         }
         ProgressBar bar(world().rank() == 0);
-        std::array<std::optional<Candidate>, collective_count> neighbours;
         double done = 0;
-        for (const SizeRange& range : ranges_) {
+        for (const Target& target : targets_) {
             constexpr double margin = 0.8;  // confirming a winner goes on when the share is spent
-            measurer_.allot(margin * weight_of(range) / (total - done));
-            std::optional<Candidate>& neighbour = neighbours[index_of(range.collective)];
-            const Finding finding = search(range,
-                                           {{.ranks = world().size(), .nodes = world().nodes()},
-                                            forced_parameters(range.collective),
-                                            plan_.memory != job::Memory::host,
-                                            neighbour},
-                                           measurer_);
-            neighbour = finding.winner ? std::optional(finding.winner->candidate) : std::nullopt;
-            results_.findings.push_back(finding);
+            // Many cheap calls must not cut short the search for a costly one.
+            const double by_cost =
+                target.seconds > 0 ? target.seconds / std::max(cost_left, target.seconds) : 0;
+            const double share = margin * std::max(weight_of(target) / (total - done), by_cost);
+            findings_.push_back(teams_.search(target, neighbour_of(target), share));
             save();
-            done += weight_of(range);
+            done += weight_of(target);
+            cost_left -= target.seconds;
             bar.advance_to(done / total);
         }
     }
@@ -171,7 +289,7 @@ private:
     void save() {
         if (world().rank() == 0) {
             edit_atomically(options_.path, [&](const std::string& old_text) {
-                std::string text = with_results(old_text, options_.path, results_).text;
+                std::string text = with_results(old_text, options_.path, by_shape(findings_)).text;
                 if (copy_.empty() && !old_text_.empty() && !old_text.empty() && text != old_text) {
                     copy_ = keep_copy(options_.path);
                 }
@@ -184,20 +302,24 @@ private:
         Collective collective;
         Bounds bytes;
         Winner winner;
+        Scope scope;
     };
 
     [[nodiscard]] std::vector<Written> written() const {
         std::vector<Written> rules;
-        for (const Finding& finding : merged(results_.findings)) {
-            if (finding.winner) {
-                rules.push_back({finding.collective, finding.bytes, *finding.winner});
+        for (const Results& results : by_shape(findings_)) {
+            for (const Finding& finding : merged(results.findings)) {
+                if (finding.winner) {
+                    rules.push_back(
+                        {finding.collective, finding.bytes, *finding.winner, results.scope});
+                }
             }
         }
         return rules;
     }
 
     [[nodiscard]] std::vector<Change> changes() const {
-        return with_results(old_text_, options_.path, results_).changes;
+        return with_results(old_text_, options_.path, by_shape(findings_)).changes;
     }
 
     static std::string_view heading_of(Change::Kind kind) {
@@ -206,11 +328,20 @@ private:
                                                   : "kept, though nothing beat the default there";
     }
 
+    [[nodiscard]] JobSummary summary_of(const Application& application) const {
+        return {job_calls_, findings_, why_stopped(), application.report.seconds};
+    }
+
     void print_text() const {
         wait_until_stderr_is_read();
-        for (const auto& [collective, bytes, winner] : written()) {
-            std::cout << fmt::format("{}, {}: {}, {}\n", name_of(collective), describe_bytes(bytes),
+        for (const auto& [collective, bytes, winner, scope] : written()) {
+            std::cout << fmt::format("{}, {}{}: {}, {}\n", name_of(collective),
+                                     describe_bytes(bytes),
+                                     application_ ? ", " + describe(scope) : "",
                                      describe(winner.candidate), describe_gain(winner));
+        }
+        if (application_) {
+            std::cout << summary_of(*application_).text();
         }
         for (const Change& change : changes()) {
             std::cout << fmt::format("{}: {}\n", heading_of(change.kind), change.text);
@@ -220,8 +351,8 @@ private:
                                         : "the old file is kept as " + copy_ + "\n");
         }
         std::cout << fmt::format("{}: {} from {} of {}\n", options_.path,
-                                 counted(written().size(), "rule"), results_.findings.size(),
-                                 counted(ranges_.size(), "size range"));
+                                 counted(written().size(), "rule"), findings_.size(),
+                                 counted(targets_.size(), "size range"));
     }
 
     void print_json() const {
@@ -229,15 +360,17 @@ private:
         json.text("file", options_.path);
         json.number("ranks", world().size());
         json.number("nodes", world().nodes());
-        json.number("ranges", ranges_.size());
-        json.number("measured", results_.findings.size());
-        json.number("wrong", measurer_.faults().size());
+        json.number("ranges", targets_.size());
+        json.number("measured", findings_.size());
+        json.number("wrong", faults_.size());
         json.objects("rules", written(), [&](const Written& rule) {
-            const auto& [candidate, beaten, speedup] = rule.winner;
+            const auto& [candidate, beaten, speedup, seconds_saved] = rule.winner;
             json.text("collective", name_of(rule.collective));
             json.number("min_bytes", rule.bytes.min);
             rule.bytes.max == unbounded ? json.null("max_bytes")
                                         : json.number("max_bytes", rule.bytes.max);
+            json.number("ranks", rule.scope.ranks.min);
+            json.number("nodes", rule.scope.nodes);
             json.text("algorithm", candidate.algorithm->name);
             json.text("protocol", name_of(candidate.protocol));
             json.number("channels", candidate.channels);
@@ -251,15 +384,23 @@ private:
             json.text("outcome", name_of(change.kind));
         });
         copy_.empty() ? json.null("copy") : json.text("copy", copy_);
+        if (application_) {
+            summary_of(*application_).add_to(json);
+        }
         json.print();
     }
 
     const TuneOptions& options_;
     const BenchPlan& plan_;
+    std::optional<Application> application_;
+    std::vector<JobCalls> job_calls_;  // its calls; only rank 0 has them
+    std::vector<std::string> node_of_rank_ = job::texts_of_all_ranks(job::node_name());
     job::Operation operation_;
-    JobMeasurer measurer_;
-    std::vector<SizeRange> ranges_;
-    Results results_;
+    Teams teams_;
+    std::vector<Target> targets_;
+    std::vector<Finding> findings_;  // of the first of those
+    std::optional<Stop> stop_;
+    std::vector<std::string> faults_;
     std::string old_text_;  // of the file before this run; only rank 0 has it
     std::string copy_;      // its path, once the file has changed
 };
@@ -271,7 +412,11 @@ ExitCode run_tune(const TuneOptions& given) {
         throw UsageError("--coll: reduce_local has nothing to choose from");
     }
     job::switch_rule_files_off();
-    return run_job("tune", options.plan, [&] { return Tuner(options).run(); });
+    if (options.report.empty()) {
+        return run_job("tune", options.plan, [&] { return Tuner(options, {}).run(); });
+    }
+    return run_session("tune", options.plan.timeout,
+                       [&] { return Tuner(options, start_job_for(options)).run(); });
 }
 
 }  // namespace
@@ -280,7 +425,7 @@ Command tune_command() {
     return command_of(
         "tune", "Under mpirun, search for faster choices on this allocation and write rules",
         "Example: mpirun -n 8 gpu-tuned tune -o site.csv --memory device\n"
-        "Exit status: 0 on success, 1 for a wrong result or if nothing was measured in time,\n"
+        "Exit status: 0 on success, 1 for a wrong result or if nothing was measured,\n"
         "2 for a wrong command line, 3 if it cannot run, 130 if it was interrupted.",
         run_tune);
 }
