@@ -227,7 +227,15 @@ class Report(unittest.TestCase):
         for command, options in commands:
             usage = re.findall(r"-[\w-]+", self.tool(command, "--help").stdout)
             self.assertLessEqual(set(re.findall(r" (-[\w-]+)", options)), set(usage))
-        self.assertIn("mpirun -n 4 gpu-tuned tune -o site.csv --coll allreduce --memory device -b 2M -e 4M\n", text)
+        self.assertIn("mpirun -n 4 gpu-tuned tune --from job.json -o site.csv\n", text)
+        self.assertIn("mpirun -n 4 --map-by ppr:1:node gpu-tuned tune --from job.json -o site.csv\n", text)
+
+    def test_advice_on_tuning_can_be_pasted(self) -> None:
+        unsized = job(row(2, collective="alltoallv", min_bytes=None, max_bytes=None))
+        self.assertIn("tune -o site.csv --coll alltoallv --memory device\n", self.text(unsized))
+        for name, word in {"my $job": "'my $job'", "it's": "REPORT"}.items():
+            (self.folder / self.save(job(row(2)))).rename(self.folder / name)
+            self.assertIn(f" --from {word} -o", self.tool("report", name).stdout)
 
     def test_bars_are_to_scale(self) -> None:
         page = self.page(job(row(1, late=2, by=4), row(2, collective="bcast"), late={2: 9, 0: 3}))

@@ -54,7 +54,7 @@ std::vector<std::string> summary_of(const Profile& profile, const Diagnosis& dia
 
 }  // namespace
 
-Diagnosis diagnose(const Profile& profile) {
+Diagnosis diagnose(const Profile& profile, const std::string& path) {
     const JobReport& job = profile.job();
     Diagnosis diagnosis;
     diagnosis.job =
@@ -66,8 +66,9 @@ Diagnosis diagnose(const Profile& profile) {
     diagnosis.collectives_matter = job.timeout || job.unlisted_calls > 0 ||
                                    profile.most_seconds() > least_that_matters * job.seconds;
 
-    for (const auto find : {find_hang, find_late_ranks, find_slow_transfers}) {
-        for (Finding& finding : find(profile)) {
+    for (const auto& found :
+         {find_hang(profile), find_late_ranks(profile), find_slow_transfers(profile, path)}) {
+        for (Finding finding : found) {
             if (finding.seconds) {
                 finding.seconds = std::min(*finding.seconds, job.seconds);
             }

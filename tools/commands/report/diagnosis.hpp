@@ -28,11 +28,12 @@ struct Diagnosis {
     std::vector<Finding> findings;  // the most pressing first
 };
 
-Diagnosis diagnose(const Profile& profile);
+// `path` is that of the report, for commands that read it.
+Diagnosis diagnose(const Profile& profile, const std::string& path);
 
 // Its parts.
 std::vector<Finding> find_hang(const Profile& profile);
 std::vector<Finding> find_late_ranks(const Profile& profile);
-std::vector<Finding> find_slow_transfers(const Profile& profile);
+std::vector<Finding> find_slow_transfers(const Profile& profile, const std::string& path);
 
 }  // namespace gpu_tuned::tools::report

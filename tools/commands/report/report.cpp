@@ -38,7 +38,7 @@ void write_page(const std::string& path, const std::string& html) {
 
 ExitCode explain_report(const ReportOptions& options) {
     const report::Profile profile(job_report::load_report(options.file));
-    const report::Diagnosis diagnosis = diagnose(profile);
+    const report::Diagnosis diagnosis = diagnose(profile, options.file);
     if (!options.page.empty()) {
         write_page(options.page, as_html(profile, diagnosis));
     }

@@ -1,5 +1,6 @@
 // Findings on transfer: the words and the remedies for each of its causes.
-#include <bit>
+#include <filesystem>
+#include <utility>
 
 #include "commands/report/diagnosis.hpp"
 #include "commands/report/transfer_causes.hpp"
@@ -13,6 +14,8 @@ namespace {
 struct Example {
     const Communicator& communicator;
     const Row& row;
+    const JobReport& job;
+    const std::string& path;  // of the report
 };
 
 Finding ipc_failure(const Example& /*example*/) {
@@ -117,34 +120,58 @@ Finding short_calls(const Example& example) {
             ""};
 }
 
-// A size that tune measures stands for those down to the one before it, so two cover a row.
-std::string size_options(const Row& row) {
-    if (!row.size || row.size->max == 0) {
-        return "";
-    }
-    constexpr std::uint64_t least = 8;
-    constexpr std::uint64_t most = 1 << 30;
-    const std::uint64_t high = std::bit_ceil(std::clamp(row.size->max, least, most));
-    const auto option_text = [](std::uint64_t bytes) {
-        return bytes >= 1 << 20 ? fmt::format("{}M", bytes >> 20) : std::to_string(bytes);
+// A word that is safe to paste into a shell. A pipe cannot be read again.
+std::string path_for_shell(const std::string& path) {
+    const auto is_quotable = [](char letter) {
+        return letter >= ' ' && letter <= '~' && letter != '\'';
     };
-    return fmt::format(" -b {} -e {}", option_text(std::max(least, high / 2)), option_text(high));
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               std::string_view("/._-+").find(static_cast<char>(letter)) != std::string_view::npos;
+    };
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(path, absent) ||
+        !std::ranges::all_of(path, is_quotable)) {
+        return "REPORT";
+    }
+    const std::string word = path.starts_with('-') ? "./" + path : path;
+    return std::ranges::all_of(word, is_plain) ? word : "'" + word + "'";
+}
+
+// All of the job's ranks, so that tune can form each of its communicators.
+std::string launcher_for(const JobReport& job) {
+    const auto is_even = [&](const job_report::Host& host) {
+        return std::cmp_equal(host.ranks.size() * job.hosts.size(), job.ranks);
+    };
+    const bool has_mapping = job.hosts.size() > 1 && std::ranges::all_of(job.hosts, is_even);
+    return fmt::format(
+        "mpirun -n {}{}", job.ranks,
+        has_mapping ? fmt::format(" --map-by ppr:{}:node", job.hosts.front().ranks.size()) : "");
+}
+
+Advice tuning_advice(const Example& example) {
+    const auto& [communicator, row, job, path] = example;
+    if (row.size) {
+        return {"Time the algorithms for this job's calls, with its nodes and binding:",
+                fmt::format("{} gpu-tuned tune --from {} -o site.csv", launcher_for(job),
+                            path_for_shell(path))};
+    }
+    // --from leaves out calls without a size. The collective is a known one, so its name is safe.
+    return {fmt::format("Time the algorithms on {}, placed as in the job:",
+                        counted(communicator.nodes, "node")),
+            fmt::format("mpirun -n {} gpu-tuned tune -o site.csv --coll {}{}", communicator.size,
+                        row.collective, row.memory == "device" ? " --memory device" : "")};
 }
 
 Finding untuned(const Example& example) {
-    const auto& [communicator, row] = example;
-    // Only rows of a known collective have this cause, so its name is safe in a command.
     return {"untuned",
             "Another algorithm may be faster on this machine",
-            fmt::format("There, the built-in table chose {}.", row.algorithm),
-            {{fmt::format("Time the algorithms on {}, placed as in the job:",
-                          counted(communicator.nodes, "node")),
-              fmt::format("mpirun -n {} gpu-tuned tune -o site.csv --coll {}{}{}",
-                          communicator.size, row.collective,
-                          row.memory == "device" ? " --memory device" : "", size_options(row))},
+            fmt::format("There, the built-in table chose {}.", example.row.algorithm),
+            {tuning_advice(example),
              {"If that writes a rule, run the job with it:",
               "mpirun --mca coll_gpu_tuned_dynamic_rules_filename site.csv ..."}},
-            "tuning.md#let-it-write-the-rules"};
+            example.row.size ? "tuning.md#tune-for-an-application"
+                             : "tuning.md#let-it-write-the-rules"};
 }
 
 struct Remedy {
@@ -194,14 +221,14 @@ std::string cost_text(const Profile& profile, std::span<const RowPart> parts, do
 
 }  // namespace
 
-std::vector<Finding> find_slow_transfers(const Profile& profile) {
+std::vector<Finding> find_slow_transfers(const Profile& profile, const std::string& path) {
     std::vector<Finding> findings;
     for (const auto& [cause, parts] : transfer_causes(profile)) {
         const Remedy remedy = remedy_for(cause);
         const RowIndex costliest = parts.front().index;
         const double seconds = profile.busiest_rank(parts);
-        Finding finding =
-            remedy.describe({profile.communicator(costliest), profile.row(costliest)});
+        Finding finding = remedy.describe(
+            {profile.communicator(costliest), profile.row(costliest), profile.job(), path});
         finding.evidence = cost_text(profile, parts, seconds) + " " + finding.evidence;
         finding.seconds = seconds * remedy.saved_share;
         finding.is_fault = remedy.is_fault;
