@@ -51,8 +51,9 @@ std::string JobSummary::text() const {
     }
     if (saved_ > 0) {
         text += fmt::format(
-            "estimate: the new rules should save the average rank {}, which is {} of its transfer "
-            "time and {} of the run. That is calls times the measured gain; run the job to see.\n",
+            "estimate: the new rules should save the average rank {}: {} of its transfer "
+            "time and {} of the run\n"
+            "(that is calls times the measured gain; run the job with them to see)\n",
             time_text(saved_), percent_text(saved_, transfer_seconds_),
             percent_text(saved_, run_seconds_));
     }
