@@ -8,27 +8,28 @@ import re
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 directory = Path(sys.argv[2])
 
 
-def load(name):
+def load(name: str) -> Any:
     return json.loads((directory / name).read_text(encoding="utf-8"))
 
 
-def rows(collective, max_bytes, form="blocking"):
+def rows(collective: str, max_bytes: int | None, form: str = "blocking") -> list[Any]:
     return [row for comm in load("report.json")["communicators"] for row in comm["rows"]
             if (row["collective"], row["max_bytes"], row["form"]) == (collective, max_bytes, form)]
 
 
-def row_of(*key):
+def row_of(*key: Any) -> Any:
     [row] = rows(*key)
     assert row["least_seconds"] <= row["mean_seconds"] <= row["greatest_seconds"], row
     assert abs(row["waiting_seconds"] + row["transfer_seconds"] - row["mean_seconds"]) < 1e-4, row
     return row
 
 
-def late_rank():
+def late_rank() -> None:
     report, row = load("report.json"), row_of("allreduce", 512)
     ranks = report["ranks"]
     assert (report["format"], report["version"], report["program"]) == ("gpu_tuned report", 1, "run_scenarios")
@@ -41,21 +42,21 @@ def late_rank():
     assert ("network" in row["paths"]) == (len(report["hosts"]) > 1), row
 
 
-def late_in_turn():
+def late_in_turn() -> None:
     row = row_of("allreduce", 1024)
     assert row["waiting_seconds"] > 0.3 > row["transfer_seconds"], row
     assert all(late["seconds"] > 0.3 for late in load("report.json")["late_ranks"])
     assert len(load("report.json")["late_ranks"]) == 3
 
 
-def rooted():
+def rooted() -> None:
     bcast, gatherv = row_of("bcast", 512), row_of("gatherv", None)
     assert bcast["late_rank"] == 0 and bcast["waiting_seconds"] > 0.2 / 3, bcast
     assert gatherv["late_rank"] == 2 and gatherv["waiting_seconds"] > 0.2 / 3, gatherv
 
 
-def requests():
-    waited = float(re.search(r"^rank 0 waited (\S+) s", (directory / "output").read_text(), re.M)[1])
+def requests() -> None:
+    waited = float(re.findall(r"^rank 0 waited (\S+) s", (directory / "output").read_text(), re.M)[0])
     both = rows("allreduce", 4096, "non-blocking")
     assert len(both) == 2 and all(row["late_rank"] == 1 for row in both), both
     charged = sum(row["greatest_seconds"] for row in both)
@@ -69,10 +70,10 @@ def requests():
         assert end["ts"] - begin["ts"] > 1e6 > begin["args"]["held_us"], (begin, end)
 
 
-def other_communicators():
+def other_communicators() -> None:
     [comm] = [comm for comm in load("report.json")["communicators"] if comm["ranks"] == [1, 2]]
     assert (comm["names"], comm["size"], comm["nodes"]) == (["again", 'the "others"'], 2, 1), comm
-    calls, sizes, wanted_calls, wanted_sizes = Counter(), Counter(), Counter(), Counter()
+    calls, sizes, wanted_calls, wanted_sizes = (Counter[int]() for _ in range(4))
     for row in comm["rows"]:
         if (row["collective"], row["form"]) == ("allreduce", "blocking"):
             calls[row["max_bytes"]] += row["calls"]
@@ -83,13 +84,13 @@ def other_communicators():
     assert (calls, sizes) == (wanted_calls, wanted_sizes), (calls, sizes)
 
 
-def paths():
+def paths() -> None:
     found = [[path for row in rows("allreduce", size) if row["memory"] == "device" for path in row["paths"]]
              for size in (512, 1 << 16, 4 << 20)]
     assert ["+".join(names) for names in found] == sys.argv[3:], found
 
 
-def trace():
+def trace() -> None:
     file = load("trace.json")
     assert file["otherData"] == {"format": "gpu_tuned trace", "version": 1}
     names = {event["pid"]: event["args"]["name"] for event in file["traceEvents"] if event["name"] == "process_name"}
@@ -103,19 +104,19 @@ def trace():
     assert last[ranks - 2]["args"]["late_rank"] == ranks - 1
 
 
-def long_run():
+def long_run() -> None:
     assert row_of("allreduce", 8)["calls"] == 70000
     events = [event for event in load("trace.json")["traceEvents"] if event["pid"] == 1]
     calls = [event for event in events if event["ph"] in "Xb"]
     assert len(calls) == 65536 and 1200 in [event["args"]["bytes"] for event in calls[-10:]]
-    assert int(re.search(r"after (\d+) earlier calls", events[0]["args"]["name"])[1]) > 70000 - 65536
+    assert int(re.findall(r"after (\d+) earlier calls", events[0]["args"]["name"])[0]) > 70000 - 65536
 
 
-def threads():
+def threads() -> None:
     assert row_of("allreduce", 2048)["calls"] == row_of("barrier", 0, "non-blocking")["calls"] == 1000
 
 
-def timeout():
+def timeout() -> None:
     report, row = load("report.json"), row_of("allreduce", 512)
     assert re.match(r"rank \d has waited 1 s in allreduce", report["timeout"]), report
     assert report["missing_ranks"] == [0] and (row["ranks"], row["calls"]) == (report["ranks"] - 1, 1), report

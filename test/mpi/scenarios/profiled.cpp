@@ -121,6 +121,7 @@ SCENARIO(a_long_run_of_sums) {
 SCENARIO(threads_sum_side_by_side) {
     const std::array comms{world().duplicate(), world().duplicate()};
     std::vector<std::jthread> threads;
+    threads.reserve(comms.size());
     for (const Communicator& comm : comms) {
         threads.emplace_back([&] {
             for (int call = 0; call < 500; ++call) {

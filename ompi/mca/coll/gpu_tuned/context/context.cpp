@@ -452,6 +452,24 @@ void Context::end_call() {
     call_ = nullptr;
 }
 
+[[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
+    CallTimer& timer = *timer_;
+    timer.open_range(call);
+    resources_.profiler.is_in_blocking_call.store(true, std::memory_order_relaxed);
+    const auto leave = [](Context* context) {
+        context->resources_.profiler.is_in_blocking_call.store(false, std::memory_order_relaxed);
+        context->timer_->close_range();
+    };
+    const std::unique_ptr<Context, decltype(leave)> leaving(this);
+    const auto began = CallTimer::Clock::now();
+    timer.begin(began);
+    timer.resume(began);
+    run(call);
+    const auto ended = CallTimer::Clock::now();
+    timer.pause(ended);
+    record(call, ended);
+}
+
 [[gnu::noinline, gnu::flatten]] void Context::wait() {
     unsigned idle_turns = 0;
     WaitingThread thread;

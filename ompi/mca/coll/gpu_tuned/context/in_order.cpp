@@ -40,24 +40,6 @@ namespace gpu_tuned {
     start_in_order(call, plan.bound.list(), plan.choice.algorithm->number);
 }
 
-[[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
-    CallTimer& timer = *timer_;
-    timer.open_range(call);
-    resources_.profiler.is_in_blocking_call.store(true, std::memory_order_relaxed);
-    const auto leave = [](Context* context) {
-        context->resources_.profiler.is_in_blocking_call.store(false, std::memory_order_relaxed);
-        context->timer_->close_range();
-    };
-    const std::unique_ptr<Context, decltype(leave)> leaving(this);
-    const auto began = CallTimer::Clock::now();
-    timer.begin(began);
-    timer.resume(began);
-    run(call);
-    const auto ended = CallTimer::Clock::now();
-    timer.pause(ended);
-    record(call, ended);
-}
-
 // Whether it would pass through no other phase than that of its steps, and once, on host memory.
 bool Context::is_ordinary(const Call& call) const {
     const auto is_on_host = [&] {

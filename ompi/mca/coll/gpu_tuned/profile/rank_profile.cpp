@@ -1,6 +1,5 @@
 #include "profile/rank_profile.hpp"
 
-#include <cstring>
 #include <stdexcept>
 #include <tuple>
 
@@ -61,7 +60,7 @@ void take(std::string_view& bytes, Value& value) {
         if (bytes.size() < sizeof value) {
             throw std::runtime_error("a rank's profile is cut short");
         }
-        std::memcpy(&value, bytes.data(), sizeof value);
+        bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
         bytes.remove_prefix(sizeof value);
     } else {
         std::size_t count = 0;
