@@ -28,3 +28,4 @@ libcommon_la_SOURCES = \
 	%D%/stable_order.hpp \
 	%D%/text.cpp \
 	%D%/text.hpp
+EXTRA_DIST += %D%/.clang-tidy

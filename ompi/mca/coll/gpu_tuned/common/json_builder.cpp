@@ -70,6 +70,14 @@ void JsonBuilder::text(std::string_view key, std::string_view value) {
     state_->writer.String(valid.c_str(), length_of(valid));
 }
 
+void JsonBuilder::texts(std::string_view key, std::span<const std::string> values) {
+    open(key, Nest::array);
+    for (const std::string& value : values) {
+        text("", value);
+    }
+    close(Nest::array);
+}
+
 void JsonBuilder::boolean(std::string_view key, bool value) {
     put_key(key);
     state_->writer.Bool(value);

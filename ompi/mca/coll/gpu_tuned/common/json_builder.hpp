@@ -45,13 +45,7 @@ public:
         close(Nest::array);
     }
 
-    void texts(std::string_view key, std::span<const std::string> values) {
-        open(key, Nest::array);
-        for (const std::string& value : values) {
-            text("", value);
-        }
-        close(Nest::array);
-    }
+    void texts(std::string_view key, std::span<const std::string> values);
     // On one line.
     template <class Integers>
     void numbers(std::string_view key, const Integers& values) {
