@@ -38,8 +38,8 @@ AC_DEFUN([_GPU_TUNED_OMPI_INSTALLATION], [
   AC_MSG_CHECKING([for Open MPI's version])
   OMPI_VERSION=$("$MPICC" --showme:version 2>&1 | sed -n 's/.*Open MPI \([[0-9.]]*\).*/\1/p')
   AC_MSG_RESULT([$OMPI_VERSION])
-  AS_CASE([$OMPI_VERSION], [4.1.*|5.0.*], [],
-    [AC_MSG_ERROR([$MPICC belongs to Open MPI $OMPI_VERSION, and the component needs 4.1 or 5.0])])
+  AS_CASE([$OMPI_VERSION], [4.1.*|5.0.*|6.0.*], [],
+    [AC_MSG_ERROR([$MPICC belongs to Open MPI $OMPI_VERSION, and the component needs 4.1, 5.0 or 6.0])])
   AC_SUBST([OMPI_VERSION])
 
   OMPI_CPPFLAGS=
@@ -62,7 +62,7 @@ AC_DEFUN([_GPU_TUNED_OMPI_HEADERS], [
   AC_CHECK_HEADER([ompi_config.h], [],
     [AC_MSG_ERROR([this Open MPI has no developer headers. Unpack the source of Open MPI $OMPI_VERSION and name it with --with-ompi-source=DIR])],
     [/* nothing */])
-  AS_CASE([$OMPI_VERSION], [5.*],
+  AS_CASE([$OMPI_VERSION], [4.*], [],
     [AC_CHECK_HEADER([pmix.h], [],
       [PKG_CHECK_MODULES([PMIX], [pmix], [],
         [AC_MSG_ERROR([Open MPI's headers need those of PMIx (Debian: libpmix-dev); name their directory in CPPFLAGS])])

@@ -49,7 +49,12 @@ typedef struct {
 /* After MPI_Init. 1 if the component makes sends, receives and collectives take device memory. */
 GPU_TUNED_PUBLIC_ int gpu_tuned_query_gpu_support(void) {
     int length = 0, found = 0;
+#if MPI_VERSION >= 4
+    char none = 0;
+    MPI_Info_get_string(MPI_INFO_ENV, GPU_TUNED_MEMORY_KINDS_KEY, &length, &none, &found);
+#else
     MPI_Info_get_valuelen(MPI_INFO_ENV, GPU_TUNED_MEMORY_KINDS_KEY, &length, &found);
+#endif
     return found != 0;
 }
 
@@ -169,9 +174,15 @@ static inline void gpu_tuned_reduce_(gpu_tuned_half_format format, gpu_tuned_op_
                                      void* inout, int count, MPI_Datatype datatype) {
     const MPI_Count bytes = gpu_tuned_layout_of_(format)->bytes;
     MPI_Count size = 0, first = 0, span = 0, lower_bound = 0, extent = 0;
+#if MPI_VERSION >= 4
+    MPI_Type_size_c(datatype, &size);
+    MPI_Type_get_true_extent_c(datatype, &first, &span);
+    MPI_Type_get_extent_c(datatype, &lower_bound, &extent);
+#else
     MPI_Type_size_x(datatype, &size);
     MPI_Type_get_true_extent_x(datatype, &first, &span);
     MPI_Type_get_extent_x(datatype, &lower_bound, &extent);
+#endif
     if (span != size || size % bytes != 0) {
         fprintf(stderr,
                 "mpi_gpu_tuned.h: each element of a reduction must be adjacent %d-bit numbers\n",

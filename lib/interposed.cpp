@@ -34,11 +34,23 @@ auto* next_after(const char* name) {
 }
 
 int refuse_either(const gpu_tuned_library_calls& calls, const char* function, const void* typed,
-                  int count, MPI_Datatype datatype, const void* packed) {
+                  MPI_Count count, MPI_Datatype datatype, const void* packed) {
     const int code = calls.refuse(typed, count, datatype, function);
     return code != GPU_TUNED_NOT_SERVED || packed == nullptr
                ? code
                : calls.refuse(packed, count > 0 ? 1 : 0, MPI_BYTE, function);
+}
+
+// The component takes a position of the wider type. It stays within the buffer, and so fits again.
+template <class Count, class Function>
+int at_position(Count* position, Function function) {
+    if (position == nullptr) {
+        return GPU_TUNED_NOT_SERVED;
+    }
+    MPI_Count wide = *position;
+    const int code = function(&wide);
+    *position = static_cast<Count>(wide);
+    return code;
 }
 
 int serves_gpu_memory() {
@@ -61,37 +73,53 @@ int serves_gpu_memory() {
 // NOLINTEND(bugprone-macro-parentheses)
 #define INTERPOSE(name, ...) \
     INTERPOSE_AS(MPI_##name, __VA_ARGS__) INTERPOSE_AS(PMPI_##name, __VA_ARGS__)
-#define SERVE(name, member, parameters, arguments) \
-    INTERPOSE(name, parameters, arguments, comm, calls->member arguments)
 
-SERVE(Pack, pack,
-      (const void* inbuf, int incount, MPI_Datatype datatype, void* outbuf, int outsize,
-       int* position, MPI_Comm comm),
-      (inbuf, incount, datatype, outbuf, outsize, position, comm))
-SERVE(Unpack, unpack,
-      (const void* inbuf, int insize, int* position, void* outbuf, int outcount,
-       MPI_Datatype datatype, MPI_Comm comm),
-      (inbuf, insize, position, outbuf, outcount, datatype, comm))
-SERVE(Sendrecv_replace, sendrecv_replace,
-      (void* buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag,
-       MPI_Comm comm, MPI_Status* status),
-      (buf, count, datatype, dest, sendtag, source, recvtag, comm, status))
+// NOLINTBEGIN(bugprone-macro-parentheses): types
+#define PACKING(suffix, Count, Size)                                                               \
+    INTERPOSE(Pack##suffix,                                                                        \
+              (const void* inbuf, Count incount, MPI_Datatype datatype, void* outbuf,              \
+               Count outsize, Count* position, MPI_Comm comm),                                     \
+              (inbuf, incount, datatype, outbuf, outsize, position, comm), comm,                   \
+              at_position(position, [&](MPI_Count* at) {                                           \
+                  return calls->pack(inbuf, incount, datatype, outbuf, outsize, at, comm);         \
+              }))                                                                                  \
+    INTERPOSE(Unpack##suffix,                                                                      \
+              (const void* inbuf, Count insize, Count* position, void* outbuf, Count outcount,     \
+               MPI_Datatype datatype, MPI_Comm comm),                                              \
+              (inbuf, insize, position, outbuf, outcount, datatype, comm), comm,                   \
+              at_position(position, [&](MPI_Count* at) {                                           \
+                  return calls->unpack(inbuf, insize, at, outbuf, outcount, datatype, comm);       \
+              }))                                                                                  \
+    INTERPOSE(Pack_external##suffix,                                                               \
+              (const char datarep[], const void* inbuf, Count incount, MPI_Datatype datatype,      \
+               void* outbuf, Size outsize, Size* position),                                        \
+              (datarep, inbuf, incount, datatype, outbuf, outsize, position), no_communicator(),   \
+              refuse_either(*calls, "MPI_Pack_external", inbuf, incount, datatype, outbuf))        \
+    INTERPOSE(Unpack_external##suffix,                                                             \
+              (const char datarep[], const void* inbuf, Size insize, Size* position, void* outbuf, \
+               Count outcount, MPI_Datatype datatype),                                             \
+              (datarep, inbuf, insize, position, outbuf, outcount, datatype), no_communicator(),   \
+              refuse_either(*calls, "MPI_Unpack_external", outbuf, outcount, datatype, inbuf))
+#define REPLACING(name, member, Count, Result)                                                   \
+    INTERPOSE(name,                                                                              \
+              (void* buf, Count count, MPI_Datatype datatype, int dest, int sendtag, int source, \
+               int recvtag, MPI_Comm comm, Result* result),                                      \
+              (buf, count, datatype, dest, sendtag, source, recvtag, comm, result), comm,        \
+              calls->member(buf, count, datatype, dest, sendtag, source, recvtag, comm, result))
+// NOLINTEND(bugprone-macro-parentheses)
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): `result`
+PACKING(, int, MPI_Aint)
+REPLACING(Sendrecv_replace, sendrecv_replace, int, MPI_Status)
 #if OMPI_MAJOR_VERSION >= 5
-SERVE(Isendrecv_replace, isendrecv_replace,
-      (void* buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag,
-       MPI_Comm comm, MPI_Request* request),
-      (buf, count, datatype, dest, sendtag, source, recvtag, comm, request))
+REPLACING(Isendrecv_replace, isendrecv_replace, int, MPI_Request)
 #endif
-INTERPOSE(Pack_external,
-          (const char datarep[], const void* inbuf, int incount, MPI_Datatype datatype,
-           void* outbuf, MPI_Aint outsize, MPI_Aint* position),
-          (datarep, inbuf, incount, datatype, outbuf, outsize, position), no_communicator(),
-          refuse_either(*calls, "MPI_Pack_external", inbuf, incount, datatype, outbuf))
-INTERPOSE(Unpack_external,
-          (const char datarep[], const void* inbuf, MPI_Aint insize, MPI_Aint* position,
-           void* outbuf, int outcount, MPI_Datatype datatype),
-          (datarep, inbuf, insize, position, outbuf, outcount, datatype), no_communicator(),
-          refuse_either(*calls, "MPI_Unpack_external", outbuf, outcount, datatype, inbuf))
+#if OMPI_MAJOR_VERSION >= 6
+PACKING(_c, MPI_Count, MPI_Count)
+REPLACING(Sendrecv_replace_c, sendrecv_replace, MPI_Count, MPI_Status)
+REPLACING(Isendrecv_replace_c, isendrecv_replace, MPI_Count, MPI_Request)
+#endif
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // Open MPI 4.1 has no query for ROCm to fall back on.
 #define QUERY(name)                                                                  \

@@ -19,9 +19,15 @@ struct InfoValue {
 };
 
 int read_info(MPI_Info info, const char* key, InfoValue& value) {
-    return info == MPI_INFO_NULL
-               ? MPI_SUCCESS
-               : MPI_Info_get(info, key, MPI_MAX_INFO_VAL, value.text, &value.found);
+    if (info == MPI_INFO_NULL) {
+        return MPI_SUCCESS;
+    }
+#if MPI_VERSION >= 4
+    int room = sizeof value.text;
+    return MPI_Info_get_string(info, key, &room, value.text, &value.found);
+#else
+    return MPI_Info_get(info, key, MPI_MAX_INFO_VAL, value.text, &value.found);
+#endif
 }
 
 int value_of_digit(char digit) { return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10; }

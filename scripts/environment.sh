@@ -33,7 +33,7 @@ use_component() {
     export OMPI_MCA_mca_base_component_path=${path}SYSTEM_DEFAULT:USER_DEFAULT
     # Open MPI 5's mpirun would give that path to PMIx too, which objects to every file on it.
     # An empty value would crash mpirun as it starts another node.
-    if [[ $ompi_version == 5.* ]]; then
+    if [[ $ompi_version != 4.* ]]; then
         export PMIX_MCA_mca_base_component_path=${PMIX_MCA_mca_base_component_path:-:}
     fi
     if [[ $ompi_mpirun && ! $(command -v mpirun) -ef $ompi_mpirun ]]; then

@@ -65,7 +65,11 @@ static void infos(void) {
     int found = 0;
     MPI_Info_create(&info);
     OK(MPIX_Info_set_hex(info, "key", bytes, 3));
+#if MPI_VERSION >= 4
+    MPI_Info_get_string(info, "key", &(int){sizeof text}, text, &found);
+#else
     MPI_Info_get(info, "key", sizeof text - 1, text, &found);
+#endif
     REQUIRE(found && strcmp(text, "01abf0") == 0);
     OK(MPIX_Info_set_hex(info, "key", bytes, (MPI_MAX_INFO_VAL - 1) / 2));
     FAILS(MPIX_Info_set_hex(info, "key", bytes, sizeof bytes), MPI_ERR_INFO_VALUE, MPI_COMM_WORLD);

@@ -12,6 +12,7 @@ mpi_test_scripts = \
 	%D%/differential.tap \
 	%D%/field_faults.tap \
 	%D%/half_precision.tap \
+	%D%/large_counts.tap \
 	%D%/matrix.tap \
 	%D%/one_kernel.tap \
 	%D%/enqueue.tap \
@@ -92,6 +93,16 @@ test_mpi_narrow_tags_la_CPPFLAGS = $(mca_coll_gpu_tuned_la_CPPFLAGS)
 test_mpi_narrow_tags_la_LIBADD = $(OMPI_LIBS)
 test_mpi_narrow_tags_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
 
+check_LTLIBRARIES += %D%/other_series.la
+test_mpi_other_series_la_SOURCES = %D%/other_series.c
+test_mpi_other_series_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
+
+check_LTLIBRARIES += %D%/wide_arrays.la
+test_mpi_wide_arrays_la_SOURCES = %D%/wide_arrays.c
+test_mpi_wide_arrays_la_CPPFLAGS = $(OMPI_CPPFLAGS)
+test_mpi_wide_arrays_la_LIBADD = $(OMPI_LIBS)
+test_mpi_wide_arrays_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
+
 check_LTLIBRARIES += %D%/gpu_aware_ucx.la
 test_mpi_gpu_aware_ucx_la_SOURCES = %D%/gpu_aware_ucx.c
 test_mpi_gpu_aware_ucx_la_LIBADD = -ldl
@@ -139,6 +150,7 @@ test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/half_from_c.c \
 	%D%/scenarios/half_precision.cpp \
 	%D%/scenarios/huge.cpp \
+	%D%/scenarios/large_counts.cpp \
 	%D%/scenarios/identical_bits.cpp \
 	%D%/scenarios/large_programs.cpp \
 	%D%/scenarios/library_calls.cpp \

@@ -24,7 +24,7 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct
 # Open MPI 5 complains of interfaces that cannot reach each other. Emulated nodes undo this.
 export OMPI_MCA_btl_tcp_if_include=lo
 # With Debian 13's file, mpirun crashes on a job of several programs.
-[[ $ompi_version != 5.* ]] || export PMIX_MCA_mca_base_param_files=none
+[[ $ompi_version == 4.* ]] || export PMIX_MCA_mca_base_param_files=none
 export HIPSIM_STRICT=1
 # A symbol that nothing defines then fails every job, not just those that come to call it.
 export LD_BIND_NOW=1
@@ -77,7 +77,8 @@ fails() {
 
 needs_gpus() { use_simulator "$build" "${GPU_TUNED_TEST_RUNTIME-}" || exit "$skip_status"; }
 
-needs_open_mpi_5() { [[ $ompi_version == 5.* ]] || skip "needs Open MPI 5, and this is $ompi_version"; }
+# That major version, or a later one.
+needs_open_mpi() { ((${ompi_version%%.*} >= $1)) || skip "needs Open MPI $1, and this is $ompi_version"; }
 
 needs_memory_gib() {
     local available

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "common/text.hpp"
 #include "manual/manual.hpp"
 
@@ -29,12 +31,21 @@ std::string usage_of(const Option& option) {
         option.value_name.empty() ? "" : fmt::format(" \\fI{}\\fR", roff(option.value_name)));
 }
 
-// A footer's lines are broken for a terminal, but the exit status deserves a paragraph.
+// A footer's lines are broken for a terminal. The exit status deserves a paragraph, and an example
+// must stay on one line.
 std::string paragraphs_of(std::string_view footer) {
-    const std::size_t status = std::min(footer.find("Exit status"), footer.size());
     std::string text;
-    for (const std::string_view part : {footer.substr(0, status), footer.substr(status)}) {
-        text += part.empty() ? "" : fmt::format(".PP\n{}\n", trimmed(roff(part)));
+    bool is_in_paragraph = false;
+    for (const auto part : std::views::split(footer, '\n')) {
+        const std::string_view line(part.begin(), part.end());
+        const bool is_example = line.find(": mpirun ") != std::string_view::npos ||
+                                line.find(": gpu-tuned ") != std::string_view::npos;
+        if (is_example || !is_in_paragraph || line.starts_with("Exit status")) {
+            text += ".PP\n";
+        }
+        const std::string words(trimmed(roff(line)));
+        text += is_example ? fmt::format(".nf\n{}\n.fi\n", words) : words + "\n";
+        is_in_paragraph = !is_example;
     }
     return text;
 }

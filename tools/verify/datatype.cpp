@@ -31,7 +31,11 @@ Type describe(std::string name, MPI_Datatype handle, std::vector<Run> runs, std:
     MPI_Aint real_extent = 0;
     MPI_Count real_size = 0;
     MPI_Type_get_extent(handle, &lower_bound, &real_extent);
+#if MPI_VERSION >= 4
+    MPI_Type_size_c(handle, &real_size);
+#else
     MPI_Type_size_x(handle, &real_size);
+#endif
     expect(real_extent == extent && real_size == type->size,
            "the test's map of {} has the wrong size or extent", type->name);
     return type;

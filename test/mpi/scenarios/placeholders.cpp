@@ -1,4 +1,6 @@
 // A message that meets a placeholder, or is as long as one, behaves as on stock Open MPI.
+#include <mpi_gpu_tuned.h>
+
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -16,10 +18,7 @@ int count_of(const MPI_Status& status) {
 
 // No counter shows host messages. The key is there if they pass through the component.
 void expect_wrappers() {
-    std::array<char, MPI_MAX_INFO_VAL + 1> kinds{};
-    int found = 0;
-    MPI_Info_get(MPI_INFO_ENV, "gpu_tuned_memory_kinds", MPI_MAX_INFO_VAL, kinds.data(), &found);
-    expect(found != 0, "the component does not serve messages");
+    expect(gpu_tuned_query_gpu_support() != 0, "the component does not serve messages");
 }
 
 void exchange_on_host() {

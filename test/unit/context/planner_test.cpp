@@ -96,8 +96,8 @@ TEST(planner, builds_one_schedule_for_each_set_of_empty_blocks) {
         const std::array counts{count, count % 2 * count, 500 - count};
         gpu_tuned_call arguments{};
         arguments.collective = GPU_TUNED_ALLTOALLV;
-        arguments.send.counts = arguments.receive.counts = counts.data();
-        arguments.send.displacements = arguments.receive.displacements = places.data();
+        arguments.send.counts = arguments.receive.counts = {counts.data(), false};
+        arguments.send.displacements = arguments.receive.displacements = {places.data(), false};
         rank.plan(arguments);
     }
     ck_assert_uint_eq(rank.counts().schedules, 2);

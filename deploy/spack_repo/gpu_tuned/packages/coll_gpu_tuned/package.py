@@ -53,11 +53,11 @@ class CollGpuTuned(AutotoolsPackage):
     depends_on("llvm@22 +clang targets=nvptx", type="build", when="+cuda")
     depends_on("hwloc@2.1:")
     # Its internal headers include those of hwloc, libevent and PMIx.
-    depends_on("openmpi@4.1:5.0 ~internal-hwloc ~internal-libevent ~internal-pmix", type=("build", "link", "run"))
+    depends_on("openmpi@4.1:6.0 ~internal-hwloc ~internal-libevent ~internal-pmix", type=("build", "link", "run"))
 
     # Spack installs Open MPI without those headers, so they come from the source of the same release.
     for release, download in Openmpi.versions.items():
-        if str(release).startswith(("4.1.", "5.0.")) and "sha256" in download:
+        if str(release).startswith(("4.1.", "5.0.", "6.0.")) and "sha256" in download:
             resource(
                 name="openmpi",
                 url=f"https://download.open-mpi.org/release/open-mpi/v{release.up_to(2)}/openmpi-{release}.tar.bz2",

@@ -55,18 +55,40 @@ typedef enum {
 } gpu_tuned_element;
 /* clang-format on */
 
+/* Counts or displacements. */
+typedef struct {
+    const void* entries;
+    bool is_wide; /* they are MPI_Count or MPI_Aint, and not int */
+} gpu_tuned_array;
+
+static inline ptrdiff_t gpu_tuned_entry(gpu_tuned_array array, size_t index) {
+    return array.is_wide ? ((const ptrdiff_t*)array.entries)[index]
+                         : ((const int*)array.entries)[index];
+}
+
 /* A buffer argument as the application gave it. Only what MPI calls significant is looked at. */
 typedef struct {
     const void* address;
     void* datatype;
-    int count;
-    const int* counts; /* for each rank, in place of `count` */
-    union {
-        const int* displacements;            /* in extents; with `datatypes`, in bytes */
-        const ptrdiff_t* wide_displacements; /* those of MPI_Neighbor_alltoallw */
-    };
-    void* const* datatypes; /* for each rank, in place of `datatype` */
+    ptrdiff_t count;
+    gpu_tuned_array counts;        /* for each rank, in place of `count` */
+    gpu_tuned_array displacements; /* in extents; with `datatypes`, in bytes */
+    void* const* datatypes;        /* for each rank, in place of `datatype` */
 } gpu_tuned_buffer;
+
+static inline bool gpu_tuned_has_counts(const gpu_tuned_buffer* buffer) {
+    return buffer->counts.entries;
+}
+
+static inline ptrdiff_t gpu_tuned_count_of(const gpu_tuned_buffer* buffer, size_t block) {
+    return gpu_tuned_has_counts(buffer) ? gpu_tuned_entry(buffer->counts, block) : buffer->count;
+}
+
+/* In the unit of `displacements`. */
+static inline ptrdiff_t gpu_tuned_displacement_of(const gpu_tuned_buffer* buffer, size_t block) {
+    return buffer->displacements.entries ? gpu_tuned_entry(buffer->displacements, block)
+                                         : (ptrdiff_t)block * buffer->count;
+}
 
 /* A rank's edges in a virtual topology. MPI_PROC_NULL is negative. */
 typedef struct {

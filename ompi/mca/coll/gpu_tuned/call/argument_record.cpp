@@ -18,13 +18,13 @@ bool has_send_counts(const gpu_tuned_call& call, int rank) {
 }
 
 bool has_receive_counts(const gpu_tuned_call& call, int rank) {
-    return call.receive.counts != nullptr && call.collective < GPU_TUNED_NEIGHBOR_ALLGATHER &&
+    return gpu_tuned_has_counts(&call.receive) && call.collective < GPU_TUNED_NEIGHBOR_ALLGATHER &&
            (call.collective != GPU_TUNED_GATHERV || rank == call.root);
 }
 
 // A reduce_scatter has no displacements.
-const int* displacements_of(const gpu_tuned_buffer& buffer) {
-    return buffer.displacements != nullptr ? buffer.displacements : buffer.counts;
+gpu_tuned_array displacements_of(const gpu_tuned_buffer& buffer) {
+    return buffer.displacements.entries != nullptr ? buffer.displacements : buffer.counts;
 }
 
 std::uint64_t id_of_neighbourhood(const gpu_tuned_call& call) {
@@ -64,10 +64,11 @@ bool are_alike(const gpu_tuned_datatype& one, const gpu_tuned_datatype& other) {
 
 std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank,
                                       const gpu_tuned_services& services) {
-    const auto count = static_cast<std::uint64_t>(
-        has_receive_counts(given, rank) ? given.receive.counts[rank] : given.receive.count);
-    const auto sent = static_cast<std::uint64_t>(has_send_counts(given, rank) ? given.send.counts[0]
-                                                                              : given.send.count);
+    const auto count = static_cast<std::uint64_t>(has_receive_counts(given, rank)
+                                                      ? gpu_tuned_entry(given.receive.counts, rank)
+                                                      : given.receive.count);
+    const auto sent = static_cast<std::uint64_t>(
+        has_send_counts(given, rank) ? gpu_tuned_entry(given.send.counts, 0) : given.send.count);
     const std::uint64_t sum = reinterpret_cast<std::uintptr_t>(given.op) +
                               3 * reinterpret_cast<std::uintptr_t>(given.receive.datatype) +
                               given.collective + (static_cast<std::uint64_t>(given.root) << 48) +
@@ -93,15 +94,16 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank,
     const auto take = [](std::vector<Block>& blocks, const gpu_tuned_buffer& buffer,
                          std::size_t length) {
         blocks.resize(length);
-        const int* displacements = displacements_of(buffer);
+        const gpu_tuned_array displacements = displacements_of(buffer);
         for (std::size_t i = 0; i < length; ++i) {
-            blocks[i] = {buffer.counts[i], displacements[i]};
+            blocks[i] = {gpu_tuned_entry(buffer.counts, i), gpu_tuned_entry(displacements, i)};
         }
     };
     if (const Neighbourhood* edges = call_.neighbourhood) {
-        take(sent_, call_.send, call_.send.counts != nullptr ? edges->destinations().size() : 0);
+        take(sent_, call_.send,
+             gpu_tuned_has_counts(&call_.send) ? edges->destinations().size() : 0);
         take(received_, call_.receive,
-             call_.receive.counts != nullptr ? edges->sources().size() : 0);
+             gpu_tuned_has_counts(&call_.receive) ? edges->sources().size() : 0);
     } else {
         take(sent_, call_.send, has_send_counts(call_, rank_) ? ranks_ : 0);
         take(received_, call_.receive, has_receive_counts(call_, rank_) ? ranks_ : 0);
@@ -113,10 +115,10 @@ std::uint32_t ArgumentRecord::hash_of(const gpu_tuned_call& given, int rank,
 [[gnu::flatten]] bool ArgumentRecord::details_match(const gpu_tuned_call& now,
                                                     const gpu_tuned_services& services) const {
     const auto has = [](const gpu_tuned_buffer& buffer, const std::vector<Block>& blocks) {
-        const int* count = buffer.counts;
-        const int* displacement = displacements_of(buffer);
-        for (const Block& block : blocks) {
-            if (*count++ != block.count || *displacement++ != block.displacement) {
+        const gpu_tuned_array displacements = displacements_of(buffer);
+        for (std::size_t i = 0; i < blocks.size(); ++i) {
+            if (gpu_tuned_entry(buffer.counts, i) != blocks[i].count ||
+                gpu_tuned_entry(displacements, i) != blocks[i].displacement) {
                 return false;
             }
         }

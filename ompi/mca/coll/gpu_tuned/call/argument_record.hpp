@@ -36,8 +36,8 @@ public:
     }
     // False if the arguments are not of a kind that it can recognise.
     [[nodiscard]] bool finish(const gpu_tuned_services& services) {
-        has_details_ = derived_count_ > 0 || reduction_ || call_.send.counts != nullptr ||
-                       call_.receive.counts != nullptr || call_.neighbourhood != nullptr;
+        has_details_ = derived_count_ > 0 || reduction_ || gpu_tuned_has_counts(&call_.send) ||
+                       gpu_tuned_has_counts(&call_.receive) || call_.neighbourhood != nullptr;
         return !has_details_ || take_details(services);
     }
 
@@ -72,8 +72,8 @@ private:
 
     // A count and its displacement.
     struct Block {
-        int count;
-        int displacement;
+        std::ptrdiff_t count;
+        std::ptrdiff_t displacement;
     };
 
     bool take_details(const gpu_tuned_services& services);

@@ -102,7 +102,7 @@ private:
 
     [[gnu::noinline]] void reduce_scatter() {
         const Datatype type = datatype(receive_.datatype);
-        if (receive_.counts == nullptr) {
+        if (!gpu_tuned_has_counts(&receive_)) {
             shape_.sent.assign_equal(count_for(receive_, 0) * type->size);
         } else {
             shape_.sent.assign(shape_.ranks,
@@ -169,8 +169,7 @@ private:
     }
 
     static std::size_t count_for(const gpu_tuned_buffer& buffer, int rank) {
-        return static_cast<std::size_t>(buffer.counts == nullptr ? buffer.count
-                                                                 : buffer.counts[rank]);
+        return static_cast<std::size_t>(gpu_tuned_count_of(&buffer, rank));
     }
 
     std::size_t whole(ViewBuilder view, const gpu_tuned_buffer& buffer) {
@@ -183,12 +182,13 @@ private:
             blocks.assign(shape_.ranks, [&](int r) -> std::size_t {
                 const std::size_t count = count_for(buffer, r);
                 return count == 0 ? 0
-                                  : view.add(buffer.displacements[r], count,
+                                  : view.add(gpu_tuned_entry(buffer.displacements, r), count,
                                              datatype(buffer.datatypes[r]));
             });
-        } else if (const Datatype type = datatype(buffer.datatype); buffer.counts != nullptr) {
+        } else if (const Datatype type = datatype(buffer.datatype); gpu_tuned_has_counts(&buffer)) {
             blocks.assign(shape_.ranks, [&](int r) {
-                return view.add(buffer.displacements[r] * type->extent, count_for(buffer, r), type);
+                return view.add(gpu_tuned_entry(buffer.displacements, r) * type->extent,
+                                count_for(buffer, r), type);
             });
         } else {
             view.add(0, count_for(buffer, 0) * shape_.ranks, type);
@@ -384,7 +384,7 @@ void Call::prepare_to_repeat(const gpu_tuned_call& given) {
 
 // Its buffers keep their first bytes, and so how far apart these are.
 [[gnu::flatten, gnu::noinline]] bool Call::repeat_with_any_count(const gpu_tuned_call& given) {
-    const int count = given.receive.count;
+    const std::ptrdiff_t count = given.receive.count;
     if (!repeatable || !can_scale() || count <= 0 || !arguments_.matches(given, process.services)) {
         return false;
     }

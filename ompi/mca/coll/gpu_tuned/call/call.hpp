@@ -172,8 +172,8 @@ private:
 
     std::uintptr_t input_address_ = 0;
     std::uintptr_t output_address_ = 0;
-    Distances overlapping_;  // from the output's address to the input's
-    int count_ = 0;          // of the receive buffer
+    Distances overlapping_;     // from the output's address to the input's
+    std::ptrdiff_t count_ = 0;  // of the receive buffer
     bool takes_any_count_ = false;
     ArgumentRecord arguments_;
     std::size_t element_size_ = 0;  // of its datatype, if another count would only scale the call

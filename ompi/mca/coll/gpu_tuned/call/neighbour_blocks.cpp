@@ -17,7 +17,7 @@ void divide(const gpu_tuned_buffer& buffer, std::span<const int> peers, ViewBuil
         if (peers[block] == Neighbourhood::nobody) {
             return 0;
         }
-        return buffer.counts == nullptr ? buffer.count : buffer.counts[block];
+        return gpu_tuned_count_of(&buffer, block);
     };
     if (degree == 0) {  // Its arguments may be anything.
         blocks.assign_equal(0);
@@ -25,16 +25,14 @@ void divide(const gpu_tuned_buffer& buffer, std::span<const int> peers, ViewBuil
         blocks.assign(degree, [&](int block) -> std::size_t {
             const std::size_t count = count_of(block);
             return count == 0 ? 0
-                              : view.add(buffer.wide_displacements[block], count,
+                              : view.add(gpu_tuned_displacement_of(&buffer, block), count,
                                          datatype(buffer.datatypes[block]));
         });
     } else {
         const Datatype type = datatype(buffer.datatype);
         blocks.assign(degree, [&](int block) {
-            const std::ptrdiff_t extents = buffer.counts == nullptr
-                                               ? std::ptrdiff_t{block} * buffer.count
-                                               : buffer.displacements[block];
-            return view.add(extents * type->extent, count_of(block), type);
+            return view.add(gpu_tuned_displacement_of(&buffer, block) * type->extent,
+                            count_of(block), type);
         });
     }
 }

@@ -134,7 +134,8 @@ bool Context::detach() noexcept {
     return true;
 }
 
-void Context::drop_connections() {
+// Inlined before an emplace(), it makes GCC 16 warn of uninitialized members.
+[[gnu::noinline]] void Context::drop_connections() {
     forget_links();
     ready_->planner.unbind();
     connections_.reset();

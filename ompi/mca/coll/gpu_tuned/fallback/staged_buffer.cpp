@@ -11,17 +11,15 @@ Argument::Block Argument::block(int index) const {
     if (is_operand()) {
         return operand;
     }
-    const auto count =
-        static_cast<std::size_t>(buffer->counts == nullptr ? buffer->count : buffer->counts[index]);
+    const auto count = static_cast<std::size_t>(gpu_tuned_count_of(buffer, index));
     if (count == 0) {
         return {};
     }
+    const std::ptrdiff_t displacement = gpu_tuned_displacement_of(buffer, index);
     if (buffer->datatypes != nullptr) {
-        return {buffer->displacements[index], count, buffer->datatypes[index]};
+        return {displacement, count, buffer->datatypes[index]};
     }
-    const std::ptrdiff_t extents = buffer->counts == nullptr ? std::ptrdiff_t{index} * buffer->count
-                                                             : buffer->displacements[index];
-    return {extents * type_of(buffer->datatype)->extent, count, buffer->datatype};
+    return {displacement * type_of(buffer->datatype)->extent, count, buffer->datatype};
 }
 
 Argument::Block Argument::first_data() const {
@@ -86,11 +84,11 @@ void StagedBuffer::pack_with_displacements(const Argument& argument) {
     std::ptrdiff_t next = 0;
     for (int index = 0; index < argument.blocks; ++index) {
         const Argument::Block block = argument.block(index);
-        if (block.count > 0 && !std::in_range<int>(next)) {
+        if (block.count > 0 && !buffer.displacements.is_wide && !std::in_range<int>(next)) {
             throw std::length_error(
                 "a device buffer's blocks, once packed, lie too far apart for an int");
         }
-        displacements_.push_back(block.count > 0 ? static_cast<int>(next) : 0);
+        displacements_.push_back(block.count > 0 ? next : 0);
         const std::size_t unit =
             typed && block.count > 0 ? argument.type_of(block.datatype)->size : 1;
         next += static_cast<std::ptrdiff_t>(block.count * unit);
@@ -100,7 +98,12 @@ void StagedBuffer::pack_with_displacements(const Argument& argument) {
         }
     }
 
-    buffer.displacements = displacements_.data();
+    if (buffer.displacements.is_wide) {
+        buffer.displacements.entries = displacements_.data();
+    } else {
+        int_displacements_.assign(displacements_.begin(), displacements_.end());
+        buffer.displacements.entries = int_displacements_.data();
+    }
     if (typed) {
         buffer.datatypes = datatypes_.data();
     } else {

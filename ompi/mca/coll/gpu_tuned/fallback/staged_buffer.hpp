@@ -30,7 +30,7 @@ struct Argument {
     [[nodiscard]] Datatype type_of(void* handle) const { return {services, handle}; }
     [[nodiscard]] bool is_operand() const { return operand.datatype != nullptr; }
     [[nodiscard]] bool has_displacements() const {
-        return !is_operand() && buffer->counts != nullptr;
+        return !is_operand() && gpu_tuned_has_counts(buffer);
     }
     [[nodiscard]] Block block(int index) const;
     // Empty if the buffer holds no data at all.
@@ -64,7 +64,8 @@ private:
     HostBuffer memory_;
 
     // What the rewritten argument points to.
-    std::vector<int> displacements_;
+    std::vector<std::ptrdiff_t> displacements_;
+    std::vector<int> int_displacements_;  // the same, for a call that gave ints
     std::vector<void*> datatypes_;
     std::vector<Reference> packed_types_;
 

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <atomic>
-#include <numeric>
 
 #include "bridge/guard.hpp"
 #include "device/devices.hpp"
@@ -53,13 +52,14 @@ std::pair<int, int> blocks_sent_and_received(gpu_tuned_collective collective,
 void describe_operands(StagedArguments& arguments, const gpu_tuned_call& call,
                        const gpu_tuned_peers& peers) {
     const gpu_tuned_buffer& given = call.receive;
-    auto received = static_cast<std::size_t>(given.count);
+    const auto received = static_cast<std::size_t>(gpu_tuned_count_of(&given, peers.rank));
     std::size_t sent = received;
-    if (call.collective == GPU_TUNED_REDUCE_SCATTER) {
-        received = static_cast<std::size_t>(given.counts[peers.rank]);
-        sent = std::accumulate(given.counts, given.counts + peers.ranks, std::size_t{0});
-    } else if (call.collective == GPU_TUNED_REDUCE_SCATTER_BLOCK) {
-        sent *= static_cast<std::size_t>(peers.ranks);
+    if (call.collective == GPU_TUNED_REDUCE_SCATTER ||
+        call.collective == GPU_TUNED_REDUCE_SCATTER_BLOCK) {
+        sent = 0;
+        for (int rank = 0; rank < peers.ranks; ++rank) {
+            sent += static_cast<std::size_t>(gpu_tuned_count_of(&given, rank));
+        }
     }
     arguments.input.operand = {0, sent, given.datatype};
     arguments.result.operand = {0, received, given.datatype};

@@ -7,8 +7,10 @@ static inline void copy_buffer(gpu_tuned_buffer* to, const gpu_tuned_buffer* fro
     to->address = from->address;
     to->datatype = from->datatype;
     to->count = from->count;
-    to->counts = from->counts;
-    to->displacements = from->displacements;
+    to->counts.entries = from->counts.entries;
+    to->counts.is_wide = from->counts.is_wide;
+    to->displacements.entries = from->displacements.entries;
+    to->displacements.is_wide = from->displacements.is_wide;
     to->datatypes = from->datatypes;
 }
 

@@ -2,6 +2,7 @@
  * of MPI, or of a session, to the last finalisation. */
 #include "mca/component.h"
 
+#include <ctype.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -34,17 +35,45 @@ static bool is_past_finalize_hooks(void) {
     return ompi_mpi_state == OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
 }
 
+static void ask_for_rebuild(const char* before, const char* name, const char* after) {
+    char line[256]; /* fprintf would write it in pieces */
+    snprintf(
+        line, sizeof line,
+        "gpu_tuned: not in use: it was built for Open MPI %d.%d.%d, and %s%s%s; build it again\n",
+        OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION, before, name, after);
+    fputs(line, stderr);
+}
+
 static bool fits_this_open_mpi(void) {
     const char* differing = gpu_tuned_differing_struct();
     if (differing != NULL && gpu_tuned_is_first_of_job()) {
-        char line[256]; /* fprintf would write it in pieces */
-        snprintf(line, sizeof line,
-                 "gpu_tuned: not in use: it was built for Open MPI %d.%d.%d, and this library's %s "
-                 "differs; build it again\n",
-                 OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION, differing);
-        fputs(line, stderr);
+        ask_for_rebuild("this library's ", differing, " differs");
     }
     return differing == NULL;
+}
+
+/* The version, unless Open MPI was configured with a text of its own for this. */
+extern const char ompi_version_string[];
+
+static bool is_another_series(void) {
+    char series[16];
+    const int length =
+        snprintf(series, sizeof series, "%d.%d.", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION);
+    return isdigit((unsigned char)ompi_version_string[0]) && ompi_version_string[1] == '.' &&
+           strncmp(ompi_version_string, series, (size_t)length) != 0;
+}
+
+/* The first function that Open MPI calls. Another series would drop the component later, without a
+ * word, and none of its structs may be read until then. */
+static int register_component(void) {
+    if (!is_another_series()) {
+        return gpu_tuned_register_parameters();
+    }
+    const char* rank = getenv("PMIX_RANK");
+    if (rank == NULL || strcmp(rank, "0") == 0) {
+        ask_for_rebuild("this is ", ompi_version_string, "");
+    }
+    return OMPI_ERR_NOT_AVAILABLE;
 }
 
 /* Before the ranks exchange their modex data. */
@@ -156,7 +185,7 @@ mca_coll_base_component_t mca_coll_gpu_tuned_component = {
                                   OMPI_RELEASE_VERSION),
             .mca_open_component = open_component,
             .mca_close_component = close_component,
-            .mca_register_component_params = gpu_tuned_register_parameters,
+            .mca_register_component_params = register_component,
         },
     .collm_init_query = init_query,
     .collm_comm_query = comm_query,

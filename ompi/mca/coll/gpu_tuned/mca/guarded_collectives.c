@@ -57,14 +57,16 @@ INTRA_COLLECTIVES
     SLOT(coll_##name##_init, guarded_persistent_##name)
 
 /* The displaced table becomes what the communicator's would be without these entry points. Like
- * that, it holds a reference for each slot of a competitor's. */
+ * that, it may hold a reference for each slot of a competitor's. */
 static bool is_competitor(gpu_tuned_module* module, mca_coll_base_module_t** holder) {
     const gpu_tuned_competitor* competitor = gpu_tuned_competitor_of(*holder);
     if (competitor == NULL) {
         *holder = &module->super;
         return false;
     }
-    OBJ_RETAIN(*holder);
+    if (!GPU_TUNED_MODULES_INSTALL_SLOTS) {
+        OBJ_RETAIN(*holder);
+    }
     module->competitor = competitor;
     return true;
 }
@@ -95,7 +97,7 @@ static void release_slot(gpu_tuned_module* module, mca_coll_base_module_t* holde
 }
 
 void gpu_tuned_release_guarded_slots(gpu_tuned_module* module) {
-    if (module->competitor == NULL) {
+    if (module->competitor == NULL || GPU_TUNED_MODULES_INSTALL_SLOTS) {
         return;
     }
 #define SLOT(slot, guard) release_slot(module, module->displaced.slot##_module);

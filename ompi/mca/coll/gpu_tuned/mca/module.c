@@ -1,6 +1,7 @@
 /* The module of one communicator. Only that of MPI_COMM_WORLD communicates when it is enabled: the
  * others may be inside opal_progress. */
 #include "mca/component.h"
+#include "mca/signatures.h"
 
 static void construct(gpu_tuned_module* module) {
     module->communicator = NULL;
@@ -51,7 +52,35 @@ static void mark_local_group(const ompi_communicator_t* inter) {
     }
 }
 
-static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
+#define COLLECTIVE(name, ...) SLOT(coll_##name) SLOT(coll_i##name) SLOT(coll_##name##_init)
+#define ALL_SLOTS INTRA_COLLECTIVES SLOT(coll_reduce_local)
+
+/* NOLINTNEXTLINE(readability-function-cognitive-complexity): one test for each slot */
+static int uninstall_slots(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
+    const mca_coll_base_comm_coll_t* displaced = &((gpu_tuned_module*)module)->displaced;
+#define SLOT(slot)                                              \
+    if (comm->c_coll->slot##_module == module) {                \
+        comm->c_coll->slot = displaced->slot;                   \
+        comm->c_coll->slot##_module = displaced->slot##_module; \
+    }
+    ALL_SLOTS
+#undef SLOT
+    return OMPI_SUCCESS;
+}
+
+/* NOLINTNEXTLINE(readability-function-cognitive-complexity): one test for each slot */
+static void install_slots(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
+#define SLOT(slot)                            \
+    if (module->slot != NULL) {               \
+        comm->c_coll->slot = module->slot;    \
+        comm->c_coll->slot##_module = module; \
+    }
+    ALL_SLOTS
+#undef SLOT
+    module->coll_module_disable = uninstall_slots;
+}
+
+static int join(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
     gpu_tuned_module* module = (gpu_tuned_module*)base;
     module->comm = comm;
     module->displaced = *comm->c_coll;
@@ -78,6 +107,14 @@ static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
     }
     gpu_tuned_watch_waits();
     return comm == MPI_COMM_SELF ? watch_for_finalize() : OMPI_SUCCESS;
+}
+
+static int enable(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
+    const int code = join(module, comm);
+    if (GPU_TUNED_MODULES_INSTALL_SLOTS && code == OMPI_SUCCESS) {
+        install_slots(module, comm);
+    }
+    return code;
 }
 
 gpu_tuned_communicator* gpu_tuned_find_communicator(const ompi_communicator_t* comm) {

@@ -96,6 +96,9 @@ static gpu_tuned_element element_of(const ompi_datatype_t* type) {
         case OMPI_OP_BASE_TYPE_LONG_DOUBLE_INT:
             return GPU_TUNED_LONG_DOUBLE_I32;
         default:
+            if (gpu_tuned_is_real16(ompi_op_ddt_map[type->id])) {
+                return GPU_TUNED_F128;
+            }
             return gpu_tuned_is_float16(ompi_op_ddt_map[type->id]) && bytes == sizeof(uint16_t)
                        ? GPU_TUNED_F16
                        : GPU_TUNED_NO_ELEMENT;
@@ -111,9 +114,10 @@ static gpu_tuned_element element_named_by(const ompi_datatype_t* type) {
                    {2, GPU_TUNED_BFLOAT16_NAME_, GPU_TUNED_BF16},
                    {1, GPU_TUNED_E4M3_NAME_, GPU_TUNED_E4M3},
                    {1, GPU_TUNED_E5M2_NAME_, GPU_TUNED_E5M2}};
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; ++i) {
+    const char* name = type->name; /* may be null since Open MPI 6 */
+    for (size_t i = 0; name != NULL && i < sizeof formats / sizeof *formats; ++i) {
         if (type->super.size == formats[i].bytes &&
-            strncmp(type->name, formats[i].name, GPU_TUNED_FORMAT_LETTERS_) == 0) {
+            strncmp(name, formats[i].name, GPU_TUNED_FORMAT_LETTERS_) == 0) {
             return formats[i].element;
         }
     }

@@ -38,7 +38,12 @@
 #include "opal/mca/pmix/pmix.h"
 #include "opal/runtime/opal_params.h"
 
-#define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_0_0
+/* Later releases lack these. The component must still load there, to say why it is not in use. */
+#pragma weak ompi_group_get_proc_ptr_raw
+#pragma weak opal_pmix
+#pragma weak opal_value_t_class
+#pragma weak opal_value_unload
+#pragma weak orte_process_info
 
 #define GPU_TUNED_USES_THREADS ompi_mpi_thread_multiple
 
@@ -83,15 +88,13 @@ static inline bool gpu_tuned_mtl_loses_acks(void) {
            strcmp(ompi_mtl_base_selected_component->mtl_version.mca_component_name, "ofi") == 0;
 }
 
-#elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
+#elif (OMPI_MAJOR_VERSION == 5 || OMPI_MAJOR_VERSION == 6) && OMPI_MINOR_VERSION == 0
 
 #include "ompi/instance/instance.h"
 #include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #include "opal/runtime/opal.h"
 #include "opal/runtime/opal_params_core.h"
-
-#define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_4_0
 
 /* Unlike ompi_mpi_thread_multiple, it knows of sessions. */
 #define GPU_TUNED_USES_THREADS opal_uses_threads
@@ -161,7 +164,42 @@ static inline void gpu_tuned_claim_rocm_support(bool claims) {
 }
 
 #else
-#error "coll/gpu_tuned supports Open MPI 4.1 and 5.0"
+#error "coll/gpu_tuned supports Open MPI 4.1, 5.0 and 6.0"
+#endif
+
+#if OMPI_MAJOR_VERSION >= 6
+
+#define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_3_0_0
+#define GPU_TUNED_HAS_LARGE_COUNTS 1
+/* A module writes its own slots of a communicator's table, which holds no references. */
+#define GPU_TUNED_MODULES_INSTALL_SLOTS 1
+#define GPU_TUNED_IO(name) mca_io_base_##name##_3_0_0_t
+#define GPU_TUNED_IO_QUERY mca_io_base_component_file_query_3_0_0_fn_t
+#define GPU_TUNED_IO_MODULE_OF(file) (file)->f_io_selected_module.v3_0_0
+
+typedef size_t gpu_tuned_count;
+typedef ptrdiff_t gpu_tuned_displacement_unit;
+
+static inline bool gpu_tuned_is_real16(int op_type) { return op_type == OMPI_OP_BASE_TYPE_REAL16; }
+
+#else
+
+#if OMPI_MAJOR_VERSION == 5
+#define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_4_0
+#else
+#define GPU_TUNED_COLL_API_VERSION MCA_COLL_BASE_VERSION_2_0_0
+#endif
+#define GPU_TUNED_HAS_LARGE_COUNTS 0
+#define GPU_TUNED_MODULES_INSTALL_SLOTS 0
+#define GPU_TUNED_IO(name) mca_io_base_##name##_2_0_0_t
+#define GPU_TUNED_IO_QUERY mca_io_base_component_file_query_2_0_0_fn_t
+#define GPU_TUNED_IO_MODULE_OF(file) (file)->f_io_selected_module.v2_0_0
+
+typedef int gpu_tuned_count;
+typedef int gpu_tuned_displacement_unit;
+
+static inline bool gpu_tuned_is_real16(int op_type) { return (void)op_type, false; }
+
 #endif
 
 #if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI

@@ -41,7 +41,8 @@ bool gpu_tuned_is_switched_off(void) {
 static int at_most(int priority, int limit) { return priority < limit ? priority : limit; }
 
 static bool takes_gpu_memory(const char* component) {
-    return strcmp(component, "ucc") == 0 || strcmp(component, "cuda") == 0;
+    return strcmp(component, "ucc") == 0 || strcmp(component, "cuda") == 0 ||
+           strcmp(component, "accelerator") == 0;
 }
 
 #define FOR_EACH_COMPONENT(item)                                            \

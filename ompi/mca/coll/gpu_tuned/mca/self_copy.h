@@ -24,8 +24,8 @@ __attribute__((always_inline)) static inline gpu_tuned_only_block gpu_tuned_only
     const gpu_tuned_buffer* buffer) {
     const ompi_datatype_t* type = buffer->datatype;
     const size_t size = type->super.size;
-    const int count = buffer->counts != NULL ? buffer->counts[0] : buffer->count;
-    const ptrdiff_t place = buffer->displacements != NULL ? buffer->displacements[0] : 0;
+    const ptrdiff_t count = gpu_tuned_count_of(buffer, 0);
+    const ptrdiff_t place = gpu_tuned_displacement_of(buffer, 0);
     if (!ompi_datatype_is_predefined(type) || (size_t)type->super.ub != size || count <= 0 ||
         buffer->address == NULL) {
         return (gpu_tuned_only_block){0};

@@ -7,41 +7,63 @@
 #ifndef GPU_TUNED_SIGNATURES_H
 #define GPU_TUNED_SIGNATURES_H
 
+#include "mca/open_mpi.h"
+
 #define SPREAD(...) __VA_ARGS__
 
+/* The types of counts and displacements. ARRAY makes a gpu_tuned_array of one, and AS_GIVEN makes
+ * the argument again. A file that wants those of MPI-3's C functions defines MPI_3_SIGNATURES. */
+#if GPU_TUNED_HAS_LARGE_COUNTS && !defined(MPI_3_SIGNATURES)
+#define COUNT size_t
+#define COUNTS ompi_count_array_t
+#define DISPLACEMENTS ompi_disp_array_t
+#define AINT_DISPLACEMENTS ompi_disp_array_t
+/* Both kinds of array tell their width in the same way. */
+#define ARRAY(given) {ompi_count_array_ptr(given), ompi_count_array_is_64bit(given)}
+#define AS_GIVEN(array)                                           \
+    ((array).is_wide ? ompi_count_array_create_c((array).entries) \
+                     : ompi_count_array_create((array).entries))
+#else
+#define COUNT int
+#define COUNTS const int*
+#define DISPLACEMENTS const int*
+#define AINT_DISPLACEMENTS const MPI_Aint*
+#define ARRAY(given) {(given), sizeof *(given) > sizeof(int)}
+#define AS_GIVEN(array) (array).entries
+#endif
+
 /* A buffer argument is EQUAL, VARYING, TYPED or WIDE. */
-#define EQUAL_PARAMETERS(buffer) buffer, int buffer##_count, ompi_datatype_t *buffer##_type
-#define EQUAL(buffer) {.address = (buffer), .datatype = buffer##_type, .count = buffer##_count}
-#define EQUAL_ARGUMENTS(side) (void*)(side).address, (side).count, (side).datatype
+#define EQUAL_PARAMETERS(buffer) buffer, COUNT buffer##_count, ompi_datatype_t *buffer##_type
+#define EQUAL(buffer) \
+    {.address = (buffer), .datatype = buffer##_type, .count = (ptrdiff_t)buffer##_count}
+#define EQUAL_ARGUMENTS(side) (void*)(side).address, (COUNT)(side).count, (side).datatype
 
 #define VARYING_PARAMETERS(buffer) \
-    buffer, const int *buffer##_counts, const int *buffer##_at, ompi_datatype_t *buffer##_type
-#define VARYING(buffer)         \
-    {.address = (buffer),       \
-     .datatype = buffer##_type, \
-     .counts = buffer##_counts, \
-     .displacements = buffer##_at}
+    buffer, COUNTS buffer##_counts, DISPLACEMENTS buffer##_at, ompi_datatype_t *buffer##_type
+#define VARYING(buffer)                \
+    {.address = (buffer),              \
+     .datatype = buffer##_type,        \
+     .counts = ARRAY(buffer##_counts), \
+     .displacements = ARRAY(buffer##_at)}
 #define VARYING_ARGUMENTS(side) \
-    (void*)(side).address, (side).counts, (side).displacements, (side).datatype
+    (void*)(side).address, AS_GIVEN((side).counts), AS_GIVEN((side).displacements), (side).datatype
 
-#define WITH_TYPES_PARAMETERS(buffer, Displacement)                      \
-    buffer, const int *buffer##_counts, const Displacement *buffer##_at, \
+#define WITH_TYPES_PARAMETERS(buffer, Displacements)           \
+    buffer, COUNTS buffer##_counts, Displacements buffer##_at, \
         ompi_datatype_t *const *buffer##_types
-#define WITH_TYPES(buffer, field) \
-    {.address = (buffer),         \
-     .counts = buffer##_counts,   \
-     .field = buffer##_at,        \
+#define TYPED_PARAMETERS(buffer) WITH_TYPES_PARAMETERS(buffer, DISPLACEMENTS)
+#define TYPED(buffer)                     \
+    {.address = (buffer),                 \
+     .counts = ARRAY(buffer##_counts),    \
+     .displacements = ARRAY(buffer##_at), \
      .datatypes = (void* const*)buffer##_types}
-#define WITH_TYPES_ARGUMENTS(side, field) \
-    (void*)(side).address, (side).counts, (side).field, (ompi_datatype_t* const*)(side).datatypes
+#define TYPED_ARGUMENTS(side)                                                       \
+    (void*)(side).address, AS_GIVEN((side).counts), AS_GIVEN((side).displacements), \
+        (ompi_datatype_t* const*)(side).datatypes
 
-#define TYPED_PARAMETERS(buffer) WITH_TYPES_PARAMETERS(buffer, int)
-#define TYPED(buffer) WITH_TYPES(buffer, displacements)
-#define TYPED_ARGUMENTS(side) WITH_TYPES_ARGUMENTS(side, displacements)
-
-#define WIDE_PARAMETERS(buffer) WITH_TYPES_PARAMETERS(buffer, MPI_Aint)
-#define WIDE(buffer) WITH_TYPES(buffer, wide_displacements)
-#define WIDE_ARGUMENTS(side) WITH_TYPES_ARGUMENTS(side, wide_displacements)
+#define WIDE_PARAMETERS(buffer) WITH_TYPES_PARAMETERS(buffer, AINT_DISPLACEMENTS)
+#define WIDE TYPED
+#define WIDE_ARGUMENTS TYPED_ARGUMENTS
 
 #define MOVE(name, id, sent, received)                                                        \
     COLLECTIVE(name, (const void* sent##_PARAMETERS(in), void* received##_PARAMETERS(out), ), \
@@ -76,13 +98,13 @@
     COLLECTIVE(reduce, (REDUCTION_PARAMETERS, int root, ), (REDUCTION_ARGUMENTS, call->root, ),    \
                REDUCTION_CALL(GPU_TUNED_REDUCE), .root = root)                                     \
     COLLECTIVE(reduce_scatter,                                                                     \
-               (const void* in, void* out, const int* counts, ompi_datatype_t* type,               \
+               (const void* in, void* out, COUNTS counts, ompi_datatype_t* type,                   \
                 ompi_op_t* op, ),                                                                  \
-               (call->send.address, (void*)call->receive.address, call->receive.counts,            \
+               (call->send.address, (void*)call->receive.address, AS_GIVEN(call->receive.counts),  \
                 call->receive.datatype, call->op, ),                                               \
                .collective = GPU_TUNED_REDUCE_SCATTER, .in_place = in == MPI_IN_PLACE, .op = op,   \
                .send = {.address = in},                                                            \
-               .receive = {.address = out, .datatype = type, .counts = counts})                    \
+               .receive = {.address = out, .datatype = type, .counts = ARRAY(counts)})             \
     COLLECTIVE(bcast, (void* EQUAL_PARAMETERS(out), int root, ),                                   \
                (EQUAL_ARGUMENTS(call->receive), call->root, ),                                     \
                .collective = GPU_TUNED_BCAST, .in_place = true, .root = root, .receive = EQUAL(out))

@@ -1,5 +1,7 @@
 /* The entry points for libmpi_gpu_tuned. Open MPI has not looked at their arguments. */
 #include "mca/component.h"
+
+#define MPI_3_SIGNATURES
 #include "mca/signatures.h"
 
 #include "bridge/stream_calls.h"
@@ -9,11 +11,11 @@ static int check_buffer(const gpu_tuned_buffer* buffer, bool varies, int ranks) 
     if (type == NULL || type == MPI_DATATYPE_NULL || !ompi_datatype_is_committed(type)) {
         return MPI_ERR_TYPE;
     }
-    if (buffer->count < 0 || (varies && buffer->counts == NULL)) {
+    if (buffer->count < 0 || (varies && !gpu_tuned_has_counts(buffer))) {
         return MPI_ERR_COUNT;
     }
     for (int rank = 0; varies && rank < ranks; ++rank) {
-        if (buffer->counts[rank] < 0) {
+        if (gpu_tuned_count_of(buffer, rank) < 0) {
             return MPI_ERR_COUNT;
         }
     }
@@ -50,7 +52,7 @@ static int check_call(const gpu_tuned_call* call, int rank, int ranks) {
     }
     const bool receives = collective != GPU_TUNED_REDUCE || rank == call->root;
     if ((receives ? call->receive.address == MPI_IN_PLACE : call->in_place) ||
-        (collective == GPU_TUNED_ALLGATHERV && call->receive.displacements == NULL)) {
+        (collective == GPU_TUNED_ALLGATHERV && call->receive.displacements.entries == NULL)) {
         return MPI_ERR_ARG;
     }
     return (receives && is_null(call->receive.address, &call->receive)) ||

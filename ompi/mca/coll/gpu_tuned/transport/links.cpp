@@ -105,7 +105,8 @@ void Links::restart() noexcept {
         const auto [receiver, sender] = ends_[index].on_node;
         const auto peer = static_cast<int>(index % ranks_);
         if (receiver != nullptr) {
-            renew(*receiver, receiver->fifo(), *node_.slots, peer, matching_, id_of(peer));
+            renew(*receiver, receiver->fifo(), *node_.slots, peer, matching_, id_of(peer),
+                  node_.ipc_min_bytes);
         }
         if (sender != nullptr) {
             renew(*sender, sender->writer().fifo(), *node_.slots, geometry_, node_.ipc_min_bytes,

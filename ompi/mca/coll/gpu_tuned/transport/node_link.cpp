@@ -13,19 +13,22 @@ void NodeSendConn::open(const Message& message) {
     path_of_packets_ = Path::shared_memory;
     if (message.gpu != nullptr && message.bytes >= ipc_min_bytes_) {
         path_of_packets_ = Path::ipc_fallback;
-        ipc_sender_.open(message);
+        if (!ipc_sender_) {
+            ipc_sender_ = std::make_unique<IpcSender>(writer_);
+        }
+        ipc_sender_->open(message);
     } else if (suits_single_copy(message) && !matching_.is_tentative()) {
         cma_sender_.open(message);
     }
 }
 
 Chunk NodeSendConn::reserve(std::size_t wanted) {
-    if (ipc_sender_.active()) {
+    if (sends_by_ipc()) {
         if (matching_.is_tentative()) {
             return {};  // an RTS would go out ahead of the data
         }
-        const Chunk room = ipc_sender_.reserve(wanted);
-        if (ipc_sender_.active()) {
+        const Chunk room = ipc_sender_->reserve(wanted);
+        if (sends_by_ipc()) {
             has_waited |= room.size == 0;
             return room;
         }
@@ -46,14 +49,14 @@ Chunk NodeSendConn::reserve(std::size_t wanted) {
 }
 
 bool NodeSendConn::share(const Chunk& room) {
-    return !ipc_sender_.active() && !cma_sender_.active() && writer_.share(*room.slot, room.size);
+    return !sends_by_ipc() && !cma_sender_.active() && writer_.share(*room.slot, room.size);
 }
 
 void NodeSendConn::commit(std::size_t bytes) {
     remaining_ -= bytes;
-    if (ipc_sender_.active()) {
+    if (sends_by_ipc()) {
         matching_.paths |= set_of(Path::gpu_ipc);
-        ipc_sender_.commit(bytes, remaining_ == 0);
+        ipc_sender_->commit(bytes, remaining_ == 0);
     } else if (!cma_sender_.active()) {
         matching_.paths |= set_of(path_of_packets_);
         writer_.commit(bytes, remaining_ == 0);
@@ -65,7 +68,7 @@ void NodeSendConn::commit(std::size_t bytes) {
 
 bool NodeSendConn::drained() {
     writer_.cancel_reservation();
-    const bool is_done = !ipc_sender_.active() || ipc_sender_.drained();
+    const bool is_done = !sends_by_ipc() || ipc_sender_->drained();
     has_waited |= !is_done;
     return is_done;
 }

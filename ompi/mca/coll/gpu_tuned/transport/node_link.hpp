@@ -2,6 +2,8 @@
 // by GPU IPC.
 #pragma once
 
+#include <memory>
+
 #include "transport/cma/receiver.hpp"
 #include "transport/cma/sender.hpp"
 #include "transport/ipc/rendezvous.hpp"
@@ -16,8 +18,7 @@ public:
                  Matching& matching, PeerId peer_id = 0)
         : matching_(matching),
           ipc_min_bytes_(ipc_min_bytes),
-          writer_(fifo, slots, geometry, matching.match_bits, peer_id),
-          ipc_sender_(writer_) {}
+          writer_(fifo, slots, geometry, matching.match_bits, peer_id) {}
 
     void open(const Message& message) override;
     [[nodiscard]] Chunk reserve(std::size_t wanted) override;
@@ -25,7 +26,9 @@ public:
     void commit(std::size_t bytes) override;
     [[nodiscard]] bool drained() override;
     [[nodiscard]] bool rewind() override {
-        ipc_sender_.close();
+        if (ipc_sender_) {
+            ipc_sender_->close();
+        }
         cma_sender_.close();
         return true;
     }
@@ -39,6 +42,8 @@ public:
     [[nodiscard]] FifoWriter& writer() { return writer_; }
 
 private:
+    [[nodiscard]] bool sends_by_ipc() const { return ipc_sender_ && ipc_sender_->active(); }
+
     Matching& matching_;
     std::size_t ipc_min_bytes_;
     std::size_t remaining_ = 0;
@@ -47,7 +52,7 @@ private:
     Protocol protocol_ = Protocol::simple;
     Path path_of_packets_ = Path::shared_memory;
     FifoWriter writer_;
-    IpcSender ipc_sender_;
+    std::unique_ptr<IpcSender> ipc_sender_;  // as large as all the rest, and most links need none
     CmaSender cma_sender_;
 };
 

@@ -5,10 +5,11 @@
 #include "ompi/file/file.h"
 #include "ompi/mca/io/base/base.h"
 
-typedef mca_io_base_module_2_0_0_t io_module;
+typedef GPU_TUNED_IO(module) io_module;
+typedef GPU_TUNED_IO(component) io_component;
 
 static struct {
-    mca_io_base_component_file_query_2_0_0_fn_t query;
+    GPU_TUNED_IO_QUERY query;
     const io_module* _Atomic original;
     io_module guarded;
 } components[GPU_TUNED_SLOTS];
@@ -18,7 +19,7 @@ static const io_module* original(const ompi_file_t* file) {
     int slot = 0;
     while (components[slot].original == NULL ||
            components[slot].guarded.io_module_file_close !=
-               file->f_io_selected_module.v2_0_0.io_module_file_close) {
+               GPU_TUNED_IO_MODULE_OF(file).io_module_file_close) {
         ++slot;
     }
     return components[slot].original;
@@ -69,14 +70,14 @@ static int refuse(int code, ompi_request_t** request) {
     BOTH_WAYS(, _at_all_begin, AT, SPLIT)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type */
-#define GUARD(name, element, where, result)                                                     \
-    static int guard_##name(ompi_file_t* file, where##_PARAMETER element* buffer, int count,    \
-                            ompi_datatype_t* datatype result##_PARAMETER) {                     \
-        const bool is_refused =                                                                 \
-            gpu_tuned_refuses(buffer, count, datatype, false, "MPI_File_" #name);               \
-        const int code = original(file)->io_module_file_##name(                                 \
-            file, where##_ARGUMENT buffer, is_refused ? 0 : count, datatype result##_ARGUMENT); \
-        return is_refused ? refuse(code, result##_LEFT) : code;                                 \
+#define GUARD(name, element, where, result)                                                        \
+    static int guard_##name(ompi_file_t* file, where##_PARAMETER element* buffer,                  \
+                            gpu_tuned_count count, ompi_datatype_t* datatype result##_PARAMETER) { \
+        const bool is_refused =                                                                    \
+            gpu_tuned_refuses(buffer, count, datatype, false, "MPI_File_" #name);                  \
+        const int code = original(file)->io_module_file_##name(                                    \
+            file, where##_ARGUMENT buffer, is_refused ? 0 : count, datatype result##_ARGUMENT);    \
+        return is_refused ? refuse(code, result##_LEFT) : code;                                    \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 GUARDS
@@ -114,15 +115,13 @@ static mca_base_framework_open_fn_t open_framework;
 
 static int open_and_guard(mca_base_open_flag_t flags) {
 #define QUERY(slot) query_##slot,
-    static const mca_io_base_component_file_query_2_0_0_fn_t guards[] = {
-        GPU_TUNED_EACH_SLOT(QUERY)};
+    static const GPU_TUNED_IO_QUERY guards[] = {GPU_TUNED_EACH_SLOT(QUERY)};
     static gpu_tuned_slots slots;
     const int code = open_framework(flags);
     mca_base_component_list_item_t* item = NULL;
     OPAL_LIST_FOREACH(item, &ompi_io_base_framework.framework_components,
                       mca_base_component_list_item_t) {
-        mca_io_base_component_2_0_0_t* component =
-            (mca_io_base_component_2_0_0_t*)item->cli_component;
+        io_component* component = (io_component*)item->cli_component;
         const int slot = gpu_tuned_slot_of(&slots, item->cli_component);
         if (slot >= 0 && component->io_file_query != guards[slot]) {
             components[slot].query = component->io_file_query;

@@ -24,7 +24,7 @@ static const ompi_osc_base_module_t* original(const ompi_win_t* win) {
 #define REDUCED(buffer, count, datatype) gpu_tuned_refuses(buffer, count, datatype, false, function)
 #define OPERAND(buffer, count, datatype) (op != MPI_NO_OP && REDUCED(buffer, count, datatype))
 
-#define LOCAL(name) int name##_count, ompi_datatype_t *name##_type
+#define LOCAL(name) gpu_tuned_count name##_count, ompi_datatype_t *name##_type
 #define TARGET int target, ptrdiff_t displacement
 #define MOVES const void *origin, LOCAL(origin), TARGET, LOCAL(target)
 #define GETS void *origin, LOCAL(origin), TARGET, LOCAL(target)
@@ -98,9 +98,9 @@ static bool some_rank_refuses(void* base, size_t size, ompi_communicator_t* comm
     return !gpu_tuned_holds_on_all_ranks(comm, &accepts) || !accepts;
 }
 
-#define SELECT_PARAMETERS                                                           \
-    ompi_win_t *win, void **base, size_t size, int unit, ompi_communicator_t *comm, \
-        opal_info_t *info, int flavor, int *model
+#define SELECT_PARAMETERS                                                        \
+    ompi_win_t *win, void **base, size_t size, gpu_tuned_displacement_unit unit, \
+        ompi_communicator_t *comm, opal_info_t *info, int flavor, int *model
 #define SELECT_ARGUMENTS win, base, size, unit, comm, info, flavor, model
 
 static ompi_osc_base_component_select_fn_t selects[GPU_TUNED_SLOTS];

@@ -4,18 +4,19 @@
 #include "bridge/library_calls.h"
 #include "ompi/errhandler/errcode-internal.h"
 
-static bool is_valid(int count, MPI_Datatype datatype) {
+static bool is_valid(MPI_Count count, MPI_Datatype datatype) {
     return count >= 0 && datatype != NULL && datatype != MPI_DATATYPE_NULL &&
            ompi_datatype_is_committed(datatype);
 }
 
-static bool may_be_ours(int count, MPI_Datatype datatype, MPI_Comm comm) {
+static bool may_be_ours(MPI_Count count, MPI_Datatype datatype, MPI_Comm comm) {
     return gpu_tuned_pml_is_wrapped() && !gpu_tuned_surely_has_no_gpu_memory() &&
            is_valid(count, datatype) && !ompi_comm_invalid(comm);
 }
 
 /* In either direction. */
-static int convert(gpu_tuned_data typed, const void* packed, int size, int* position, bool packs) {
+static int convert(gpu_tuned_data typed, const void* packed, MPI_Count size, MPI_Count* position,
+                   bool packs) {
     const size_t bytes = typed.count * ((ompi_datatype_t*)typed.datatype)->super.size;
     if (packed == NULL || position == NULL || *position < 0 || *position > size ||
         bytes > (size_t)(size - *position)) {
@@ -27,20 +28,20 @@ static int convert(gpu_tuned_data typed, const void* packed, int size, int* posi
     }
     const gpu_tuned_status status = packs ? gpu_tuned_copy(&plain, &typed, "MPI_Pack")
                                           : gpu_tuned_copy(&typed, &plain, "MPI_Unpack");
-    *position += status == GPU_TUNED_OK ? (int)bytes : 0;
+    *position += status == GPU_TUNED_OK ? (MPI_Count)bytes : 0;
     return gpu_tuned_mpi_error(status);
 }
 
-static int pack(const void* buffer, int count, MPI_Datatype datatype, void* packed, int size,
-                int* position, MPI_Comm comm) {
+static int pack(const void* buffer, MPI_Count count, MPI_Datatype datatype, void* packed,
+                MPI_Count size, MPI_Count* position, MPI_Comm comm) {
     return may_be_ours(count, datatype, comm)
                ? convert((gpu_tuned_data){(void*)buffer, count, datatype}, packed, size, position,
                          true)
                : GPU_TUNED_NOT_SERVED;
 }
 
-static int unpack(const void* packed, int size, int* position, void* buffer, int count,
-                  MPI_Datatype datatype, MPI_Comm comm) {
+static int unpack(const void* packed, MPI_Count size, MPI_Count* position, void* buffer,
+                  MPI_Count count, MPI_Datatype datatype, MPI_Comm comm) {
     return may_be_ours(count, datatype, comm)
                ? convert((gpu_tuned_data){buffer, count, datatype}, packed, size, position, false)
                : GPU_TUNED_NOT_SERVED;
@@ -49,7 +50,7 @@ static int unpack(const void* packed, int size, int* position, void* buffer, int
 static bool is_tag(int tag) { return tag >= 0 && tag <= mca_pml.pml_max_tag; }
 
 /* With MPI_PROC_NULL on either side, Open MPI makes a plain MPI_Sendrecv of it. */
-static int isendrecv_replace(void* buffer, int count, MPI_Datatype datatype, int destination,
+static int isendrecv_replace(void* buffer, MPI_Count count, MPI_Datatype datatype, int destination,
                              int send_tag, int source, int receive_tag, MPI_Comm comm,
                              MPI_Request* result) {
     const gpu_tuned_data data = {buffer, count, datatype};
@@ -81,7 +82,7 @@ static int isendrecv_replace(void* buffer, int count, MPI_Datatype datatype, int
     return MPI_SUCCESS;
 }
 
-static int sendrecv_replace(void* buffer, int count, MPI_Datatype datatype, int destination,
+static int sendrecv_replace(void* buffer, MPI_Count count, MPI_Datatype datatype, int destination,
                             int send_tag, int source, int receive_tag, MPI_Comm comm,
                             MPI_Status* status) {
     MPI_Request request = NULL;
@@ -91,7 +92,8 @@ static int sendrecv_replace(void* buffer, int count, MPI_Datatype datatype, int 
                                : ompi_errcode_get_mpi_code(gpu_tuned_p2p_wait(request, status));
 }
 
-static int refuse(const void* buffer, int count, MPI_Datatype datatype, const char* function) {
+static int refuse(const void* buffer, MPI_Count count, MPI_Datatype datatype,
+                  const char* function) {
     const gpu_tuned_data data = {(void*)buffer, count, datatype};
     return gpu_tuned_pml_is_wrapped() && is_valid(count, datatype) &&
                    gpu_tuned_refuses_buffer(&data, false, function)
