@@ -27,12 +27,6 @@ bool applies(const FixedRow& row, const Query& query) {
                : static_cast<std::uint64_t>(query.attributes.ranks) <= row.max_members;
 }
 
-// The values of Query::bytes whose message_bytes() are at most `most`.
-Bounds with_messages_up_to(std::uint64_t most, const Query& query) {
-    const auto ranks = static_cast<std::uint64_t>(query.attributes.ranks);
-    return is_divided(query.collective) ? Bounds{0, most}.times(ranks) : Bounds{0, most};
-}
-
 Bounds sizes_of(const FixedRow& row, const Query& query) {
     const bool by_vector =
         row.where == FixedRow::Where::cluster && query.collective != Collective::alltoall;
@@ -80,6 +74,11 @@ FixedRow FixedRow::with_gpus(const CommAttributes& call) const {
 std::uint64_t message_bytes(const Query& query) {
     const auto ranks = static_cast<std::uint64_t>(query.attributes.ranks);
     return is_divided(query.collective) ? query.bytes / ranks : query.bytes;
+}
+
+Bounds with_messages_up_to(std::uint64_t most, const Query& query) {
+    const auto ranks = static_cast<std::uint64_t>(query.attributes.ranks);
+    return is_divided(query.collective) ? Bounds{0, most}.times(ranks) : Bounds{0, most};
 }
 
 const Algorithm* algorithm_of(const FixedRow& row) {

@@ -43,6 +43,8 @@ Protocol fixed_protocol(const Query& query);
 
 // The whole vector, or one rank's block of a divided buffer.
 std::uint64_t message_bytes(const Query& query);
+// The values of Query::bytes whose message_bytes() are at most `most`.
+Bounds with_messages_up_to(std::uint64_t most, const Query& query);
 
 // The row that serves a call. Null only for a collective that the table lacks.
 const FixedRow* find_fixed_row(const Query& query);

@@ -19,7 +19,15 @@ std::string field_if_set(std::string_view key, Number value) {
 }  // namespace
 
 Policy::Policy(std::shared_ptr<const RuleSet> rules, const ForcedTable& forced, bool job_has_gpus)
-    : rules_(std::move(rules)), forced_(forced), job_has_gpus_(job_has_gpus) {}
+    : rules_(std::move(rules)), forced_(forced), job_has_gpus_(job_has_gpus) {
+    for (const RuleSet* file : files_from(rules_.get())) {
+        for (std::size_t index = 0; index < collective_count; ++index) {
+            const auto collective = static_cast<Collective>(index);
+            names_memory_ |=
+                has_data(collective) && file->names_memory(collective) ? 1U << index : 0;
+        }
+    }
+}
 
 Decision Policy::decide(const Query& query) const {
     if (is_among_neighbours(query.collective)) {
@@ -34,15 +42,24 @@ Bounds Policy::sizes_decided_alike(const Query& query) const {
         return {};
     }
     Bounds sizes = fixed_sizes_alike(query);
-    for (const RuleSet* file = rules_.get(); file != nullptr; file = file->next_file().get()) {
+    for (const RuleSet* file : files_from(rules_.get())) {
         sizes = sizes.within(file->sizes_matched_alike(query));
     }
     return sizes;
 }
 
+bool Policy::depends_on_memory(Query query) const {
+    const auto choice_in = [&](MemoryKind memory) {
+        query.memory = memory;
+        return decide(query).choice;
+    };
+    return names_memory(query.collective) &&
+           choice_in(MemoryKind::host) != choice_in(MemoryKind::device);
+}
+
 Query Policy::as_written(Query query, bool device_flags) const {
     query.in_kernel = false;
-    for (const RuleSet* file = rules_.get(); file != nullptr; file = file->next_file().get()) {
+    for (const RuleSet* file : files_from(rules_.get())) {
         const KernelOnly part = file->kernel_only();
         query.in_kernel |=
             part == KernelOnly::nccl_params || (part == KernelOnly::everything && device_flags);
@@ -59,10 +76,7 @@ std::string Policy::describe(const Source& source) const {
     if (source.tier != Source::Tier::file) {
         return std::string(name_of(source.tier));
     }
-    const RuleSet* file = rules_.get();
-    for (int position = 0; position < source.file; ++position) {
-        file = file->next_file().get();
-    }
+    const RuleSet* file = *std::ranges::next(files_from(rules_.get()).begin(), source.file);
     return "file:" + place_of(file->path(), source.line);
 }
 
@@ -96,19 +110,21 @@ std::vector<std::string> Policy::warnings(const Query& query) const {
 }
 
 std::optional<std::string> Policy::why_no_rule_applies(int ranks, int nodes) const {
-    std::vector<const RuleSet*> files = files_from(rules_.get());
     // Nobody chose ROCm's file for this job.
-    std::erase_if(files, [](const RuleSet* file) {
-        return file->rules().empty() || file->kernel_only() == KernelOnly::everything;
-    });
-    const auto applies = [&](const RuleSet* file) {
-        return std::ranges::any_of(
-            file->rules(), [&](const Rule& rule) { return rule.scope.contains(ranks, nodes); });
+    const auto is_chosen = [](const RuleSet* file) {
+        return !file->rules().empty() && file->kernel_only() != KernelOnly::everything;
     };
-    if (files.empty() || std::ranges::any_of(files, applies)) {
+    const auto applies = [&](const RuleSet* file) {
+        return is_chosen(file) && std::ranges::any_of(file->rules(), [&](const Rule& rule) {
+                   return rule.scope.contains(ranks, nodes);
+               });
+    };
+    const auto files = files_from(rules_.get());
+    const auto first = std::ranges::find_if(files, is_chosen);
+    if (first == files.end() || std::ranges::any_of(files, applies)) {
         return std::nullopt;
     }
-    const RuleSet& file = *files.front();
+    const RuleSet& file = **first;
     const Rule& example = file.rules().front();
     const auto count = static_cast<std::uint64_t>(ranks);
     return fmt::format("{}: no rule is for {}{}; this one is for {}",

@@ -85,6 +85,14 @@ public:
     // Values of Query::bytes around the query's, at all of which it is decided alike.
     [[nodiscard]] Bounds sizes_decided_alike(const Query& query) const;
 
+    // Whether Query::memory can matter for the collective.
+    [[nodiscard]] bool names_memory(Collective collective) const {
+        return (names_memory_ >> index_of(collective) & 1) != 0;
+    }
+    // Whether another choice would serve the call in the other kind of memory.
+    [[nodiscard]] bool depends_on_memory(Query query) const;
+    [[nodiscard]] bool job_has_gpus() const { return job_has_gpus_; }
+
     // The query that takes a rule as it is written. `verbose` prints its decision, and a kernel
     // runs it. A file that is for kernels alone applies only with `device_flags`.
     [[nodiscard]] Query as_written(Query query, bool device_flags) const;
@@ -110,6 +118,7 @@ private:
     std::shared_ptr<const RuleSet> rules_;
     ForcedTable forced_{};
     bool job_has_gpus_ = false;
+    std::uint32_t names_memory_ = 0;  // a bit for each collective
 };
 
 }  // namespace gpu_tuned

@@ -81,12 +81,12 @@ private:
         if (rules_ == nullptr) {
             note(Tier::file, [] { return "no rule file"; });
         }
-        for (int position = 0; rules_ != nullptr; ++position) {
-            try_file(position);
+        for (int position = 0; const RuleSet* file : files_from(rules_)) {
+            rules_ = file;
+            try_file(position++);
             if (rule_ != nullptr) {
                 return;
             }
-            rules_ = rules_->next_file().get();
         }
     }
 
@@ -113,9 +113,9 @@ private:
             rule_ = rule;
             take(rule->algorithm, {Tier::file, rule->line, position});
             note(Tier::file, [&] {
-                return fmt::format("{}: {} taken, the rule for {} and {}", place(*rule),
+                return fmt::format("{}: {} taken, the rule for {}{} and {}", place(*rule),
                                    algorithm()->name, describe_bytes(rule->bytes),
-                                   describe(rule->scope));
+                                   in_memory(rule->memory), describe(rule->scope));
             });
             take_params(*rule);
         }

@@ -139,6 +139,7 @@ private:
         }
         rule.grouped_calls = count(pipe_ops).value_or(1);
         rule.persistent = persistent();
+        rule.memory = parse_memory(record_.memory);
         reject_params_without_algorithm(rule);
         return rule;
     }

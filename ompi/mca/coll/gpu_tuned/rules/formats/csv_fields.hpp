@@ -25,8 +25,9 @@ inline constexpr std::array<std::string_view, 10> csv_field_names{
 
 inline constexpr std::size_t required_csv_fields = 8;
 
-// Our own column. It has no place in that order, so only a header can name it.
+// Our own columns. They have no place in that order, so only a header can name them.
 inline constexpr std::string_view csv_segment_heading = "segment_bytes";
+inline constexpr std::string_view csv_memory_heading = "memory";
 
 // The field that a header's cell stands for.
 std::optional<CsvField> find_csv_field(std::string_view heading);
@@ -40,6 +41,7 @@ struct CsvRecord {
     bool comma_groups = false;
     int line = 0;
     std::string_view segment_bytes{};
+    std::string_view memory{};
 };
 
 // Appends one rule, or two for "reducescatter". Throws BadValue.

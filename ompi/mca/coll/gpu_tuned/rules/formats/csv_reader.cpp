@@ -18,8 +18,14 @@ struct OtherColumn {
     std::size_t cell;
     std::string name;
     bool is_condition_to_nccl;
+    bool is_headed_memory;
     bool is_reported = false;
 };
+
+// A remark may follow in brackets.
+bool is_memory_heading(std::string_view heading) {
+    return squeezed(heading.substr(0, heading.find_first_of("(["))) == csv_memory_heading;
+}
 
 // Which cell holds each field.
 class Columns {
@@ -52,7 +58,28 @@ public:
     [[nodiscard]] std::size_t cell_of(std::size_t field) const { return cell_of_[field]; }
     [[nodiscard]] std::size_t segment_cell() const { return segment_cell_; }
     [[nodiscard]] const CsvUnits& units() const { return units_; }
+    [[nodiscard]] std::size_t memory_cell() const { return memory_cell_; }
     std::vector<OtherColumn>& others() { return others_; }
+
+    // Users add columns of their own, and one of them may be headed "memory". It holds a condition
+    // only if one of the `rows` under this header has a kind of memory there.
+    void find_memory_column(std::string_view rows, int line) {
+        const bool has_heading = std::ranges::any_of(others_, &OtherColumn::is_headed_memory);
+        while (has_heading && !rows.empty() && memory_cell_ == absent) {
+            const CsvRow row = split_csv_row(take_until(rows, '\n'));
+            if (of_header(row, ++line)) {
+                return;
+            }
+            const auto column = std::ranges::find_if(others_, [&](const OtherColumn& other) {
+                return other.is_headed_memory && other.cell < row.cells.size() &&
+                       find_memory(row.cells[other.cell]);
+            });
+            if (column != others_.end()) {
+                memory_cell_ = column->cell;
+                others_.erase(column);
+            }
+        }
+    }
 
 private:
     void read_headings(const CsvRow& row, int line) {
@@ -69,7 +96,7 @@ private:
             } else if (field == field_count) {
                 others_.push_back({cell,
                                    heading.empty() ? std::to_string(cell + 1) : in_quotes(heading),
-                                   is_condition_to_nccl});
+                                   is_condition_to_nccl, is_memory_heading(heading)});
             } else if (csv_field_names[field].ends_with("_bytes")) {
                 units_[field] = unit_of_heading(heading, line);
             }
@@ -109,6 +136,7 @@ private:
 
     std::array<std::size_t, field_count> cell_of_{};
     std::size_t segment_cell_ = absent;
+    std::size_t memory_cell_ = absent;
     std::size_t header_cells_ = 0;
     CsvUnits units_;
     std::vector<OtherColumn> others_;
@@ -122,7 +150,10 @@ public:
         const bool ends_in_mid_line = !text.ends_with('\n');
         for (int line = 1; !text.empty(); ++line) {
             CsvRow row = split_csv_row(take_until(text, '\n'));
-            if (!row.cells.empty()) {
+            if (const auto header = Columns::of_header(row, line)) {
+                columns_ = *header;
+                columns_.find_memory_column(text, line);
+            } else if (!row.cells.empty()) {
                 read_row(row, line, text.empty() && ends_in_mid_line);
             }
         }
@@ -137,10 +168,6 @@ public:
 
 private:
     void read_row(CsvRow& row, int line, bool may_be_cut) {
-        if (const auto header = Columns::of_header(row, line)) {
-            columns_ = *header;
-            return;
-        }
         if (rule_rows_ == 0 && !columns_.has_header() && !resembles_rule(row)) {
             first_title_ = first_title_ == 0 ? line : first_title_;
             return;
@@ -163,7 +190,8 @@ private:
     bool check_other_columns(const CsvRow& row, int line) {
         bool is_usable = true;
         for (OtherColumn& column : columns_.others()) {
-            if (column.cell >= row.cells.size() || !holds_number(row.cells[column.cell])) {
+            if (column.cell >= row.cells.size() || is_memory_note(column, row, line) ||
+                !holds_number(row.cells[column.cell])) {
                 continue;
             }
             is_usable &= !column.is_condition_to_nccl || is_wildcard(row.cells[column.cell]);
@@ -181,6 +209,20 @@ private:
             }
         }
         return is_usable;
+    }
+
+    // Under "memory", where that holds no condition. It may be a misspelt one, so it is reported.
+    bool is_memory_note(OtherColumn& column, const CsvRow& row, int line) {
+        const std::string& cell = row.cells[column.cell];
+        if (!column.is_headed_memory || cell.empty() || is_wildcard(cell)) {
+            return column.is_headed_memory;
+        }
+        if (!holds_number(cell) && !std::exchange(has_reported_memory_note_, true)) {
+            builder_.warn(line, fmt::format("the column {} has {}, and nowhere host or device, so "
+                                            "it is taken as a note",
+                                            column.name, in_quotes(cell)));
+        }
+        return !holds_number(cell);
     }
 
     void drop_empty_columns_on_the_left(CsvRow& row) const {
@@ -208,6 +250,11 @@ private:
             throw BadValue{
                 fmt::format("no newline, and {} fields where the others have 10{}", cells, cut)};
         }
+        if (const std::size_t memory = columns_.memory_cell();
+            may_be_cut && rule_rows_ >= 2 && narrowest_ > memory && cells <= memory) {
+            throw BadValue{
+                fmt::format("no newline, and no memory where the others have one{}", cut)};
+        }
         if (cells > columns_.width()) {
             const auto extra = row.cells.begin() + static_cast<long>(columns_.width());
             if (std::any_of(extra, row.cells.end(), is_numeric)) {
@@ -228,6 +275,9 @@ private:
         if (columns_.segment_cell() < row.cells.size()) {
             record.segment_bytes = row.cells[columns_.segment_cell()];
         }
+        if (columns_.memory_cell() < row.cells.size()) {
+            record.memory = row.cells[columns_.memory_cell()];
+        }
         return record;
     }
 
@@ -236,6 +286,7 @@ private:
     std::size_t rule_rows_ = 0;
     std::size_t narrowest_ = absent;  // of the valid rules, in cells
     int first_title_ = 0;
+    bool has_reported_memory_note_ = false;
 };
 
 }  // namespace

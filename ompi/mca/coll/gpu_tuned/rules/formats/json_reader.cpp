@@ -137,7 +137,7 @@ private:
     Rule read_rule(Collective collective, const Scope& scope, const JsonValue& value) {
         const JsonObject keys(value, "a rule",
                               {"msg_size_min", "msg_size_max", "alg", "faninout", "seg_size",
-                               "reqs", "protocol", "channels", "persistent"},
+                               "reqs", "protocol", "channels", "persistent", "memory"},
                               builder_);
         Rule rule;
         rule.collective = collective;
@@ -146,6 +146,8 @@ private:
         const std::uint64_t min = keys.get("msg_size_min", std::uint64_t{0}, size);
         rule.bytes = checked_range("size", min, keys.get("msg_size_max", unbounded, size_limit));
         rule.persistent = keys.get("persistent", rule.persistent, boolean);
+        rule.memory = keys.get("memory", rule.memory,
+                               [](Text /*key*/, Text text) { return parse_memory(text); });
         rule.algorithm = keys.get("alg", rule.algorithm, [&](Text /*key*/, Text text) {
             return parse_algorithm(collective, text);
         });

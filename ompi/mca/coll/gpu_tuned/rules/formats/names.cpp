@@ -13,6 +13,23 @@ BadValue unknown_protocol(std::string_view text) {
     return {fmt::format("unknown protocol {} (known: ll, ll128, simple)", in_quotes(text))};
 }
 
+std::optional<MemoryKind> find_memory(std::string_view text) {
+    const std::string name = lower_case(text);
+    if (name == "cpu" || name == "gpu") {
+        return name == "cpu" ? MemoryKind::host : MemoryKind::device;
+    }
+    return find_named<MemoryKind>(memory_kind_names, name);
+}
+
+std::optional<MemoryKind> parse_memory(std::string_view text) {
+    const auto memory = find_memory(text);
+    if (!memory && !text.empty() && !is_wildcard(text)) {
+        throw BadValue{
+            fmt::format("unknown memory {} (known: host, device, any)", in_quotes(text))};
+    }
+    return memory;
+}
+
 std::optional<Collective> find_collective(std::string_view text) {
     std::string name = lower_case(text);
     std::erase_if(name, [](char c) { return c == '_' || c == '-' || c == ' '; });

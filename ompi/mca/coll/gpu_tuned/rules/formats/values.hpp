@@ -19,6 +19,11 @@ bool is_infinity(std::string_view text);  // inf, infinity
 Protocol parse_protocol(std::string_view text);
 BadValue unknown_protocol(std::string_view text);
 
+// host or cpu, device or gpu; in any case.
+std::optional<MemoryKind> find_memory(std::string_view text);
+// Nothing for a wildcard or an empty text.
+std::optional<MemoryKind> parse_memory(std::string_view text);
+
 // Also by NCCL's names and by those of coll/tuned's JSON schema; in any case.
 std::optional<Collective> find_collective(std::string_view text);
 

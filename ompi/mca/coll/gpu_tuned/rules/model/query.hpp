@@ -1,12 +1,23 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "algorithms/registry.hpp"
 
 namespace gpu_tuned {
 
-// All that a decision may depend on: what MPI makes equal on every rank.
+// Of a whole call: device if every rank has its data on a GPU.
+enum class MemoryKind : std::uint8_t { host, device };
+
+inline constexpr std::array memory_kinds{MemoryKind::host, MemoryKind::device};
+inline constexpr std::array<std::string_view, 2> memory_kind_names{"host", "device"};
+
+constexpr std::string_view name_of(MemoryKind memory) {
+    return memory_kind_names[static_cast<std::size_t>(memory)];
+}
+
+// All that a decision may depend on: what MPI makes equal on every rank, or the ranks have agreed.
 struct Query {
     Collective collective = Collective::allreduce;
     // The whole vector, or all the blocks of one rank's divided buffer. 0 for barrier and where
@@ -15,6 +26,7 @@ struct Query {
     std::uint64_t element_bytes = 1;  // of a reduction; coll/tuned sizes scan and exscan by it
     CommAttributes attributes;
     bool persistent = false;
+    MemoryKind memory = MemoryKind::host;
     bool in_kernel = false;  // the choice is for an in-kernel collective, not for the host
     // The choice is used only if the ranks agree that each has its buffers on a GPU of its own.
     bool on_gpus = false;
@@ -25,6 +37,8 @@ struct Query {
 constexpr bool has_size(Collective collective) {
     return collective != Collective::barrier && ranks_know_all_counts(collective);
 }
+
+constexpr bool has_data(Collective collective) { return collective != Collective::barrier; }
 
 // Why the algorithm cannot serve such a call, or nothing.
 inline std::optional<std::string_view> unmet_restriction(const Algorithm& algorithm,

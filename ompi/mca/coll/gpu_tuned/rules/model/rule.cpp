@@ -79,4 +79,8 @@ std::string describe(const Scope& scope) {
 
 std::string describe_bytes(Bounds bytes) { return describe_range(bytes, "byte"); }
 
+std::string in_memory(std::optional<MemoryKind> memory) {
+    return memory ? fmt::format(" in {} memory", name_of(*memory)) : "";
+}
+
 }  // namespace gpu_tuned

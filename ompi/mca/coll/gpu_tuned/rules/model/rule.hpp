@@ -52,8 +52,9 @@ struct Rule {
     Collective collective = Collective::allreduce;
     Scope scope;
     Bounds bytes;
-    std::optional<bool> persistent;  // unset: both forms
-    int grouped_calls = 1;           // NCCL's numPipeOps. MPI calls come singly: only 1 matches.
+    std::optional<bool> persistent;    // unset: both forms
+    std::optional<MemoryKind> memory;  // unset: both kinds
+    int grouped_calls = 1;             // NCCL's numPipeOps. MPI calls come singly: only 1 matches.
 
     const Algorithm* algorithm = nullptr;
     std::string_view unavailable;  // with no `algorithm`: one that NCCL has and we lack here
@@ -63,6 +64,7 @@ struct Rule {
     bool ends_block = false;    // not written in the file: coll/tuned never looks past one block
     bool is_plain_csv = false;  // a line without segment_bytes, which only gpu_tuned's files have
 
+    [[nodiscard]] bool is_for(MemoryKind kind) const { return memory.value_or(kind) == kind; }
     // Such a rule ends the scan, and leaves the call to the next tier.
     [[nodiscard]] bool defers() const { return algorithm == nullptr && unavailable.empty(); }
     [[nodiscard]] std::string_view algorithm_name() const {
@@ -97,7 +99,8 @@ std::uint64_t size_for_rules(const Query& query, Format format);
 // The values of Query::bytes for which that size is among `sizes`, as the query's own is.
 Bounds bytes_for_sizes(Bounds sizes, const Query& query, Format format);
 
-std::string describe(const Scope& scope);  // "4 to 15 ranks on 2 nodes"
-std::string describe_bytes(Bounds bytes);  // "4096 bytes and more"
+std::string describe(const Scope& scope);                 // "4 to 15 ranks on 2 nodes"
+std::string describe_bytes(Bounds bytes);                 // "4096 bytes and more"
+std::string in_memory(std::optional<MemoryKind> memory);  // " in host memory", or ""
 
 }  // namespace gpu_tuned

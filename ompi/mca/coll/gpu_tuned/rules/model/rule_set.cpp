@@ -17,6 +17,7 @@ std::uint64_t fingerprint_of(std::span<const Rule> rules, Format format, KernelO
                   rule.scope.ranks.min, rule.scope.ranks.max, rule.scope.nodes, rule.bytes.min,
                   rule.bytes.max, rule.persistent.has_value(), rule.persistent.value_or(false),
                   rule.grouped_calls);
+        print.add(rule.memory ? name_of(*rule.memory) : "");
         print.add(rule.algorithm_name());
         print.add(params.protocol);
         print.add(params.channels, params.segment_bytes, params.fanout, params.max_requests);
@@ -82,19 +83,23 @@ void RuleSet::index(std::size_t position) {
     Group& group = group_of(rule);
     auto entry = std::ranges::find_if(group, [&](const AlgorithmIndex& candidate) {
         return candidate.algorithm == rule.algorithm_name() &&
-               candidate.persistent == rule.persistent;
+               candidate.persistent == rule.persistent && candidate.memory == rule.memory;
     });
     if (entry == group.end()) {
-        entry = group.insert(entry, {rule.algorithm_name(), rule.persistent, {}});
+        entry = group.insert(entry, {rule.algorithm_name(), rule.persistent, rule.memory, {}});
     }
     entry->rule_by_size.add(rule.bytes, position);
+    if (rule.memory) {
+        names_memory_.set(index_of(rule.collective));
+    }
 }
 
 template <class Visit>
 void RuleSet::for_each_index(const Query& query, Visit visit) const {
     const auto search = [&](const Group& group) {
         for (const AlgorithmIndex& entry : group) {
-            if (entry.persistent.value_or(query.persistent) == query.persistent) {
+            if (entry.persistent.value_or(query.persistent) == query.persistent &&
+                entry.memory.value_or(query.memory) == query.memory) {
                 visit(entry.rule_by_size);
             }
         }
@@ -135,14 +140,6 @@ Bounds RuleSet::sizes_matched_alike(const Query& query) const {
         sizes = sizes.within(rule_by_size.span_around(size));
     });
     return bytes_for_sizes(sizes, query, format_);
-}
-
-std::vector<const RuleSet*> files_from(const RuleSet* first) {
-    std::vector<const RuleSet*> files;
-    for (const RuleSet* file = first; file != nullptr; file = file->next_file().get()) {
-        files.push_back(file);
-    }
-    return files;
 }
 
 std::string list_of_paths(const RuleSet& first) {

@@ -2,10 +2,14 @@
 // The files of a list are linked in their order, and the first stands for them all.
 #pragma once
 
+#include <bitset>
+#include <iterator>
 #include <map>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rules/model/rule.hpp"
@@ -39,6 +43,11 @@ public:
     // Values of Query::bytes around the query's, at all of which the same rules match.
     [[nodiscard]] Bounds sizes_matched_alike(const Query& query) const;
 
+    // Whether some rule for the collective is for one kind of memory alone.
+    [[nodiscard]] bool names_memory(Collective collective) const {
+        return names_memory_[index_of(collective)];
+    }
+
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] Format format() const { return format_; }
     [[nodiscard]] std::span<const Rule> rules() const { return rules_; }
@@ -51,10 +60,11 @@ public:
     }
 
 private:
-    // The rules of one scope that name one algorithm for one call form.
+    // The rules of one scope that name one algorithm for one call form and kind of memory.
     struct AlgorithmIndex {
         std::string_view algorithm;
         std::optional<bool> persistent;
+        std::optional<MemoryKind> memory;
         FirstCover rule_by_size;
     };
     using Group = std::vector<AlgorithmIndex>;
@@ -78,11 +88,34 @@ private:
     KernelOnly kernel_only_;
     std::shared_ptr<const RuleSet> next_file_;
     std::map<std::pair<Collective, int>, ScopeIndex> scope_indices_;
+    std::bitset<served_collective_count> names_memory_;
     std::uint64_t fingerprint_ = 0;
 };
 
-// `first`, unless that is null, and the files after it.
-std::vector<const RuleSet*> files_from(const RuleSet* first);
+class FileIterator {
+public:
+    using value_type = const RuleSet*;
+    using difference_type = std::ptrdiff_t;
+
+    FileIterator() = default;
+    explicit FileIterator(const RuleSet* file) : file_(file) {}
+
+    const RuleSet* operator*() const { return file_; }
+    FileIterator& operator++() {
+        file_ = file_->next_file().get();
+        return *this;
+    }
+    FileIterator operator++(int) { return std::exchange(*this, ++FileIterator(*this)); }
+    bool operator==(const FileIterator&) const = default;
+
+private:
+    const RuleSet* file_ = nullptr;
+};
+
+// `first`, unless that is null, and the files after it. Allocates nothing.
+inline std::ranges::subrange<FileIterator> files_from(const RuleSet* first) {
+    return {FileIterator(first), FileIterator()};
+}
 // Their paths: "mine.csv:site.json".
 std::string list_of_paths(const RuleSet& first);
 
