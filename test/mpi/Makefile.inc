@@ -6,6 +6,7 @@ AM_TESTS_ENVIRONMENT = export MPIRUN='$(MPIRUN)' OMPI_INFO='$(OMPI_INFO)';
 
 mpi_test_scripts = \
 	%D%/budgets.tap \
+	%D%/by_memory.tap \
 	%D%/cluster.tap \
 	%D%/cuda.tap \
 	%D%/device_flags.tap \
@@ -126,6 +127,7 @@ test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/%D% $(JOB_CPPFLAGS)
 test_mpi_run_scenarios_LDADD = %D%/libpml_hooks.la libmpi_job.la libalgorithms.la libtopology.la libschedule.la libcommon.la
 test_mpi_run_scenarios_SOURCES = \
 	%D%/scenarios/budgets.cpp \
+	%D%/scenarios/by_memory.cpp \
 	%D%/scenarios/changing_counts.cpp \
 	%D%/scenarios/cluster.cpp \
 	%D%/scenarios/cluster_traffic.cpp \

@@ -50,6 +50,7 @@ void Bootstrap::describe_gpu(PeerInfo& mine, const device::Gpu* gpu) const {
             mine.has_gpu != 0 || has_gpu_driver() || comm_.settings().expect_gpus ? 1 : 0;
     } else if (device::runtime_in_use()) {
         mine.has_gpu = 1;
+        mine.has_data_on_gpu = gpu != nullptr ? 1 : 0;
         device::architecture().copy(mine.gpu_architecture.data(), mine.gpu_architecture.size() - 1);
         mine.gpu = find_gpu_affinity(gpu);
     }
@@ -248,6 +249,11 @@ std::optional<CommConfig> Bootstrap::take_config() {
         return std::nullopt;
     }
     std::ranges::transform(peer_infos_, std::back_inserter(config_.nodes), &PeerInfo::node);
+    if (tracker_.form() == CallForm::persistent) {  // whose buffers never change
+        const bool has_host_rank =
+            std::ranges::count(peer_infos_, 0, &PeerInfo::has_data_on_gpu) > 0;
+        config_.memory = has_host_rank ? MemoryKind::host : MemoryKind::device;
+    }
     if (knows_localities_) {
         std::ranges::transform(attach_statuses_, std::back_inserter(config_.topo_ranks),
                                &AttachStatus::topo_ranks);

@@ -50,7 +50,8 @@ private:
 
     struct PeerInfo {
         std::int32_t node = 0;  // its first rank
-        std::int16_t has_gpu = 0;
+        std::int8_t has_gpu = 0;
+        std::int8_t has_data_on_gpu = 0;
         std::int8_t may_use_gpus = 0;
         std::int8_t wants_all_rounds = 0;
         std::array<char, 24> gpu_architecture{};

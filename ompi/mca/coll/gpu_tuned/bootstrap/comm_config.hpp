@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "bridge/comm_info.hpp"
@@ -42,6 +43,7 @@ struct CommConfig {
     std::size_t region_index = 0;
     bool job_has_gpus = false;  // so far; if not, no rule file was looked for
     bool is_inherited = false;  // from the job; then a Bootstrap leaves the shared memory as it is
+    std::optional<MemoryKind> memory{};  // of all the context's calls, if the ranks know that
     Bootstraps bootstraps = Bootstraps::never;
 };
 

@@ -144,6 +144,7 @@ CommConfig Inheritance::for_id_rounds() const {
     if (result.is_inherited) {
         result.settings = job_->world.settings;
         result.unverified_settings = 0;
+        result.memory = MemoryKind::host;
         result.bootstraps = CommConfig::Bootstraps::never;
     }
     return result;

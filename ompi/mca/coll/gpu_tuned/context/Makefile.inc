@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	%D%/by_memory.cpp \
 	%D%/call_timer.cpp \
 	%D%/call_timer.hpp \
 	%D%/context.cpp \
@@ -8,6 +9,8 @@ libcore_la_SOURCES += \
 	%D%/in_order.hpp \
 	%D%/job_bootstrap.cpp \
 	%D%/job_bootstrap.hpp \
+	%D%/memory_agreement.cpp \
+	%D%/memory_agreement.hpp \
 	%D%/on_gpus.cpp \
 	%D%/progress_thread.cpp \
 	%D%/progress_thread.hpp \

@@ -45,7 +45,7 @@ Context::Ready::Ready(CommConfig config, Context& context)
               Policy(config.settings.rules, config.settings.forced, config.job_has_gpus), links,
               {context.form_, config.settings.reproducible, config.settings.device_flags,
                context.comm_.one_kernel_max_bytes,
-               context.timer_ ? &context.timer_->profile() : nullptr}),
+               context.timer_ ? &context.timer_->profile() : nullptr, config.memory}),
       bootstrapped_without_gpus(!config.job_has_gpus &&
                                 config.bootstraps == CommConfig::Bootstraps::never),
       only_executes(!config.settings.check_arguments && !config.settings.reproducible &&
@@ -232,12 +232,16 @@ bool Context::execute_after_default_stream() {
 }
 
 [[gnu::noinline]] void Context::execute() {
+    if (ready_->planner.tells_memory_apart(call_->shape.collective) && !memory_ && !settle_memory())
+        [[unlikely]] {
+        return;
+    }
     phase_ = Phase::executing;
     matching_.paths = 0;
     const StandardFloatMode mode(needs_standard_float_mode());
     matching_.begin_call(*call_, ready_->planner);
     if (ready_->planner.is_latest(*call_) && ready_->executor.can_repeat() &&
-        !tracker_.intends_to_vote()) {
+        !tracker_.intends_to_vote() && memory_ != MemoryKind::device) {
         note_algorithm(*call_->plan->choice.algorithm);
         row_ = call_->plan->row;
         ready_->executor.repeat();
@@ -249,20 +253,26 @@ bool Context::execute_after_default_stream() {
 [[gnu::noinline, gnu::flatten]] void Context::execute_afresh() {
     if (call_->moves_nothing()) [[unlikely]] {
         row_ = nullptr;
+        tracker_.abstain();
         return end_execution();
     }
     if (call_->gpus_in_use && ready_->bootstrapped_without_gpus && device::runtime_in_use()) {
         ready_->bootstrapped_without_gpus = false;
         resources_.rules.report_found_too_late();
     }
-    Plan& plan = ready_->planner.plan(*call_);
-    ready_->planner.note_run(*call_);
+    Plan& plan = agreed_plan();
+    ready_->planner.note_run(*call_, plan);
     note_algorithm(*plan.choice.algorithm);
     row_ = plan.row;
     if (tracker_.intends_to_vote() && start_on_gpus(false)) [[unlikely]] {
         return;
     }
     start_host_engine(plan);
+}
+
+Plan& Context::agreed_plan() {
+    Plan& plan = ready_->planner.plan(*call_);
+    return memory_ == MemoryKind::device ? ready_->planner.plan_on_device(*call_) : plan;
 }
 
 void Context::start_host_engine(Plan& plan) {
@@ -327,12 +337,16 @@ void Context::start_host_engine(Plan& plan) {
     call_->resize(wanted.bytes);
     tracker_.amend(*call_);
     watchdog_.note_progress();
+    memory_.reset();
     phase_ = Phase::rewinding;
 }
 
 [[gnu::noinline]] bool Context::advance_other_phase() {
     if (phase_ == Phase::bootstrapping) {
         return advance_bootstrap();
+    }
+    if (phase_ == Phase::agreeing) {
+        return advance_agreement();
     }
     if (phase_ == Phase::on_gpus) {
         return advance_on_gpus();

@@ -8,6 +8,7 @@
 #include "bootstrap/peer_buffers.hpp"
 #include "bridge/clocks.hpp"
 #include "context/call_timer.hpp"
+#include "context/memory_agreement.hpp"
 #include "device_engine/device_executor.hpp"
 #include "diagnostics/argument_check.hpp"
 #include "diagnostics/watchdog.hpp"
@@ -132,6 +133,7 @@ private:
         awaiting_default_stream,
         copying_in,
         in_order,
+        agreeing,
         on_gpus,
         executing,
         between_passes,
@@ -167,6 +169,7 @@ private:
         std::unique_ptr<DeviceExecutor> device_executor;  // from the first call that has a vote
         std::unique_ptr<ArgumentCheck> check;
         Executor executor;
+        std::unique_ptr<MemoryAgreement> memory_agreement;  // from the first call that needs one
         Copier copier;
         bool bootstrapped_without_gpus;
         bool only_executes;  // it does nothing for a call beyond running its schedule
@@ -175,6 +178,7 @@ private:
     [[nodiscard]] bool has_heard_of_interruption() const;
     [[nodiscard]] bool needs_standard_float_mode() const;
     [[nodiscard]] bool is_ordinary(const Call& call) const;
+    [[nodiscard]] bool may_come_to_vote(Collective collective) const;
     void start_afresh(Call& call);
     void keep_steps(Call& call, const Plan& plan, const CallIdentity& identity) const;
     inline void start_in_order(Call& call, const StepList& list, int algorithm);
@@ -199,6 +203,12 @@ private:
     void end_bootstrap();
     void begin_call();
     bool execute_after_default_stream();
+    [[nodiscard]] bool can_vote() const;
+    [[nodiscard]] std::optional<std::string_view> why_no_agreement(const Call& call) const;
+    [[nodiscard]] bool needs_agreement_round(const Call& call) const;
+    bool settle_memory();
+    bool advance_agreement();
+    [[nodiscard]] Plan& agreed_plan();
     void execute();
     void execute_afresh();
     void start_host_engine(Plan& plan);
@@ -219,6 +229,8 @@ private:
     ProgressTimer progress_timer_;
     Phase phase_ = Phase::executing;
     bool is_settled_ = false;  // a call begins with no more ado
+    // Of the current call, once that is settled. Host also where it makes no difference.
+    std::optional<MemoryKind> memory_;
     unsigned idle_turns_in_order_ = 0;
     std::uint64_t id_ = 0;     // changes whenever the steps that calls have kept may no longer hold
     FirstLinks latest_links_;  // of the last call that was planned, and ran in order

@@ -13,8 +13,10 @@ namespace gpu_tuned {
     }
     call_ = &call;
     phase_ = Phase::executing;
+    memory_.reset();
     watchdog_.note_new_call();
-    if (call.gpus_in_use && call.operands.gpu() != nullptr && may_vote_on(call.shape.collective)) {
+    if (call.gpus_in_use && call.operands.gpu() != nullptr &&
+        may_come_to_vote(call.shape.collective)) {
         tracker_.intend_to_vote();
     }
     if (!is_settled_) [[unlikely]] {
@@ -27,7 +29,8 @@ namespace gpu_tuned {
         return begin_call();
     }
     const Plan& plan = ready_->planner.plan(call);
-    if (!plan.is_bound || !plan.bound.suits_running_in_order()) {
+    if (!plan.is_bound || !plan.bound.suits_running_in_order() ||
+        (plan.differs_on_device && needs_agreement_round(call))) {
         return execute();
     }
     if (std::exchange(call.kept.has_run, true)) {
@@ -38,6 +41,13 @@ namespace gpu_tuned {
     row_ = plan.row;
     latest_links_ = plan.bound.list().first_links;
     start_in_order(call, plan.bound.list(), plan.choice.algorithm->number);
+}
+
+// On its kernel or on its memory. A bootstrap may yet bring other rules.
+bool Context::may_come_to_vote(Collective collective) const {
+    return may_vote_on(collective) ||
+           (tracker_.numbers(collective) &&
+            (!is_settled_ || ready_->planner.tells_memory_apart(collective)));
 }
 
 // Whether it would pass through no other phase than that of its steps, and once, on host memory.
@@ -75,7 +85,7 @@ bool Context::is_ordinary(const Call& call) const {
         call_->plan = nullptr;  // or it would get one of its own, which its kept steps do not need
     }
     const Plan& plan = ready_->planner.plan(*call_);
-    ready_->planner.note_run(*call_);
+    ready_->planner.note_run(*call_, plan);
     ready_->executor.leave_order(plan.bound, state);
 }
 

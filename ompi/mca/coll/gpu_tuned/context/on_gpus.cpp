@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "context/context.hpp"
+#include "decision/in_kernel.hpp"
 
 namespace gpu_tuned {
 
@@ -13,8 +14,9 @@ namespace gpu_tuned {
     ready.planner.warn_of_kernel_restriction(*call_, region != nullptr);
     std::ignore = ready.planner.plan(*call_);
     NodeArena* arena = shared_arena();
-    Plan* plan = arena != nullptr && !call_->passes.are_used() ? ready.planner.plan_on_gpus(*call_)
-                                                               : nullptr;
+    const bool may_vote =
+        arena != nullptr && may_vote_on(call_->shape.collective) && !call_->passes.are_used();
+    Plan* plan = may_vote ? ready.planner.plan_on_gpus(*call_) : nullptr;
     if (plan != nullptr) {
         if (!ready.device_executor) {
             ready.device_executor = std::make_unique<DeviceExecutor>(
@@ -40,7 +42,7 @@ bool Context::advance_on_gpus() {
         return changed;
     }
     tracker_.abstain();
-    Plan& plan = verdict == lost ? *call_->plan : *call_->plan->on_gpus;
+    Plan& plan = verdict == lost ? agreed_plan() : *call_->plan->on_gpus;
     if (!is_settled_ && form_ == CallForm::persistent) {
         plan.path == GpuPath::direct_kernel ? end_bootstrap() : map_peer_buffers();
         return true;

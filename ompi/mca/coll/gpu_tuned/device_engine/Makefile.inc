@@ -8,4 +8,5 @@ libcore_la_SOURCES += \
 	%D%/launch_queue.cpp \
 	%D%/launch_queue.hpp \
 	%D%/refusal.cpp \
-	%D%/refusal.hpp
+	%D%/refusal.hpp \
+	%D%/voters.hpp

@@ -8,6 +8,7 @@
 #include "common/log.hpp"
 #include "common/text.hpp"
 #include "decision/in_kernel.hpp"
+#include "device_engine/voters.hpp"
 
 unsigned long long gpu_tuned_in_kernel_calls;
 unsigned long long gpu_tuned_cheap_fence_calls;
@@ -18,9 +19,6 @@ namespace {
 namespace in_kernel = kernels::in_kernel;
 using enum RefusalReason;
 using namespace std::chrono_literals;
-
-// A call has a vote of its own, and after a set-up one for the probe and one for its kernel.
-constexpr unsigned votes_per_call = 4;
 
 kernels::Address address_of(const std::byte* pointer) {
     return reinterpret_cast<kernels::Address>(pointer);
@@ -146,7 +144,7 @@ void DeviceExecutor::cast_vote() {
         plan_->path != GpuPath::host_engine && !is_probing() &&
         (!is_set_up() || (is_interpreted() && (peers_.fifo_sets >> fifo_set_ & 1) == 0));
     const Vote::Question question{
-        static_cast<std::uint32_t>(tracker_.call_record().call * votes_per_call + votes_++),
+        Vote::number_of(tracker_.call_record().call, Vote::first_on_kernel + votes_++),
         static_cast<std::uint32_t>(
             mix_into_digest(tracker_.match_bits(), static_cast<unsigned>(plan_->path)))};
     const auto cast = [&] {
@@ -205,14 +203,7 @@ std::chrono::milliseconds DeviceExecutor::time_waited() {
 // programs rely on that. So it waits only so long, and only once.
 void DeviceExecutor::look_at_peers() {
     const auto waited = time_waited();
-    bool is_hopeless = false;
-    for (int peer = 0; peer < comm_.ranks; ++peer) {
-        const CallTracker::Intent intent = tracker_.intent_of(peer);
-        is_hopeless |= intent == CallTracker::Intent::abstains;
-        if (intent == CallTracker::Intent::absent && waited > 20ms) {
-            links_.note_wait_for(peer);  // for the watchdog
-        }
-    }
+    bool is_hopeless = some_peer_abstains(tracker_, waited, links_);
     const Shape& shape = call_->shape;
     if (votes_ == 1 && shape.collective == Collective::bcast && shape.root == comm_.rank &&
         call_->bytes <= comm_.settings().ipc_min_bytes) {

@@ -36,6 +36,16 @@ public:
         std::uint32_t digest;  // of all that must be equal on all ranks
     };
 
+    static constexpr int most_ranks = 31;  // that the shared word can count
+
+    // A call's votes: on its memory, on its kernel, and after a set-up on the probe and on its
+    // kernel again.
+    static constexpr unsigned on_memory = 0;
+    static constexpr unsigned first_on_kernel = 1;
+    static constexpr std::uint32_t number_of(std::uint64_t call, unsigned vote) {
+        return static_cast<std::uint32_t>(call * 4 + vote);
+    }
+
     Vote() = default;
     // Casts it.
     Vote(BallotBox& box, std::atomic<std::uint64_t>& tickets, int ranks, Question question,

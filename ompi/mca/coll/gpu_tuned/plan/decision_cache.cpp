@@ -9,7 +9,8 @@ namespace {
 // asks only whether it is 0.
 std::uint64_t kind_of(const Query& query) {
     const CommAttributes& call = query.attributes;
-    return query.element_bytes << 12 | index_of(query.collective) << 4 | (query.on_gpus ? 8 : 0) |
+    return query.element_bytes << 12 | index_of(query.collective) << 5 |
+           (query.memory == MemoryKind::device ? 16 : 0) | (query.on_gpus ? 8 : 0) |
            (call.root == 0 ? 4 : 0) | (call.commutative ? 2 : 0) | (call.reproducible ? 1 : 0);
 }
 

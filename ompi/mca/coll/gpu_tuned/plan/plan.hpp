@@ -23,7 +23,8 @@ struct Plan {
     bool may_round = false;
     bool is_resizable = false;
     bool is_bound = false;
-    bool awaits_links = false;         // it was bound, to links that have gone
+    bool differs_on_device = false;  // it is for host memory, and the rules choose otherwise there
+    bool awaits_links = false;       // it was bound, to links that have gone
     std::optional<bool> program_fits;  // empty until `program` is compiled from this schedule
     Choice choice;                     // has no algorithm until the plan is whole
     GpuOptions gpu_options;
@@ -32,8 +33,10 @@ struct Plan {
     BoundSchedule bound;
     std::unique_ptr<KernelProgram> program;  // made when a kernel is first to run the schedule
     GpuPath path = GpuPath::none;
-    // For the same calls on GPUs. It is made when one first comes, and holds while it has this
-    // plan's version. One for the direct kernel has no schedule.
+    // For the same calls in device memory, and for those of them that win a vote on their GPUs.
+    // Each is made when one first comes, and holds while it has this plan's version. One for the
+    // direct kernel has no schedule.
+    std::unique_ptr<Plan> on_device;
     std::unique_ptr<Plan> on_gpus;
 };
 

@@ -6,6 +6,7 @@
 #include "algorithms/resize.hpp"
 #include "common/log.hpp"
 #include "common/text.hpp"
+#include "decision/by_memory.hpp"
 #include "decision/in_kernel.hpp"
 
 namespace gpu_tuned {
@@ -42,6 +43,13 @@ bool has_op_of(const Plan& plan, const Call& call) {
 bool has_sizes_of(const Plan& plan, const Call& call) {
     return plan.bytes == call.bytes && plan.shape.bytes == call.shape.bytes &&
            !call.shape.sent.is_uneven() && !call.shape.received.is_uneven();
+}
+
+Plan& made_if_absent(std::unique_ptr<Plan>& plan) {
+    if (!plan) {
+        plan = std::make_unique<Plan>();
+    }
+    return *plan;
 }
 
 }  // namespace
@@ -89,18 +97,44 @@ std::uint64_t Planner::next_id() {
     plan.sizes = plan.row != nullptr ? sizes.within(plan.row->size.bounds()) : sizes;
     plan.is_resizable = resizable;
     build(call, query, decision, plan);
+    plan.differs_on_device = false;
+    if (tells_memory_apart(query.collective)) [[unlikely]] {
+        compare_with_device(query, plan);
+    }
     announce(call);
+    return plan;
+}
+
+// At all of a plan's sizes, the ranks must then agree in the same way, or not at all.
+void Planner::compare_with_device(Query query, Plan& plan) {
+    query.memory = MemoryKind::device;
+    const DecisionCache::Entry& on_device = decide(query);
+    plan.differs_on_device = on_device.decision.choice != plan.choice;
+    plan.sizes = plan.sizes.within(on_device.sizes).within(sizes_ending_alike(query));
+}
+
+Plan& Planner::plan_on_device(const Call& call) {
+    Plan& plan = made_if_absent(call.plan->on_device);
+    if (plan.version != call.plan->version) {
+        Query query = query_for(call);
+        query.memory = MemoryKind::device;
+        const Decision& decision = decide(query).decision;
+        plan.path = GpuPath::host_engine;
+        build(call, query, decision, plan);
+        explain(query, decision, "in device memory: ");
+        plan.row = row_for(call, decision);
+        plan.version = call.plan->version;
+    }
     return plan;
 }
 
 Plan* Planner::plan_on_gpus(const Call& call) {
     const Plan& ordinary = *call.plan;
-    if (!ordinary.on_gpus) {
-        call.plan->on_gpus = std::make_unique<Plan>();
-    }
-    Plan& plan = *ordinary.on_gpus;
+    Plan& plan = made_if_absent(call.plan->on_gpus);
     if (plan.version != ordinary.version) {
         Query query = query_for(call);
+        query.memory = MemoryKind::device;
+        const Choice without_vote = decide(query).decision.choice;
         query.on_gpus = true;
         query.gpus_lack_links = topology_.gpus_lack_links();
         const auto& [kind, sizes, decision, written] = decide(query);
@@ -115,7 +149,7 @@ Plan* Planner::plan_on_gpus(const Call& call) {
             plan.path = GpuPath::direct_kernel;
             plan.choice = decision.choice;
         } else if (query.gpus_lack_links && decision.choice.algorithm->uses_channels &&
-                   decision.choice != ordinary.choice) {
+                   decision.choice != without_vote) {
             plan.path = GpuPath::host_engine;
             build(call, query, decision, plan);
             explain(query, decision, "on GPUs: ");
@@ -128,6 +162,7 @@ Plan* Planner::plan_on_gpus(const Call& call) {
 
 Choice Planner::direct_choice(const Call& call) const {
     Query query = query_for(call);
+    query.memory = MemoryKind::device;
     query.on_gpus = true;
     return for_direct_kernel(policy_.decide(query).choice);
 }
@@ -138,6 +173,7 @@ void Planner::warn_of_kernel_restriction(const Call& call, bool has_region) {
         return;
     }
     Query query = query_for(call);
+    query.memory = MemoryKind::device;
     const Choice choice = decide(query).written.choice;
     query.persistent = !device_flags_;
     auto restriction = kernel_restriction(query, choice);
@@ -166,6 +202,7 @@ const DecisionCache::Entry& Planner::decide(const Query& query) {
 
 Query Planner::query_for(const Call& call) const {
     Query query = call.query(topology_.nodes(), persistent_);
+    query.memory = options_.memory.value_or(MemoryKind::host);
     query.attributes.lopsided = topology_.is_lopsided();
     query.attributes.reproducible = options_.reproducible && call.operands.reducer.may_round();
     return query;

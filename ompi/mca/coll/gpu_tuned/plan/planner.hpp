@@ -18,6 +18,7 @@ public:
         bool device_flags = false;
         std::size_t one_kernel_max_bytes = 0;
         profile::ContextProfile* profile = nullptr;
+        std::optional<MemoryKind> memory{};  // as CommConfig::memory
     };
 
     Planner(const Process& process, Topology topology, Policy policy, Links& links,
@@ -30,7 +31,18 @@ public:
 
     [[nodiscard]] int nodes() const { return topology_.nodes(); }
 
-    // For a call that has to run in the direct kernel. Unlike the rest, this is thread-safe.
+    [[nodiscard]] bool job_has_gpus() const { return policy_.job_has_gpus(); }
+    // If not, no plan for the collective differs on device memory.
+    [[nodiscard]] bool tells_memory_apart(Collective collective) const {
+        return policy_.names_memory(collective) && !options_.memory;
+    }
+
+    [[nodiscard]] Query query_for(const Call& call) const;
+    [[nodiscard]] bool depends_on_memory(const Call& call) const {
+        return policy_.depends_on_memory(query_for(call));
+    }
+    // For a call that has to run in the direct kernel. Unlike the rest, these three are
+    // thread-safe.
     [[nodiscard]] Choice direct_choice(const Call& call) const;
 
     [[nodiscard]] bool is_reproducible() const { return options_.reproducible; }
@@ -48,16 +60,20 @@ public:
         }
         return *call.plan;
     }
+    // For a call that has just got a plan which differs on device memory.
+    [[nodiscard]] Plan& plan_on_device(const Call& call);
     // For a call on one node that has just got its plan: what the ranks would rather run if all
     // have device buffers. Null if that is the same plan, run in the same way.
     [[nodiscard]] Plan* plan_on_gpus(const Call& call);
     // Why the interpreter cannot run such a call, though coll_gpu_tuned_device_flags is set.
     void warn_of_kernel_restriction(const Call& call, bool has_region);
-    // The executor is about to run the plan that the call has just got.
-    void note_run(const Call& call) {
+    // The executor is about to run a plan that the call has just got.
+    void note_run(const Call& call, const Plan& plan) {
         latest_call_ = &call;
-        latest_plan_ = call.plan;
+        latest_plan_ = &plan;
     }
+    // It is about to run something else.
+    void forget_run() { latest_call_ = nullptr; }
     // Whether the call has a plan of this planner's that still fits it.
     [[nodiscard]] bool has_plan_for(const Call& call) const {
         return has_planned(call) && call.plan_stamp.version == call.plan->version;
@@ -81,7 +97,6 @@ public:
     void unbind();
 
 private:
-    [[nodiscard]] Query query_for(const Call& call) const;
     [[nodiscard]] bool has_planned(const Call& call) const {
         return call.plan != nullptr && call.plan_stamp.planner == id_;
     }
@@ -89,6 +104,7 @@ private:
     void assign_plan(Call& call, bool has_lost_one);
     Plan& find_or_make(const Call& call, std::uint64_t hash_of_kind, bool may_be_resized);
     const DecisionCache::Entry& decide(const Query& query);
+    void compare_with_device(Query query, Plan& plan);
     void resize(const Call& call, Plan& plan);
     void build(const Call& call, const Query& query, const Decision& decision, Plan& plan);
     [[nodiscard]] profile::Row* row_for(const Call& call, const Decision& decision) const;

@@ -8,6 +8,7 @@
 #include "common/helper_thread.hpp"
 #include "common/log.hpp"
 #include "context/in_order.hpp"
+#include "decision/by_memory.hpp"
 #include "plan/counters.hpp"
 
 namespace gpu_tuned {
@@ -153,6 +154,10 @@ void StreamComm::enqueue_on_host(const gpu_tuned_call& given) {
         host_functions_.refuse_capture(reason);  // before anything is in the graph
     }
     const Operands& operands = call_->operands;
+    if (operands.gpu() != nullptr && context_.planner().depends_on_memory(*call_)) {
+        warn_of_host_rules(call_->shape.collective,
+                           "they are on a stream and pass through host memory");
+    }
     const bool stages_input = operands.input.has_gpu_memory() || buffers_overlap();
     with_staging(stages_input, operands.output.has_gpu_memory(), true, [&] {
         if (waits) {
