@@ -4,6 +4,8 @@ EXTRA_DIST += \
 	test/fixtures/rules/converted.classic \
 	test/fixtures/rules/converted.csv \
 	test/fixtures/rules/converted.json \
+	test/fixtures/rules/memory.csv \
+	test/fixtures/rules/memory.json \
 	test/fixtures/rules/segments.classic \
 	test/fixtures/rules/segments.csv \
 	test/fixtures/rules/source.json
@@ -38,6 +40,7 @@ check_LTLIBRARIES += %D%/sabotage.la
 
 TESTS += %D%/bench.tap %D%/tune.tap
 EXTRA_DIST += %D%/bench.tap %D%/job_command.sh %D%/tune.tap test/fixtures/rules/tuned.csv
+EXTRA_DIST += test/fixtures/rules/tuned_by_memory.csv
 
 TESTS += %D%/bench_p2p.tap
 EXTRA_DIST += %D%/bench_p2p.tap

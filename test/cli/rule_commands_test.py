@@ -193,6 +193,29 @@ class Commands(unittest.TestCase):
         self.assertIn("segments.csv:3 segment=131072",
                       self.decision("--rules", str(FIXTURES / "segments.csv"), "--bytes", "1M"))
 
+    def test_convert_keeps_the_memory_or_refuses(self) -> None:
+        for source, kind in (("json", "csv"), ("csv", "json")):
+            done = self.tool("convert", FIXTURES / f"memory.{source}", "--to", kind)
+            self.assertEqual(done.stdout, (FIXTURES / f"memory.{kind}").read_text())
+            self.assertRegex(done.stderr, "(column memory|ignores the key 'memory')")
+        refused = self.tool("convert", FIXTURES / "memory.csv", "--to", "classic", status=1)
+        self.assertIn("memory.csv:2: classic cannot express a condition on memory", refused.stderr)
+
+    def test_explain_tells_host_and_device_apart(self) -> None:
+        call = (*CALL, "--rules", str(FIXTURES / "memory.csv"), "--bytes", "1K")
+        self.assertRegex(self.tool(*call).stdout,
+                         "(?s)algorithm=recursive_doubling .*memory: in device memory: algorithm=tree")
+        report = self.report(*call, "--memory", "device")
+        self.assertEqual((report["algorithm"], report["memory"]), ("tree", "device"))
+        self.tool(*call, "--memory", "device", "--no-gpu", status=2)
+
+        text = (FIXTURES / "memory.csv").read_text().splitlines()[0]
+        (self.directory / "b.csv").write_text(text + "\nbcast,0,-1,chain,*,*,*,*,*,*,*,device\n")
+        table = self.report("explain", "--coll", "bcast", "--ranks", "4", "--nodes", "2",
+                            "--rules", "b.csv", "--memory", "device")["sizes"]
+        self.assertEqual((table[-1]["min_bytes"], table[-1]["algorithm"]), (65537, "chain"))
+        self.assertIn("counts as host even on GPUs", table[0]["memory_note"])
+
     def test_convert_refuses_with_a_reason(self) -> None:
         refused = self.tool("convert", "site.csv", "--to", "classic", status=1)
         self.assertEqual(refused.stdout, "")

@@ -24,6 +24,8 @@ Options CallOptions::other_options(std::string_view help_on_bytes) {
         {"--element-bytes N", element_bytes, "Size of a reduction's datatype", 1},
         {"--non-commutative", non_commutative, "The op is not commutative"},
         {"--persistent", persistent, "The call is a persistent one"},
+        {"--memory KIND", memory, "Where the data is; device if every rank has it on a GPU",
+         memory_kind_names},
         {"--reproducible", reproducible,
          "The reduction may round, and coll_gpu_tuned_reproducible is set"},
         {"--rules FILE", rules,
@@ -34,6 +36,9 @@ Options CallOptions::other_options(std::string_view help_on_bytes) {
 
 Query CallOptions::query(int ranks, int nodes) const {
     const Collective called = collective.value_or(Collective{});
+    if (no_gpu && memory == MemoryKind::device) {
+        throw UsageError("--memory device cannot be used with --no-gpu");
+    }
     return {.collective = called,
             .bytes = has_size(called) ? bytes.value_or(0) : 0,
             .element_bytes = static_cast<std::uint64_t>(element_bytes),
@@ -42,7 +47,8 @@ Query CallOptions::query(int ranks, int nodes) const {
                            .root = in_range("--root", root, 0, ranks - 1),
                            .commutative = !non_commutative,
                            .reproducible = reproducible && has_op(called)},
-            .persistent = persistent};
+            .persistent = persistent,
+            .memory = has_data(called) ? memory : MemoryKind::host};
 }
 
 }  // namespace gpu_tuned::tools

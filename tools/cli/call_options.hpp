@@ -13,6 +13,7 @@ struct CallOptions {
     int element_bytes = 4;
     bool non_commutative = false;
     bool persistent = false;
+    MemoryKind memory = MemoryKind::host;
     bool reproducible = false;
     std::string rules;
     std::string architecture;

@@ -3,6 +3,7 @@
 
 #include "cli/call_options.hpp"
 #include "cli/output.hpp"
+#include "decision/by_memory.hpp"
 #include "decision/in_kernel.hpp"
 #include "decision/resolver.hpp"
 #include "rules/size_table.hpp"
@@ -21,7 +22,8 @@ public:
     Explainer(const JobSettings& settings, const Query& query, bool has_gpus)
         : rules_(has_gpus ? for_job_with_gpus(settings.loaded.rules) : settings.loaded.rules),
           policy_(rules_, settings.forced, has_gpus),
-          query_(policy_.as_written(query, settings.device_flags)),
+          asked_(policy_.as_written(query, settings.device_flags)),
+          query_(as_agreed(asked_)),
           has_gpus_(has_gpus),
           device_flags_(settings.device_flags) {}
 
@@ -33,6 +35,9 @@ public:
         }
         if (const auto use = device_use(query_)) {
             std::cout << "  device: " << use->text << '\n';
+        }
+        if (const auto note = memory_note(query_.bytes)) {
+            std::cout << "  memory: " << *note << '\n';
         }
     }
 
@@ -51,7 +56,7 @@ public:
                   << fmt::format(columns, "from", "to", "algorithm", "protocol", "channels",
                                  "source");
         std::set<std::string> warnings;
-        for (const auto& [bytes, decision] : decisions_by_size(policy_, rules_.get(), query_)) {
+        for (const auto& [bytes, decision] : decisions_by_size(policy_, rules_.get(), asked_)) {
             const auto& [algorithm, protocol, params] = decision.choice;
             std::cout << fmt::format(columns, bytes.min,
                                      bytes.max == unbounded ? "inf" : std::to_string(bytes.max),
@@ -63,6 +68,15 @@ public:
             if (const auto use = device_use(at(bytes.min));
                 use && (!use->is_used || host_driven(at(bytes.min)))) {
                 warnings.insert(use->text);
+            }
+        }
+        if (policy_.names_memory(query_.collective)) {
+            warnings.insert(fmt::format(
+                "this is for {} memory, and the rules tell host and device apart; see --memory",
+                name_of(asked_.memory)));
+            if (const auto why = why_counted_as_host(at(0));
+                why && asked_.memory == MemoryKind::device) {
+                warnings.insert(fmt::format("a call counts as host where {}", *why));
             }
         }
         for (const RuleSet* file : files_from(rules_.get())) {
@@ -79,7 +93,7 @@ public:
     }
 
     void write_table(JsonOutput& json) const {
-        json.objects("sizes", decisions_by_size(policy_, rules_.get(), query_),
+        json.objects("sizes", decisions_by_size(policy_, rules_.get(), asked_),
                      [&](const auto& row) {
                          json.number("min_bytes", row.bytes.min);
                          row.bytes.max == unbounded ? json.null("max_bytes")
@@ -91,9 +105,23 @@ public:
 
 private:
     [[nodiscard]] Query at(std::uint64_t bytes) const {
-        Query query = query_;
+        Query query = asked_;
         query.bytes = bytes;
-        return query;
+        return as_agreed(query);
+    }
+
+    // For a call that the rules would decide otherwise in the other kind of memory.
+    [[nodiscard]] std::optional<std::string> memory_note(std::uint64_t bytes) const {
+        Query other = at(bytes);
+        if (!has_gpus_ || !policy_.depends_on_memory(other)) {
+            return std::nullopt;
+        }
+        if (const auto why = why_counted_as_host(other)) {
+            return fmt::format("the call counts as host even on GPUs, since {}", *why);
+        }
+        other.memory = other.memory == MemoryKind::host ? MemoryKind::device : MemoryKind::host;
+        return fmt::format("in {} memory: {}", name_of(other.memory),
+                           policy_.describe(policy_.decide(other)));
     }
 
     [[nodiscard]] std::optional<std::string> why_no_rule_applies() const {
@@ -158,6 +186,9 @@ private:
         json.number("fanout", params.fanout);
         json.number("max_requests", params.max_requests);
         json.text("source", policy_.describe(decision.source));
+        json.text("memory", name_of(query.memory));
+        const auto note = memory_note(query.bytes);
+        note ? json.text("memory_note", *note) : json.null("memory_note");
         const auto other = host_driven(query);
         other ? json.text("host_driven", *other) : json.null("host_driven");
         if (const auto use = device_use(query)) {
@@ -180,7 +211,8 @@ private:
 
     std::shared_ptr<const RuleSet> rules_;
     Policy policy_;
-    Query query_;
+    Query asked_;
+    Query query_;  // that, in the memory that a job would take it to be in
     bool has_gpus_;
     bool device_flags_;
 };

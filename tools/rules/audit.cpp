@@ -38,6 +38,9 @@ std::optional<std::string> why_unusable(const Rule& rule, std::span<const CommAt
     if (!has_size(rule.collective) && rule.bytes.min > 0) {
         return fmt::format("the size of {} always counts as 0", name_of(rule.collective));
     }
+    if (!has_data(rule.collective) && rule.memory == MemoryKind::device) {
+        return fmt::format("{} has no data, and always counts as host", name_of(rule.collective));
+    }
     const auto is_restricted = [&](const CommAttributes& call) { return rule.restriction(call); };
     if (std::all_of(calls.begin(), calls.end(), is_restricted)) {
         return fmt::format("{} {}", rule.algorithm_name(),
@@ -95,7 +98,7 @@ public:
     }
 
 private:
-    using Key = std::tuple<Collective, Scope, bool>;  // the last: persistent
+    using Key = std::tuple<Collective, Scope, bool, MemoryKind>;  // the third: persistent
     using CoverMap = std::map<Key, FirstCover>;
 
     // One CSV line can be two rules; it earns each kind of warning once.
@@ -109,10 +112,11 @@ private:
 
     // Those of `map` whose rules are for all the communicators of `key`.
     static Covers covers_for(const CoverMap& map, const Key& key) {
-        const auto& [collective, scope, persistent] = key;
+        const auto& [collective, scope, persistent, memory] = key;
         Covers covers;
         for (const Scope wider : {scope, Scope{scope.ranks}, Scope{{}, scope.nodes}, Scope{}}) {
-            if (const auto entry = map.find({collective, wider, persistent}); entry != map.end()) {
+            if (const auto entry = map.find({collective, wider, persistent, memory});
+                entry != map.end()) {
                 covers.push_back(&entry->second);
             }
         }
@@ -141,12 +145,32 @@ private:
         }
         const bool always_serves = std::none_of(
             calls.begin(), calls.end(), [&](const auto& call) { return rule.restriction(call); });
+        for (const Key& key : keys_of(rule)) {
+            if (always_serves) {
+                decided_[key].add(rule.bytes, position);
+            }
+            offered_[{rule.collective, rule.scope, false, std::get<MemoryKind>(key)}].add(
+                rule.bytes, position);
+        }
+    }
+
+    [[nodiscard]] bool tells_memory_apart(Collective collective) const {
+        return has_data(collective) && set_.names_memory(collective);
+    }
+
+    // One for each kind of call that it matches. Host stands for both where no rule tells them
+    // apart.
+    [[nodiscard]] std::vector<Key> keys_of(const Rule& rule) const {
+        std::vector<Key> keys;
         for (const bool persistent : {false, true}) {
-            if (rule.persistent.value_or(persistent) == persistent && always_serves) {
-                decided_[{rule.collective, rule.scope, persistent}].add(rule.bytes, position);
+            for (const MemoryKind memory : memory_kinds) {
+                if (rule.persistent.value_or(persistent) == persistent && rule.is_for(memory) &&
+                    (memory == MemoryKind::host || tells_memory_apart(rule.collective))) {
+                    keys.emplace_back(rule.collective, rule.scope, persistent, memory);
+                }
             }
         }
-        offered_[{rule.collective, rule.scope, false}].add(rule.bytes, position);
+        return keys;
     }
 
     std::optional<std::size_t> shadow_over(const Rule& rule) {
@@ -154,12 +178,12 @@ private:
             cover_of({&closed_[{rule.collective, rule.scope.nodes}],
                       &closed_[{rule.collective, Scope::any_nodes}]},
                      {std::max<std::uint64_t>(rule.scope.ranks.min, 1), rule.scope.ranks.max});
-        const auto in_form = [&](bool persistent) {
-            return cover_of(covers_for(decided_, {rule.collective, rule.scope, persistent}),
-                            rule.bytes);
+        const auto cover = [&](const Key& key) {
+            return cover_of(covers_for(decided_, key), rule.bytes);
         };
-        if (!earlier && in_form(rule.persistent.value_or(true))) {
-            earlier = in_form(rule.persistent.value_or(false));
+        if (const std::vector<Key> keys = keys_of(rule);
+            !earlier && std::all_of(keys.begin(), keys.end(), cover)) {
+            earlier = cover(keys.front());
         }
         return earlier;
     }
@@ -175,9 +199,11 @@ private:
         }
         const Bounds gap = narrowed(gaps.front(), covers);
         const Rule& next = set_.rules()[own.pieces().upper_bound(gap.max)->second.owner];
+        const std::string memory =
+            tells_memory_apart(next.collective) ? in_memory(std::get<MemoryKind>(key)) : "";
         warn(next, "gap: ",
-             fmt::format("no {} rule covers {} for {}{}", name_of(next.collective),
-                         describe_bytes(gap), describe(next.scope),
+             fmt::format("no {} rule covers {}{} for {}{}", name_of(next.collective),
+                         describe_bytes(gap), memory, describe(next.scope),
                          gaps.size() > 1
                              ? fmt::format(" (and {})", counted(gaps.size() - 1, "more gap"))
                              : ""));

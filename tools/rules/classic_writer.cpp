@@ -86,6 +86,11 @@ private:
             if (rule.persistent) {
                 throw Inexpressible{rule.line, "a condition on persistent calls"};
             }
+            if (rule.memory) {
+                throw Inexpressible{rule.line,
+                                    fmt::format("a condition on memory ({} only); csv and json can",
+                                                name_of(*rule.memory))};
+            }
             for (const auto& [algorithm, sizes] : may_be_passed_over) {
                 if (!rule.defers() && algorithm != rule.algorithm && sizes.overlaps(rule.bytes)) {
                     writer_.lose(rule, "a second choice for calls that pass an earlier rule over");

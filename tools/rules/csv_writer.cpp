@@ -13,6 +13,8 @@ bool needs_segment_column(const Rule& rule) {
     return rule.params.segment_bytes > 0 || (rule.has_kernel_params() && !rule.is_plain_csv);
 }
 
+bool needs_memory_column(const Rule& rule) { return rule.memory.has_value(); }
+
 class CsvWriter {
 public:
     explicit CsvWriter(RuleWriter& writer) : writer_(writer) {}
@@ -25,13 +27,10 @@ public:
                 add_blocks(static_cast<Collective>(index));
             }
         }
-        // NCCL does not know that column, so only a file that needs it gets it.
-        const auto with_segment = std::ranges::find_if(lines_, needs_segment_column);
-        has_segments_ = with_segment != lines_.end();
-        if (has_segments_ && writer_.source().format() != Format::csv) {
-            writer_.note(with_segment->line, "NCCL and RCCL do not know the column segment_bytes");
-        }
-        std::string text = (has_segments_ ? "" : "# ") + csv_header(has_segments_) + "\n";
+        columns_ = {.segment = needs_column(csv_segment_heading, needs_segment_column),
+                    .memory = needs_column(csv_memory_heading, needs_memory_column)};
+        std::string text =
+            (columns_.segment || columns_.memory ? "" : "# ") + csv_header(columns_) + "\n";
         for (std::size_t i = 0; i < lines_.size(); ++i) {
             const bool is_pair = i + 1 < lines_.size() && are_one_line(lines_[i], lines_[i + 1]);
             text += line_of(lines_[i], is_pair ? "reducescatter" : name_in_csv(lines_[i]));
@@ -41,6 +40,16 @@ public:
     }
 
 private:
+    // NCCL does not know our columns, so only a file that needs one gets it.
+    bool needs_column(std::string_view heading, bool (*is_needed_by)(const Rule&)) {
+        const auto first = std::ranges::find_if(lines_, is_needed_by);
+        if (first != lines_.end() && writer_.source().format() != Format::csv) {
+            writer_.note(first->line,
+                         fmt::format("NCCL and RCCL do not know the column {}", heading));
+        }
+        return first != lines_.end();
+    }
+
     [[nodiscard]] bool are_one_line(const Rule& a, const Rule& b) const {
         return writer_.source().format() == Format::csv && a.line == b.line;
     }
@@ -140,39 +149,47 @@ private:
 
     std::string line_of(const Rule& rule, std::string_view collective) {
         report_losses(rule);
-        return csv_line(rule, collective, has_segments_) + "\n";
+        return csv_line(rule, collective, columns_) + "\n";
     }
 
     RuleWriter& writer_;
     std::vector<Rule> lines_;
-    bool has_segments_ = false;
+    CsvColumns columns_;
 };
 
 }  // namespace
 
-std::string csv_header(bool with_segment) {
+std::string csv_header(CsvColumns columns) {
     std::string text;
     for (const std::string_view name : csv_field_names) {
         text += fmt::format("{}{}", text.empty() ? "" : ",", name);
     }
-    return with_segment ? fmt::format("{},{}", text, csv_segment_heading) : text;
+    text += columns.segment ? fmt::format(",{}", csv_segment_heading) : "";
+    return columns.memory ? fmt::format("{},{}", text, csv_memory_heading) : text;
 }
 
-std::string csv_line(const Rule& rule, std::string_view collective, bool with_segment) {
+std::string csv_line(const Rule& rule, std::string_view collective, CsvColumns columns) {
     const OptionalParams& details = rule.params;
     const auto positive = [](int value) { return value > 0 ? value : -1; };
-    return fmt::format(
-        "{},{},{},{},{},{},{},{},{},{}{}", collective, rule.bytes.min,
-        number_or_wildcard(rule.bytes.max, rule.bytes.max == unbounded),
-        rule.defers() ? "default" : rule.algorithm_name(),
-        details.protocol ? name_of(*details.protocol) : "default", positive(details.channels),
-        positive(rule.scope.nodes),
-        number_or_wildcard(rule.scope.ranks.min, rule.scope.ranks.is_everything()),
-        rule.grouped_calls == 1 ? -1 : rule.grouped_calls,
-        rule.persistent ? static_cast<int>(*rule.persistent) : -1,
-        with_segment && !rule.is_tuned_for_nccl()
-            ? "," + number_or_wildcard(details.segment_bytes, details.segment_bytes == 0)
-            : "");
+    std::string own_cells;
+    if (columns.segment) {
+        own_cells += ",";
+        if (!rule.is_tuned_for_nccl()) {
+            own_cells += number_or_wildcard(details.segment_bytes, details.segment_bytes == 0);
+        }
+    }
+    if (columns.memory) {
+        own_cells += fmt::format(",{}", rule.memory ? name_of(*rule.memory) : "any");
+    }
+    return fmt::format("{},{},{},{},{},{},{},{},{},{}{}", collective, rule.bytes.min,
+                       number_or_wildcard(rule.bytes.max, rule.bytes.max == unbounded),
+                       rule.defers() ? "default" : rule.algorithm_name(),
+                       details.protocol ? name_of(*details.protocol) : "default",
+                       positive(details.channels), positive(rule.scope.nodes),
+                       number_or_wildcard(rule.scope.ranks.min, rule.scope.ranks.is_everything()),
+                       rule.grouped_calls == 1 ? -1 : rule.grouped_calls,
+                       rule.persistent ? static_cast<int>(*rule.persistent) : -1,
+                       own_cells == "," ? "" : own_cells);
 }
 
 std::string write_csv(RuleWriter& writer) { return CsvWriter(writer).write(); }

@@ -80,6 +80,9 @@ private:
         if (rule.persistent) {
             json_.boolean(own_key(rule.line, "persistent"), *rule.persistent);
         }
+        if (rule.memory) {
+            json_.text(own_key(rule.line, "memory"), name_of(*rule.memory));
+        }
     }
 
     RuleWriter& writer_;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "decision/by_memory.hpp"
 #include "decision/fixed_table.hpp"
 
 namespace gpu_tuned {
@@ -18,6 +19,8 @@ std::set<std::uint64_t> steps_of(const RuleSet* rules, const Query& query) {
         steps.insert({step, step * static_cast<std::uint64_t>(query.attributes.ranks)});
     };
     add(ll128_max_bytes + 1);
+    add(sizes_ending_alike({.collective = query.collective, .attributes = query.attributes}).max +
+        1);
     for (const FixedRow& row : fixed_rows()) {
         add(row.max_bytes + 1);
     }
@@ -39,7 +42,7 @@ std::vector<SizedDecision> decisions_by_size(const Policy& policy, const RuleSet
     std::vector<SizedDecision> table;
     for (const std::uint64_t step : steps_of(rules, query)) {
         query.bytes = step;
-        const Decision decision = policy.decide(query);
+        const Decision decision = policy.decide(as_agreed(query));
         if (table.empty() || table.back().decision != decision) {
             if (!table.empty()) {
                 table.back().bytes.max = step - 1;

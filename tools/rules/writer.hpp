@@ -54,10 +54,16 @@ std::string write_csv(RuleWriter& writer);
 std::string write_classic(RuleWriter& writer);
 std::string write_json(RuleWriter& writer);
 
+// Our own, in the order in which they follow NCCL's.
+struct CsvColumns {
+    bool segment = false;
+    bool memory = false;
+};
+
 // Without their newlines. A line has a rule's first rank count only, and no fanout or max_requests.
 // One that was tuned for NCCL gets no segment size, which would change its meaning.
-std::string csv_header(bool with_segment);
-std::string csv_line(const Rule& rule, std::string_view collective, bool with_segment);
+std::string csv_header(CsvColumns columns);
+std::string csv_line(const Rule& rule, std::string_view collective, CsvColumns columns);
 
 // Notes it if the algorithm is not one of coll/tuned's.
 void note_if_unknown_to_tuned(RuleWriter& writer, const Rule& rule);

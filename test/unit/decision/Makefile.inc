@@ -11,6 +11,7 @@ TESTS += %D%/decision_test
 	%D%/json_test.cpp \
 	%D%/kernel_only_test.cpp \
 	%D%/loading_test.cpp \
+	%D%/memory_test.cpp \
 	%D%/parameters_test.cpp \
 	%D%/policy_test.cpp \
 	%D%/probes.cpp \

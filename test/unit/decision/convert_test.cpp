@@ -20,7 +20,8 @@ public:
             {Collective::allreduce, Collective::reduce, Collective::bcast, Collective::allgatherv});
         algorithms_ = algorithms_of(collective);
         if (format == Format::csv) {
-            return some([&] { return csv_line(collective); });
+            return "coll,min,max,algo,proto,channels,nodes,ranks,numPipeOps,regBuff,memory\n" +
+                   some([&] { return csv_line(collective); });
         }
         if (format == Format::classic) {
             return fmt::format("rule-file-version-2\n1 {} 2\n{}{}", index_of(collective),
@@ -54,10 +55,10 @@ private:
                                        ? pick({"default,default,-1", "nvls,simple,1"})
                                        : fmt::format("{},{}", algorithm().name,
                                                      fancy({"default,-1", "ll,2", "simple,99"}));
-        return fmt::format("{},{},{},{},{},{},{},{}\n", name_of(collective), pick({0, 0, 8, 64}),
+        return fmt::format("{},{},{},{},{},{},{},{},{}\n", name_of(collective), pick({0, 0, 8, 64}),
                            pick({64, 99, -1}), choice, fancy({"-1", "-1", "1", "2"}),
                            pick({-1, -1, 2, 4}), pick({-1, -1, 1, 2}),
-                           fancy({"-1", "-1", "0", "1"}));
+                           fancy({"-1", "-1", "0", "1"}), fancy({"", "any", "host", "device"}));
     }
 
     std::string classic_block() {
@@ -74,7 +75,8 @@ private:
             return fmt::format("{{\"msg_size_min\": {}, \"msg_size_max\": {}, \"alg\": {}{}}},\n",
                                pick({0, 0, 8, 64}), pick({64, 99, -1}),
                                pick({0, 1, 1, 1}) * algorithm().number,
-                               fancy({"", R"(, "faninout": 3)", R"(, "persistent": true)"}));
+                               fancy({"", R"(, "faninout": 3)", R"(, "persistent": true)",
+                                      R"(, "memory": "host")", R"(, "memory": "device")"}));
         };
         return fmt::format(
             "{{\"comm_size_min\": {}, \"comm_size_max\": {}{}, \"rules\": [\n{}]}},\n",

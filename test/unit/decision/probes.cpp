@@ -34,7 +34,8 @@ std::vector<Query> calls_near_bounds(std::span<const Rule> rules) {
                                .nodes = within(nodes, ranks),
                                .root = random() % 2 == 0 ? 0 : ranks - 1,
                                .commutative = random() % 2 == 0},
-                .persistent = random() % 2 == 0};
+                .persistent = random() % 2 == 0,
+                .memory = memory_kinds[random() / 2 % 2]};
     }
     return calls;
 }
@@ -44,7 +45,8 @@ const Rule* scan(const RuleSet& rules, const Query& call) {
     for (const Rule& rule : rules.rules()) {
         if (rule.collective == call.collective && rule.scope.contains(shape.ranks, shape.nodes) &&
             rule.bytes.contains(size_for_rules(call, rules.format())) && rule.grouped_calls == 1 &&
-            rule.persistent != !call.persistent && !rule.restriction(shape)) {
+            rule.persistent != !call.persistent && rule.is_for(call.memory) &&
+            !rule.restriction(shape)) {
             return rule.defers() ? nullptr : &rule;
         }
     }

@@ -7,7 +7,6 @@
 
 using namespace gpu_tuned;
 using namespace gpu_tuned::tune;
-using job::Memory;
 using job_report::Communicator;
 using job_report::Row;
 
@@ -51,8 +50,8 @@ std::vector<JobCalls> calls_in(std::vector<Communicator> comms, bool has_gpus = 
 // Only "chain" takes another time than 1 ms.
 struct Model final : Measurer {
     std::vector<Use> uses;
-    double on_host = 1;
-    double on_device = 1;  // 0 for a wrong result
+    double blocking = 1;
+    double otherwise = 1;  // 0 for a wrong result
 
     std::vector<measure::Samples> compare(Collective, std::size_t, std::span<const Entry> entries,
                                           int rounds) override {
@@ -61,9 +60,9 @@ struct Model final : Measurer {
             for (const Entry& entry : entries) {
                 const auto* candidate = std::get_if<Candidate>(&entry);
                 const bool is_chain = candidate != nullptr && candidate->algorithm->name == "chain";
-                const double time = !is_chain                    ? 1
-                                    : use.memory == Memory::host ? on_host
-                                                                 : on_device;
+                const double time = !is_chain                         ? 1
+                                    : use.form == job::Form::blocking ? blocking
+                                                                      : otherwise;
                 all.emplace_back(time == 0 ? 0 : rounds, time * 1e-3);
             }
             return all;
@@ -73,13 +72,13 @@ struct Model final : Measurer {
 };
 
 // -1 for no rule.
-double saving(std::vector<Row> rows, double on_host, double on_device = 1) {
+double saving(std::vector<Row> rows, double blocking, double otherwise = 1) {
     const JobCalls calls = calls_in({comm({4, 2}, std::move(rows))}).at(0);
     const Target target = calls.target.value_or(Target{});
     Model model;
     model.uses = target.uses;
-    model.on_host = on_host;
-    model.on_device = on_device;
+    model.blocking = blocking;
+    model.otherwise = otherwise;
     const auto winner = search(target.range, {{.ranks = 4}, {}, false, {}}, model).winner;
     return winner ? seconds_saved(calls, *winner) : -1;
 }
@@ -123,7 +122,7 @@ TEST(job_calls, that_cannot_be_measured_have_a_reason) {
     expect_obstacle(comm({4, 2}, {row(1, "bcast", 2)}), "--type");
     expect_obstacle(comm({4, 2}, {row(1, "bcast", 1UL << 62)}), "2 GiB");
     expect_obstacle(comm({4, 2}, {with(row(1), &Row::form, "graph")}), "unknown call form");
-    expect_obstacle(comm({4, 2}, {row(9), with(row(1), &Row::memory, "device")}), "no GPU");
+    expect_obstacle(comm({4, 2}, {with(row(1), &Row::memory, "device")}), "no GPU");
     Communicator partial = comm({4, 1}, {row(1)});
     partial.ranks = {0};
     expect_obstacle(partial, "nodes are unknown");
@@ -139,12 +138,20 @@ TEST(job_calls, save_their_number_times_the_gain_but_no_more_than_they_took) {
     }
 }
 
-TEST(job_calls, on_both_kinds_of_memory_get_the_best_for_their_sum) {
-    Row device = with(row(1), &Row::memory, "device");
-    ck_assert(saving({row(1), device}, 0.5, 2) == -1);
-    device.calls = 10;
-    ck_assert_double_eq_tol(saving({row(1), device}, 0.5, 2), 0.05 - 0.01, 1e-9);
-    ck_assert(saving({row(1), device}, 0.5, 0) == -1);
+TEST(job_calls, in_several_forms_get_the_best_for_their_sum) {
+    Row request = with(row(1), &Row::form, "non-blocking");
+    ck_assert(saving({row(1), request}, 0.5, 2) == -1);
+    request.calls = 10;
+    ck_assert_double_eq_tol(saving({row(1), request}, 0.5, 2), 0.05 - 0.01, 1e-9);
+    ck_assert(saving({row(1), request}, 0.5, 0) == -1);
+}
+
+TEST(job_calls, in_each_kind_of_memory_have_a_search_of_their_own) {
+    const auto calls = calls_in({comm({4, 2}, {row(3), with(row(2), &Row::memory, "device"),
+                                               with(row(1, "bcast"), &Row::memory, "device")})});
+    ck_assert(calls.at(0).target.value_or(Target{}).memory() == MemoryKind::host);
+    ck_assert(calls.at(1).target.value_or(Target{}).memory() == MemoryKind::device);
+    ck_assert(calls.at(2).obstacle.starts_with("the rules for host memory decide such calls"));
 }
 
 TEST(ranks_for, spreads_a_shape_over_the_fullest_nodes) {

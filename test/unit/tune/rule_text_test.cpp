@@ -15,7 +15,7 @@ namespace {
 constexpr const char* preamble =
     "# gpu-tuned tune adds its rules below the header.\n"
     "collective_type,min_bytes,max_bytes,algorithm,protocol,channels,nNodes,nRanks,numPipeOps,"
-    "regBuff,segment_bytes,note\n";
+    "regBuff,segment_bytes,memory,note\n";
 
 Finding ring(Bounds bytes, double speedup = 2, Collective collective = allreduce) {
     const Candidate candidate{find_algorithm(collective, "ring"), Protocol::ll, 2, 4096};
@@ -66,9 +66,9 @@ TEST(rule_text, neighbours_merge_and_check_finds_no_gap) {
                                no_rule({257, 512})};
     const std::string text = edited("", findings);
     expect_lines(text,
-                 "allreduce,9,32,ring,ll,2,2,8,-1,-1,4096,float: 1.05x fixed\n"
-                 "allreduce,33,128,default,default,-1,2,8,-1,-1,-1\n"
-                 "allreduce,129,256,ring,ll,2,2,8,-1,-1,4096,float: 2.00x fixed\n");
+                 "allreduce,9,32,ring,ll,2,2,8,-1,-1,4096,any,float: 1.05x fixed\n"
+                 "allreduce,33,128,default,default,-1,2,8,-1,-1,-1,any\n"
+                 "allreduce,129,256,ring,ll,2,2,8,-1,-1,4096,any,float: 2.00x fixed\n");
     const LoadedRules loaded = parse_rules(text, "f");
     ck_assert(loaded.diagnostics.empty() && audit_rules(*loaded.rules).empty());
     ck_assert(edited(text, findings) == text);
@@ -79,8 +79,8 @@ TEST(rule_text, other_allocations_and_comments_stay_below) {
                         "allreduce;0;64K;tree;ll;1;-1;-1\r\n"
                         "allreduce,0,64K,tree,ll,1,1,8 # one node",
                         {ring({0, 8}), no_rule({9, 16}), ring({17, 32})}),
-                 "allreduce,0,8,ring,ll,2,2,8,-1,-1,4096,float: 2.00x fixed\n"
-                 "allreduce,17,32,ring,ll,2,2,8,-1,-1,4096,float: 2.00x fixed\n"
+                 "allreduce,0,8,ring,ll,2,2,8,-1,-1,4096,any,float: 2.00x fixed\n"
+                 "allreduce,17,32,ring,ll,2,2,8,-1,-1,4096,any,float: 2.00x fixed\n"
                  "# by hand\n"
                  "allreduce;0;64K;tree;ll;1;-1;-1\n"
                  "allreduce,0,64K,tree,ll,1,1,8 # one node\n");
@@ -101,7 +101,7 @@ TEST(rule_text, only_a_line_that_has_no_call_left_is_removed) {
     const std::string old_text = "allreduce,0,29,chain,ll,1,2,8\n" + staying;
     expect_lines(
         edited(old_text, {ring({0, 49})}),
-        ("allreduce,0,49,ring,ll,2,2,8,-1,-1,4096,float: 2.00x fixed\n" + staying).c_str());
+        ("allreduce,0,49,ring,ll,2,2,8,-1,-1,4096,any,float: 2.00x fixed\n" + staying).c_str());
     expect_changes(old_text, {ring({0, 49})},
                    "1 replaced, 2 overridden, 3 overridden, 4 overridden, ");
 }
@@ -141,12 +141,34 @@ TEST(rule_text, several_shapes_are_one_edit_and_unmeasured_sizes_keep_the_defaul
         "allreduce,0,16,tree,ll,1,-1,-1\n",
         "f", results);
     expect_lines(edit.text,
-                 "allreduce,9,16,ring,ll,2,1,4,-1,-1,4096,float: 2.00x fixed\n"
-                 "allreduce,17,64,default,default,-1,1,4,-1,-1,-1\n"
-                 "allreduce,65,128,ring,ll,2,1,4,-1,-1,4096,float: 2.00x fixed\n"
-                 "allreduce,9,16,ring,ll,2,2,8,-1,-1,4096,float: 2.00x fixed\n"
+                 "allreduce,9,16,ring,ll,2,1,4,-1,-1,4096,any,float: 2.00x fixed\n"
+                 "allreduce,17,64,default,default,-1,1,4,-1,-1,-1,any\n"
+                 "allreduce,65,128,ring,ll,2,1,4,-1,-1,4096,any,float: 2.00x fixed\n"
+                 "allreduce,9,16,ring,ll,2,2,8,-1,-1,4096,any,float: 2.00x fixed\n"
                  "allreduce,0,16,tree,ll,1,-1,-1\n");
     ck_assert_uint_eq(edit.changes.size(), 2);
     ck_assert(edit.changes[0].line == 1 && edit.changes[0].kind == Change::Kind::replaced);
     ck_assert(edit.changes[1].line == 2 && edit.changes[1].kind == Change::Kind::overridden);
+}
+
+TEST(rule_text, rules_for_one_memory_displace_none_for_the_other) {
+    const auto tuned = [](std::string_view old_text, MemoryKind memory, double speedup) {
+        return with_results(
+            old_text, "f",
+            std::array{Results{{{8, 8}, 2}, "float", {ring({0, 8}, speedup)}, memory}});
+    };
+    const Edit both = tuned(tuned("", MemoryKind::device, 2).text, MemoryKind::host, 3);
+    ck_assert(both.changes.empty());
+    expect_lines(tuned(both.text, MemoryKind::host, 4).text,
+                 "allreduce,0,8,ring,ll,2,2,8,-1,-1,4096,host,float: 4.00x fixed\n"
+                 "allreduce,0,8,ring,ll,2,2,8,-1,-1,4096,device,float: 2.00x fixed\n");
+
+    // As tune wrote it before it knew that column. The rule goes on serving device memory.
+    const std::string for_both =
+        "collective_type,min_bytes,max_bytes,algorithm,protocol,channels,nNodes,nRanks,numPipeOps,"
+        "regBuff,segment_bytes,note\n"
+        "allreduce,0,8,tree,ll,1,2,8,-1,-1,-1,float in host memory: 2.00x fixed\n";
+    const Edit edit = tuned(for_both, MemoryKind::host, 3);
+    ck_assert(edit.text.ends_with(for_both));
+    ck_assert(edit.changes.size() == 1 && edit.changes[0].kind == Change::Kind::overridden);
 }

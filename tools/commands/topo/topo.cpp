@@ -4,6 +4,7 @@
 #include "cli/call_options.hpp"
 #include "cli/output.hpp"
 #include "commands/topo/report.hpp"
+#include "decision/by_memory.hpp"
 #include "mpi_job/system.hpp"
 #include "rules/formats/values.hpp"
 #include "topology/machine/hwloc_reader.hpp"
@@ -86,7 +87,7 @@ Placement placement_of(const TopoOptions& options, const Machine& machine) {
 TopoReport::Call call_on(const Topology& topology, const CallOptions& call,
                          const JobSettings& settings, bool has_gpus) {
     constexpr std::uint64_t most_bytes = std::uint64_t{1} << 50;
-    const Query query = call.query(topology.ranks(), topology.nodes());
+    const Query query = as_agreed(call.query(topology.ranks(), topology.nodes()));
     if (has_size(query.collective) && !call.bytes) {
         throw UsageError(fmt::format("--coll {} needs --bytes", name_of(query.collective)));
     }

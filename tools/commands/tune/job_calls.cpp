@@ -116,13 +116,16 @@ std::variant<Target, std::string> target_of(const Tally& tally, const Means& mea
     if (target.is_on_gpus() && !means.has_gpus) {
         return "calls on device memory, and this job has no GPU";
     }
+    if (auto why = target.why_rule_is_futile()) {
+        return std::move(*why);
+    }
     return target;
 }
 
 }  // namespace
 
 std::vector<JobCalls> calls_of(const job_report::JobReport& report, const Means& means) {
-    std::map<std::tuple<CommShape, std::string, std::optional<Bounds>>, Tally> tallies;
+    std::map<std::tuple<CommShape, std::string, std::optional<Bounds>, std::string>, Tally> tallies;
     for (const job_report::Communicator& comm : report.communicators) {
         const CommShape shape{comm.size, std::ssize(comm.ranks) < comm.size ? 0 : comm.nodes};
         for (const Row& row : comm.rows) {
@@ -132,8 +135,8 @@ std::vector<JobCalls> calls_of(const job_report::JobReport& report, const Means&
             }
             if (row.calls > 0) {
                 tallies
-                    .try_emplace({shape, row.collective, bytes},
-                                 Tally{{row.collective, bytes, shape}})
+                    .try_emplace({shape, row.collective, bytes, row.memory},
+                                 Tally{{row.collective, bytes, shape, row.memory}})
                     .first->second.add(row,
                                        static_cast<double>(row.ranks) / report.reporting_ranks());
             }

@@ -24,6 +24,7 @@ struct JobCalls {
     std::string collective;
     std::optional<Bounds> bytes;  // none if rules see no size
     CommShape shape;              // with no nodes if they are unknown
+    std::string memory{};         // as the report names it
     Cost all{};
     Cost fixed{};  // the parts of that which no rule decided
     Cost forced{};

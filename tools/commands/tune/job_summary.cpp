@@ -28,10 +28,11 @@ JobSummary::JobSummary(std::span<const JobCalls> calls, std::span<const Finding>
 }
 
 std::string JobSummary::label_of(const JobCalls& calls) const {
-    return fmt::format("{:>6} {}{}, {}", percent_text(calls.all.seconds, transfer_seconds_),
-                       shortened(calls.collective, 40),
-                       calls.bytes ? ", " + describe_bytes(*calls.bytes) : "",
-                       describe(calls.shape.scope()));
+    return fmt::format(
+        "{:>6} {}{}{}, {}", percent_text(calls.all.seconds, transfer_seconds_),
+        shortened(calls.collective, 40), calls.bytes ? ", " + describe_bytes(*calls.bytes) : "",
+        calls.memory == name_of(MemoryKind::device) ? in_memory(MemoryKind::device) : "",
+        describe(calls.shape.scope()));
 }
 
 std::string JobSummary::text() const {
@@ -65,6 +66,7 @@ void JobSummary::add_to(JsonBuilder& json) const {
         json.text("collective", calls.collective);
         calls.bytes ? json.number("min_bytes", calls.bytes->min) : json.null("min_bytes");
         calls.bytes ? json.number("max_bytes", calls.bytes->max) : json.null("max_bytes");
+        json.text("memory", calls.memory);
         json.number("ranks", calls.shape.ranks);
         calls.shape.nodes > 0 ? json.number("nodes", calls.shape.nodes) : json.null("nodes");
         json.real("calls", calls.all.calls);

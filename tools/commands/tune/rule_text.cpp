@@ -12,12 +12,14 @@ namespace {
 
 constexpr std::string_view title = "# gpu-tuned tune adds its rules below the header.";
 
+constexpr CsvColumns columns{.segment = true, .memory = true};
+
 struct Line {
     Rule rule;
     std::string note{};
 };
 
-std::string line_of(const Rule& rule) { return csv_line(rule, name_of(rule.collective), true); }
+std::string line_of(const Rule& rule) { return csv_line(rule, name_of(rule.collective), columns); }
 
 bool overlap(Bounds a, Bounds b) { return a.min <= b.max && b.min <= a.max; }
 
@@ -83,11 +85,12 @@ private:
     using enum Change::Kind;
 
     [[nodiscard]] bool is_like_ours(const Rule& rule) const {
-        return rule.scope == results_.scope && !rule.persistent && rule.grouped_calls == 1;
+        return rule.scope == results_.scope && rule.memory == results_.memory && !rule.persistent &&
+               rule.grouped_calls == 1;
     }
 
     [[nodiscard]] bool is_for_this_job(const Rule& rule) const {
-        return rule.grouped_calls == 1 &&
+        return rule.grouped_calls == 1 && rule.is_for(results_.memory.value_or(MemoryKind::host)) &&
                rule.scope.contains(static_cast<int>(results_.scope.ranks.min),
                                    results_.scope.nodes);
     }
@@ -134,6 +137,7 @@ private:
         Rule rule;
         rule.collective = finding.collective;
         rule.scope = results_.scope;
+        rule.memory = results_.memory;
         rule.bytes = finding.bytes;
         return rule;
     }
@@ -204,7 +208,7 @@ public:
 
     [[nodiscard]] std::string text() const {
         // A column and not a comment, which a spreadsheet would leave in the cell before it.
-        const std::string header = csv_header(true) + ",note";
+        const std::string header = csv_header(columns) + ",note";
         std::string text = fmt::format("{}\n{}\n", title, header);
         for (const auto& [rule, note] : lines_) {
             text += fmt::format("{}{}{}\n", line_of(rule), note.empty() ? "" : ",", note);

@@ -8,11 +8,12 @@
 
 namespace gpu_tuned::tune {
 
-// For one shape of communicator.
+// For one shape of communicator and one kind of memory.
 struct Results {
     Scope scope;
     std::string workload;  // "float in host memory"
     std::vector<Finding> findings;
+    std::optional<MemoryKind> memory{};  // unset for calls without data
 };
 
 // "1.25x fixed"
@@ -40,9 +41,10 @@ struct Edit {
     std::vector<Change> changes;  // by line
 };
 
-// The winners come first. A line of `old_text` goes only if it is for exactly the same ranks and
-// nodes and they leave it no size; no other is altered. Throws std::runtime_error if that text has
-// errors, is not CSV, or would mean something else afterwards. `path` only labels the messages.
+// The winners come first. A line of `old_text` goes only if it is for exactly the same ranks,
+// nodes and memory and they leave it no size; no other is altered. Throws std::runtime_error if
+// that text has errors, is not CSV, or would mean something else afterwards. `path` only labels the
+// messages.
 Edit with_results(std::string_view old_text, const std::string& path,
                   std::span<const Results> results);
 

@@ -4,8 +4,31 @@
 #include <utility>
 
 #include "common/stable_order.hpp"
+#include "common/text.hpp"
+#include "decision/by_memory.hpp"
 
 namespace gpu_tuned::tune {
+
+MemoryKind kind_of(job::Memory memory) {
+    return memory == job::Memory::host || memory == job::Memory::pinned ? MemoryKind::host
+                                                                        : MemoryKind::device;
+}
+
+std::optional<MemoryKind> Target::memory() const {
+    return has_data(range.collective) ? std::optional(kind_of(uses.at(0).memory)) : std::nullopt;
+}
+
+std::optional<std::string> Target::why_rule_is_futile() const {
+    const auto why = why_counted_as_host(
+        {.collective = range.collective,
+         .bytes = has_size(range.collective) ? range.bytes.max : 0,
+         .attributes = {.ranks = shape.ranks, .nodes = shape.nodes},
+         .persistent = std::ranges::count(uses, job::Form::persistent, &Use::form) > 0});
+    if (!why || memory() != MemoryKind::device) {
+        return std::nullopt;
+    }
+    return fmt::format("the rules for host memory decide such calls, since {}", *why);
+}
 
 bool Target::is_on_gpus() const {
     return std::ranges::any_of(uses,

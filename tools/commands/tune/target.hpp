@@ -9,6 +9,8 @@
 
 namespace gpu_tuned::tune {
 
+[[nodiscard]] MemoryKind kind_of(job::Memory memory);
+
 // All that a rule knows of a communicator.
 struct CommShape {
     int ranks = 0;
@@ -31,10 +33,14 @@ struct Use {
 struct Target {
     CommShape shape;
     SizeRange range;
-    std::vector<Use> uses;
-    double seconds = 0;  // that an application spent on it; 0 without one
+    std::vector<Use> uses;  // all in one kind of memory
+    double seconds = 0;     // that an application spent on it; 0 without one
 
     [[nodiscard]] bool is_on_gpus() const;
+    // The condition of its rule. None for calls without data.
+    [[nodiscard]] std::optional<MemoryKind> memory() const;
+    // Why a job would never use that rule, or nothing.
+    [[nodiscard]] std::optional<std::string> why_rule_is_futile() const;
 };
 
 // The time of each entry's mean call, from `compare` for each use. An entry that is wrong in any

@@ -184,10 +184,26 @@ private:
                 targets_.push_back({whole_job(), range, {{.memory = plan_.memory}}});
             }
         }
+        leave_out_futile_targets();
         // If time runs out, it is the largest sizes that go without, and no whole collective.
         std::ranges::sort(targets_, {}, [](const Target& target) {
             return std::pair(target.range.timed_bytes, target.range.collective);
         });
+    }
+
+    void leave_out_futile_targets() {
+        std::set<std::string> notices;
+        std::erase_if(targets_, [&](const Target& target) {
+            const auto why = target.why_rule_is_futile();
+            if (why) {
+                notices.insert(fmt::format("some or all sizes of {} are left out: {}",
+                                           name_of(target.range.collective), *why));
+            }
+            return why.has_value();
+        });
+        for (const std::string& notice : notices) {
+            notify(notice);
+        }
     }
 
     void plan_for(const Application& application) {
@@ -207,14 +223,14 @@ private:
         const std::string workload =
             application_ ? plan_.type + " in the calls of a job"
                          : fmt::format("{} in {} memory", plan_.type, name_of(plan_.memory));
-        std::map<CommShape, std::vector<Finding>> of_shapes;
+        std::map<std::pair<CommShape, std::optional<MemoryKind>>, std::vector<Finding>> of_shapes;
         for (std::size_t index = 0; index < findings.size(); ++index) {
-            of_shapes[targets_[index].shape].push_back(findings[index]);
+            of_shapes[{targets_[index].shape, targets_[index].memory()}].push_back(findings[index]);
         }
         std::vector<Results> all;
         all.reserve(of_shapes.size());
-        for (const auto& [shape, own] : of_shapes) {
-            all.push_back({shape.scope(), workload, own});
+        for (const auto& [key, own] : of_shapes) {
+            all.push_back({key.first.scope(), workload, own, key.second});
         }
         return all;
     }
@@ -254,7 +270,8 @@ private:
         const SizeRange& range = target.range;
         for (std::size_t index = 0; index < findings_.size(); ++index) {
             const auto& [collective, bytes, winner] = findings_[index];
-            if (winner && targets_[index].shape == target.shape && collective == range.collective &&
+            if (winner && targets_[index].shape == target.shape &&
+                targets_[index].memory() == target.memory() && collective == range.collective &&
                 (bytes.max + 1 == range.bytes.min || range.bytes.max + 1 == bytes.min)) {
                 return winner->candidate;
             }
@@ -303,6 +320,7 @@ private:
         Bounds bytes;
         Winner winner;
         Scope scope;
+        std::optional<MemoryKind> memory;
     };
 
     [[nodiscard]] std::vector<Written> written() const {
@@ -310,8 +328,8 @@ private:
         for (const Results& results : by_shape(findings_)) {
             for (const Finding& finding : merged(results.findings)) {
                 if (finding.winner) {
-                    rules.push_back(
-                        {finding.collective, finding.bytes, *finding.winner, results.scope});
+                    rules.push_back({finding.collective, finding.bytes, *finding.winner,
+                                     results.scope, results.memory});
                 }
             }
         }
@@ -334,9 +352,9 @@ private:
 
     void print_text() const {
         wait_until_stderr_is_read();
-        for (const auto& [collective, bytes, winner, scope] : written()) {
+        for (const auto& [collective, bytes, winner, scope, memory] : written()) {
             std::cout << fmt::format("{}, {}{}: {}, {}\n", name_of(collective),
-                                     describe_bytes(bytes),
+                                     describe_bytes(bytes) + in_memory(memory),
                                      application_ ? ", " + describe(scope) : "",
                                      describe(winner.candidate), describe_gain(winner));
         }
@@ -371,6 +389,7 @@ private:
                                         : json.number("max_bytes", rule.bytes.max);
             json.number("ranks", rule.scope.ranks.min);
             json.number("nodes", rule.scope.nodes);
+            json.text("memory", rule.memory ? name_of(*rule.memory) : "any");
             json.text("algorithm", candidate.algorithm->name);
             json.text("protocol", name_of(candidate.protocol));
             json.number("channels", candidate.channels);
