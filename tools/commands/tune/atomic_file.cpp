@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include <system_error>
 
 #include "common/descriptor.hpp"
+#include "common/output_file.hpp"
 
 namespace gpu_tuned::tune {
 namespace {
@@ -23,54 +23,6 @@ void require(bool succeeded, const char* action, const fs::path& path) {
         throw std::system_error(error, std::generic_category(), action + path.string());
     }
 }
-
-// Beside its target, since a rename is atomic only within a file system.
-class TemporaryFile {
-public:
-    explicit TemporaryFile(const fs::path& target)
-        : target_(target), path_(target.string() + ".XXXXXX"), file_(mkstemp(path_.data())) {
-        require(file_.get() >= 0, "cannot create a file in ", target.parent_path());
-    }
-    TemporaryFile(const TemporaryFile&) = delete;
-    TemporaryFile& operator=(const TemporaryFile&) = delete;
-    ~TemporaryFile() {
-        if (!path_.empty()) {
-            unlink(path_.c_str());
-        }
-    }
-
-    void publish(std::string_view content) {
-        while (!content.empty()) {
-            const ssize_t written = write(file_.get(), content.data(), content.size());
-            require(written > 0, "cannot write ", target_);
-            content.remove_prefix(written);
-        }
-        adopt_permissions();
-        require(fsync(file_.get()) == 0 && rename(path_.c_str(), target_.c_str()) == 0,
-                "cannot write ", target_);
-        path_.clear();
-    }
-
-private:
-    // As far as the file system and the user's rights allow.
-    void adopt_permissions() const {
-        struct stat old{};
-        if (stat(target_.c_str(), &old) == 0) {
-            [[maybe_unused]] const bool has_group =
-                fchown(file_.get(), old.st_uid, old.st_gid) == 0 ||
-                fchown(file_.get(), -1, old.st_gid) == 0;
-            fchmod(file_.get(), old.st_mode & ACCESSPERMS);
-        } else {
-            const mode_t mask = umask(0);
-            umask(mask);
-            fchmod(file_.get(), DEFFILEMODE & ~mask);
-        }
-    }
-
-    fs::path target_;
-    std::string path_;
-    Descriptor file_;
-};
 
 fs::path resolved(const std::string& path) { return fs::weakly_canonical(fs::absolute(path)); }
 
@@ -103,7 +55,9 @@ void edit_atomically(const std::string& path,
     flock(directory.get(), LOCK_EX);
     const std::string before = content_of(target);
     if (const std::string after = edit(before); after != before) {
-        TemporaryFile(target).publish(after);
+        OutputFile file(target);
+        file.write(after);
+        file.finish();
     }
 }
 
@@ -120,7 +74,7 @@ std::string keep_copy(const std::string& path) {
 std::string read_for_editing(const std::string& path) {
     const fs::path target = resolved(path);
     std::string content = content_of(target);
-    const TemporaryFile probe(target);
+    const OutputFile probe(target);
     return content;
 }
 

@@ -17,6 +17,8 @@ libcommon_la_SOURCES = \
 	%D%/json_builder.hpp \
 	%D%/log.cpp \
 	%D%/log.hpp \
+	%D%/output_file.cpp \
+	%D%/output_file.hpp \
 	%D%/protocol.hpp \
 	%D%/random_token.hpp \
 	%D%/renew.hpp \

@@ -5,8 +5,6 @@ libcore_la_SOURCES += \
 	%D%/context_profile.hpp \
 	%D%/job_report.cpp \
 	%D%/job_report.hpp \
-	%D%/output_file.cpp \
-	%D%/output_file.hpp \
 	%D%/outputs.cpp \
 	%D%/outputs.hpp \
 	%D%/profiler.cpp \

@@ -2,7 +2,7 @@
 // rank, so that no process holds the events of all.
 #pragma once
 
-#include "profile/output_file.hpp"
+#include "common/output_file.hpp"
 #include "profile/rank_profile.hpp"
 
 namespace gpu_tuned::profile {

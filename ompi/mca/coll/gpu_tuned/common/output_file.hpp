@@ -5,10 +5,11 @@
 
 #include "common/descriptor.hpp"
 
-namespace gpu_tuned::profile {
+namespace gpu_tuned {
 
-// Replaces a file once it is whole, since after a time-out several ranks may write it, or be killed
-// meanwhile. A pipe or device is written directly. Throws std::system_error.
+// Replaces a file once it is whole, since others may read or write it meanwhile, and the writer may
+// be killed. Its permissions stay, and so does a link to it. A pipe or device is written directly.
+// Throws std::system_error.
 class OutputFile {
 public:
     explicit OutputFile(std::string path);
@@ -21,11 +22,11 @@ public:
 
 private:
     int open_file();
-    void require(bool succeeded) const;
+    void require(bool succeeded, const char* action = "cannot write ") const;
 
     std::string path_;
     std::string temporary_;  // empty if there is none
     Descriptor file_;
 };
 
-}  // namespace gpu_tuned::profile
+}  // namespace gpu_tuned
