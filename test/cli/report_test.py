@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import gzip
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -305,7 +306,10 @@ class Report(unittest.TestCase):
         ):
             with self.subTest(cause):
                 self.assertIn(cause, self.refusal(content))
-        for path, cause in (("absent", "No such file"), (".", "Is a directory"), ("/dev/zero", "limit of 64 MiB")):
+        os.mkfifo(self.folder / "fifo")
+        os.truncate(self.folder / "job.json", 64 * MIB + 1)
+        for path, cause in (("absent", "No such file"), (".", "Is a directory"), ("/dev/zero", "it is a device"),
+                            ("fifo", "nothing writes to"), ("job.json", "limit of 64 MiB")):
             self.assertIn(cause, self.tool("report", path, status=1).stderr)
 
     def test_a_page_that_cannot_be_written(self) -> None:

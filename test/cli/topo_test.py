@@ -238,7 +238,9 @@ class Topo(unittest.TestCase):
                 path.write_text(re.sub(rf' {name}="\w+"', "", whole, count=1))
                 refused = self.tool("topo", "--xml", path, status=1)
                 self.assertIn(f"the object in line 4 lacks {name}", refused.stderr)
-        self.assertIn("too large", self.tool("topo", "--xml", "/dev/zero", status=1).stderr)
+            os.mkfifo(fifo := Path(directory) / "fifo")
+            self.assertIn("nothing writes to", self.tool("topo", "--xml", fifo, status=1).stderr)
+        self.assertIn("it is a device", self.tool("topo", "--xml", "/dev/zero", status=1).stderr)
         self.assertIn("no.csv", self.tool("topo", *SUM, "--rules", "no.csv", status=1).stderr)
 
     def test_bad_options(self) -> None:

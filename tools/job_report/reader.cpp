@@ -1,12 +1,9 @@
 #include "job_report/reader.hpp"
 
-#include <array>
-#include <cerrno>
 #include <climits>
-#include <fstream>
 #include <set>
-#include <system_error>
 
+#include "common/input_file.hpp"
 #include "common/stable_order.hpp"
 #include "job_report/json_values.hpp"
 #include "rules/formats/encoding.hpp"
@@ -22,23 +19,6 @@ BrokenFile not_a_report(std::string_view reason) {
     return {0, fmt::format("{}, so it is not a report that a job wrote to "
                            "coll_gpu_tuned_report_file",
                            reason)};
-}
-
-std::string content_of(const std::string& path) {
-    std::ifstream file(path, std::ios::binary);
-    std::string content;
-    std::array<char, 65536> chunk{};
-    while (file.read(chunk.data(), chunk.size()).gcount() > 0) {
-        content.append(chunk.data(), file.gcount());
-        if (content.size() > max_report_bytes) {
-            throw BrokenFile{
-                0, fmt::format("larger than the limit of {} MiB", max_report_bytes >> 20)};
-        }
-    }
-    if (!file.eof()) {
-        throw BrokenFile{0, "cannot be read: " + std::generic_category().message(errno)};
-    }
-    return content;
 }
 
 // Where the shared readers' messages speak of rules and spreadsheets, they are replaced.
@@ -174,7 +154,9 @@ JobReport report_in(const JsonValue& root) {
 }  // namespace
 
 JobReport load_report(const std::string& path) try {
-    return report_in(tree_of(content_of(path)));
+    return report_in(tree_of(read_file(path, max_report_bytes, Pipes::read)));
+} catch (const UnreadableFile& unreadable) {
+    throw std::runtime_error(fmt::format("{}: {}", path, unreadable.what()));
 } catch (const BrokenFile& broken) {
     throw std::runtime_error(fmt::format("{}: {}", place_of(path, broken.line), broken.cause));
 }

@@ -134,8 +134,8 @@ TEST(machine, a_bad_description_is_named_with_its_fault) {
     const Directory directory;
     directory.write("empty.xml", "");
     directory.write("other.xml", "<system version=\"2\"></system>");
-    for (const auto& [name, cause] : {std::pair("/missing.xml", "No such file"),
-                                      {"", "Is a directory"},
+    for (const auto& [name, cause] : {std::pair("/missing.xml", "cannot be read: No such file"),
+                                      {"", "cannot be read: Is a directory"},
                                       {"/empty.xml", "not a machine description"},
                                       {"/other.xml", "not a machine description"}}) {
         std::string message;

@@ -103,7 +103,8 @@ TopoReport::Call call_on(const Topology& topology, const CallOptions& call,
 
 ExitCode topo(const TopoOptions& options) {
     const std::string& file = options.file;
-    Machine machine = file.empty() ? discover_machine(Extent::everything) : read_machine(file);
+    Machine machine =
+        file.empty() ? discover_machine(Extent::everything) : read_machine(file, Pipes::read);
     const Placement placement = placement_of(options, machine);
     TopoReport report{file.empty() ? "this machine" : file, {std::move(machine), placement}, {}};
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -181,13 +180,7 @@ LocalTopology topology_of_file(const std::string& path, const RankBinding& rank,
                                std::span<const PciAddress> gpus) {
     std::optional<Exploration>& file = known().of_file;
     if (!file) {
-        file = attempt([&] {
-            // Opening a FIFO would wait for a writer, and each rank needs the whole text.
-            if (std::filesystem::is_other(path)) {
-                throw std::runtime_error(std::string(path) + ": not a regular file");
-            }
-            return read_machine(path);
-        });
+        file = attempt([&] { return read_machine(path); });
     }
     LocalTopology result = topology_of(*file, rank, gpus);
     if (const std::string lacking = lacking_in(file->machine, rank);

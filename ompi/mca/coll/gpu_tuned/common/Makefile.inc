@@ -13,6 +13,8 @@ libcommon_la_SOURCES = \
 	%D%/host_buffer.cpp \
 	%D%/host_buffer.hpp \
 	%D%/host_copy.hpp \
+	%D%/input_file.cpp \
+	%D%/input_file.hpp \
 	%D%/json_builder.cpp \
 	%D%/json_builder.hpp \
 	%D%/log.cpp \

@@ -1,8 +1,6 @@
 libdecision_la_SOURCES += \
 	%D%/discovery.cpp \
 	%D%/discovery.hpp \
-	%D%/file_content.cpp \
-	%D%/file_content.hpp \
 	%D%/file_list.cpp \
 	%D%/file_list.hpp \
 	%D%/formats/classic_reader.cpp \

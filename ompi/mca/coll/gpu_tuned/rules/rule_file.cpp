@@ -45,7 +45,9 @@ LoadedRules parse_rules(std::string_view content, const std::string& path) {
 
 LoadedRules load_rules(const std::string& path, Pipes pipes) {
     try {
-        return parse(content_of_rule_file(path, pipes), path);
+        return parse(read_file(path, max_file_bytes, pipes), path);
+    } catch (const UnreadableFile& unreadable) {
+        return refusal(path, {0, unreadable.what()});
     } catch (const BrokenFile& broken) {
         return refusal(path, broken);
     }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rules/file_content.hpp"
+#include "common/input_file.hpp"
 #include "rules/model/diagnostic.hpp"
 
 namespace gpu_tuned {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
 #include <map>
 #include <memory>
 #include <stdexcept>
@@ -232,23 +231,11 @@ Machine machine_of(hwloc_topology_t topology, const std::vector<GpuLink>& known_
     return machine;
 }
 
-// The file may be a pipe, or endless.
-std::string text_of(const std::string& path) {
+std::string text_of(const std::string& path, Pipes pipes) try {
     constexpr std::size_t most_bytes = std::size_t{64} << 20;
-    const auto close = [](std::FILE* file) { std::fclose(file); };
-    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
-    std::string text;
-    std::array<char, 4096> chunk{};
-    while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-        text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-        if (text.size() > most_bytes) {
-            throw std::runtime_error(path + ": too large for a machine description");
-        }
-    }
-    if (!file || std::ferror(file.get()) != 0) {
-        throw std::system_error(errno, std::generic_category(), path);
-    }
-    return text;
+    return read_file(path, most_bytes, pipes);
+} catch (const UnreadableFile& unreadable) {
+    throw std::runtime_error(path + ": " + unreadable.what());
 }
 
 // hwloc 2.9 crashes on an object that has a set without its complete one.
@@ -293,8 +280,8 @@ Machine discover_machine(Extent extent) {
 }
 
 // hwloc would take some names for URLs, or for standard input, so it gets the text.
-Machine read_machine(const std::string& xml_path) {
-    const std::string text = text_of(xml_path);
+Machine read_machine(const std::string& xml_path, Pipes pipes) {
+    const std::string text = text_of(xml_path, pipes);
     require_complete_sets(text, xml_path);
     std::vector<std::string> left_out = never_wanted();
     left_out.insert(left_out.end(), {"nvml", "pci"});

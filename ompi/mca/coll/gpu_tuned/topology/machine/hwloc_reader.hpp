@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "common/input_file.hpp"
 #include "topology/machine/machine.hpp"
 
 namespace gpu_tuned {
@@ -14,6 +15,6 @@ enum class Extent : std::uint8_t { processors, devices, devices_and_nvlinks, eve
 
 // Both throw std::runtime_error with the cause.
 Machine discover_machine(Extent extent);
-Machine read_machine(const std::string& xml_path);
+Machine read_machine(const std::string& xml_path, Pipes pipes = Pipes::refused);
 
 }  // namespace gpu_tuned

@@ -1,18 +1,20 @@
-#include "rules/file_content.hpp"
+#include "common/input_file.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 
 #include "common/descriptor.hpp"
-#include "rules/formats/rule_builder.hpp"
+#include "common/text.hpp"
 
 namespace gpu_tuned {
 namespace {
 
-BrokenFile unreadable(const std::string& cause) { return {0, "cannot be read: " + cause}; }
+UnreadableFile unreadable(const std::string& cause) {
+    return UnreadableFile("cannot be read: " + cause);
+}
 
-BrokenFile unreadable(int error) { return unreadable(std::generic_category().message(error)); }
+UnreadableFile unreadable(int error) { return unreadable(std::generic_category().message(error)); }
 
 // Before the file is opened, since that alone can set a device going.
 void require_usable_type(mode_t mode, Pipes pipes) {
@@ -37,10 +39,10 @@ void await_writer(const Descriptor& pipe) {
     fcntl(pipe.get(), F_SETFL, 0);
 }
 
-std::string read_to_limit(const Descriptor& file) {
+std::string read_to_limit(const Descriptor& file, std::size_t most_bytes) {
     constexpr std::size_t chunk = 65536;
     std::string content;
-    for (ssize_t got = -1; got != 0 && content.size() <= max_file_bytes;) {
+    for (ssize_t got = -1; got != 0;) {
         const std::size_t size = content.size();
         content.resize(size + chunk);
         got = read(file.get(), &content[size], chunk);
@@ -48,13 +50,16 @@ std::string read_to_limit(const Descriptor& file) {
             throw unreadable(errno);
         }
         content.resize(size + std::max<ssize_t>(got, 0));
+        if (content.size() > most_bytes) {
+            throw UnreadableFile(fmt::format("larger than the limit of {} MiB", most_bytes >> 20));
+        }
     }
     return content;
 }
 
 }  // namespace
 
-std::string content_of_rule_file(const std::string& path, Pipes pipes) {
+std::string read_file(const std::string& path, std::size_t most_bytes, Pipes pipes) {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) {
         throw unreadable(errno);
@@ -68,7 +73,7 @@ std::string content_of_rule_file(const std::string& path, Pipes pipes) {
     if (is_pipe) {
         await_writer(file);
     }
-    std::string content = read_to_limit(file);
+    std::string content = read_to_limit(file, most_bytes);
     if (is_pipe && content.empty()) {
         throw unreadable("it is a pipe that nothing writes to");
     }
