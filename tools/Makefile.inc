@@ -94,6 +94,7 @@ tools_gpu_tuned_SOURCES = \
 	%D%/cli/mca_settings.hpp \
 	%D%/cli/output.cpp \
 	%D%/cli/output.hpp \
+	%D%/cli/shell_word.hpp \
 	%D%/commands/bench/bench.cpp \
 	%D%/commands/bench/exchange.cpp \
 	%D%/commands/bench/exchange.hpp \

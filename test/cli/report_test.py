@@ -234,7 +234,7 @@ class Report(unittest.TestCase):
     def test_advice_on_tuning_can_be_pasted(self) -> None:
         unsized = job(row(2, collective="alltoallv", min_bytes=None, max_bytes=None))
         self.assertIn("tune -o site.csv --coll alltoallv --memory device\n", self.text(unsized))
-        for name, word in {"my $job": "'my $job'", "it's": "REPORT"}.items():
+        for name, word in {"my $job": "'my $job'", "it's": r"'it'\''s'", "\x1b[2J": "REPORT"}.items():
             (self.folder / self.save(job(row(2)))).rename(self.folder / name)
             self.assertIn(f" --from {word} -o", self.tool("report", name).stdout)
 

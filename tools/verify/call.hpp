@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/call_form.hpp"
 #include "common/collective.hpp"
 #include "verify/operation.hpp"
 
@@ -19,8 +20,8 @@ enum class Form : std::uint8_t { blocking, nonblocking, persistent, enqueued, gr
 // Of MPI's own.
 inline constexpr std::array all_forms{Form::blocking, Form::nonblocking, Form::persistent};
 inline constexpr std::array stream_forms{Form::enqueued, Form::graph};
-inline constexpr std::array form_names{"blocking", "non-blocking", "persistent", "enqueued",
-                                       "graph"};
+inline constexpr std::array form_names{call_form_names[0], call_form_names[1], call_form_names[2],
+                                       "enqueued", "graph"};
 
 constexpr std::string_view name_of(Form form) { return form_names[static_cast<std::size_t>(form)]; }
 constexpr bool is_on_stream(Form form) { return form >= Form::enqueued; }

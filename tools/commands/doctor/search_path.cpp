@@ -3,6 +3,7 @@
 
 #include <cctype>
 
+#include "cli/shell_word.hpp"
 #include "commands/doctor/findings.hpp"
 #include "commands/doctor/installation.hpp"
 #include "mpi_job/system.hpp"
@@ -52,26 +53,10 @@ std::string installed_directory() {
     return found == usual.end() ? "" : *found;
 }
 
-// As one word for a shell.
-std::string shell_word(const std::string& text) {
-    const auto is_plain = [](unsigned char c) {
-        return std::isalnum(c) != 0 ||
-               std::string_view("/._+-").find(static_cast<char>(c)) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(text, is_plain)) {
-        return text;
-    }
-    std::string word = "'";
-    for (const char c : text) {
-        word += c == '\'' ? R"('\'')" : std::string(1, c);
-    }
-    return word + "'";
-}
-
 // Open MPI 5's mpirun would give the path to PMIx too.
 std::string export_path(const std::string& directory) {
     return fmt::format(
-        "export OMPI_MCA_{}={}:SYSTEM_DEFAULT{}", path_name, shell_word(directory),
+        "export OMPI_MCA_{}={}:SYSTEM_DEFAULT{}", path_name, tools::shell_word(directory),
         *installation.open_mpi_version == '4' ? "" : " PMIX_MCA_mca_base_component_path=:");
 }
 
@@ -89,7 +74,8 @@ Finding hidden_by_pmix(const std::string& path) {
 
 Finding not_loadable(const std::string& file) {
     if (access(file.c_str(), R_OK) != 0) {
-        return {Level::error, topic, file + " cannot be read", "chmod a+r " + shell_word(file)};
+        return {Level::error, topic, file + " cannot be read",
+                "chmod a+r " + tools::shell_word(file)};
     }
     const bool loads = dlopen(file.c_str(), RTLD_LAZY) != nullptr;
     return {

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "cli/shell_word.hpp"
 #include "commands/report/diagnosis.hpp"
 #include "commands/report/transfer_causes.hpp"
 #include "commands/report/wording.hpp"
@@ -120,22 +121,15 @@ Finding short_calls(const Example& example) {
             ""};
 }
 
-// A word that is safe to paste into a shell. A pipe cannot be read again.
-std::string path_for_shell(const std::string& path) {
-    const auto is_quotable = [](char letter) {
-        return letter >= ' ' && letter <= '~' && letter != '\'';
-    };
-    const auto is_plain = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 ||
-               std::string_view("/._-+").find(static_cast<char>(letter)) != std::string_view::npos;
-    };
+// A pipe cannot be read again, and other characters could steer the terminal.
+std::string report_argument(const std::string& path) {
+    const auto is_printable = [](char letter) { return letter >= ' ' && letter <= '~'; };
     std::error_code absent;
     if (!std::filesystem::is_regular_file(path, absent) ||
-        !std::ranges::all_of(path, is_quotable)) {
+        !std::ranges::all_of(path, is_printable)) {
         return "REPORT";
     }
-    const std::string word = path.starts_with('-') ? "./" + path : path;
-    return std::ranges::all_of(word, is_plain) ? word : "'" + word + "'";
+    return shell_word(path.starts_with('-') ? "./" + path : path);
 }
 
 // All of the job's ranks, so that tune can form each of its communicators.
@@ -154,7 +148,7 @@ Advice tuning_advice(const Example& example) {
     if (row.size) {
         return {"Time the algorithms for this job's calls, with its nodes and binding:",
                 fmt::format("{} gpu-tuned tune --from {} -o site.csv", launcher_for(job),
-                            path_for_shell(path))};
+                            report_argument(path))};
     }
     // --from leaves out calls without a size. The collective is a known one, so its name is safe.
     return {fmt::format("Time the algorithms on {}, placed as in the job:",

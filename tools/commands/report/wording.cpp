@@ -1,6 +1,7 @@
 #include "commands/report/wording.hpp"
 
 #include "cli/output.hpp"
+#include "common/number_ranges.hpp"
 
 namespace gpu_tuned::tools::report {
 
@@ -23,19 +24,8 @@ std::string percent_text(double part, double whole) {
 }
 
 std::string ranks_text(std::span<const int> ranks) {
-    constexpr std::size_t most_ranges = 6;
-    std::vector<std::string> ranges;
-    std::size_t next = 0;
-    while (next < ranks.size() && ranges.size() < most_ranges) {
-        const int first = ranks[next++];
-        while (next < ranks.size() && ranks[next] == ranks[next - 1] + 1) {
-            ++next;
-        }
-        const int last = ranks[next - 1];
-        ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
-    }
-    return fmt::format("rank{} {}{}", ranks.size() == 1 ? "" : "s", joined(ranges),
-                       next < ranks.size() ? fmt::format(" and {} more", ranks.size() - next) : "");
+    constexpr int most_ranges = 6;
+    return (ranks.size() == 1 ? "rank " : "ranks ") + in_ranges(ranks, most_ranges);
 }
 
 std::string size_text(const job_report::Row& row) {

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "bridge/process.hpp"
+#include "common/call_form.hpp"
 #include "decision/policy.hpp"
 
 namespace gpu_tuned {
-
-enum class CallForm : std::uint8_t { blocking, non_blocking, persistent };
 
 // This rank's place in a communicator, and the settable parameters as they were when that was
 // created.

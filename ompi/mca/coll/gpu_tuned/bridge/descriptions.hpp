@@ -8,8 +8,6 @@
 
 namespace gpu_tuned {
 
-// "1-3, 7", from ascending numbers. A long list is cut short.
-std::string in_ranges(std::span<const int> numbers);
 // "rank 2", or "rank 2 (6 in the job)"
 std::string name_rank(const CommInfo& comm, int rank);
 std::string name_host(const CommInfo& comm, int rank);

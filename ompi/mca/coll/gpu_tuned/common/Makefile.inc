@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += libcommon.la
 libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) -DFMT_HEADER_ONLY
 libcommon_la_SOURCES = \
 	%D%/cache_line.hpp \
+	%D%/call_form.hpp \
 	%D%/collective.hpp \
 	%D%/descriptor.hpp \
 	%D%/descriptor_inbox.cpp \
@@ -19,6 +20,8 @@ libcommon_la_SOURCES = \
 	%D%/json_builder.hpp \
 	%D%/log.cpp \
 	%D%/log.hpp \
+	%D%/number_ranges.cpp \
+	%D%/number_ranges.hpp \
 	%D%/output_file.cpp \
 	%D%/output_file.hpp \
 	%D%/protocol.hpp \

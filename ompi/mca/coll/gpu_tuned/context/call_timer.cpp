@@ -42,7 +42,7 @@ void CallTimer::note_links() {
     const CallForm form = tracker_.form();
     const bool blocks = form == CallForm::blocking;
     const std::string name = call.signature.describe();
-    range_.emplace(*ranges_, blocks ? name : fmt::format("{} {}", profile::name_of(form), name),
+    range_.emplace(*ranges_, blocks ? name : fmt::format("{} {}", name_of(form), name),
                    blocks);
 }
 

@@ -7,6 +7,13 @@
 #include "common/helper_thread.hpp"
 
 namespace gpu_tuned {
+namespace {
+
+constinit thread_local bool is_progress_thread = false;
+
+}  // namespace
+
+bool ProgressThread::is_current() { return is_progress_thread; }
 
 ProgressThread::ProgressThread(std::function<Turn()> take_turn)
     : take_turn_(std::move(take_turn)), thread_(start_helper_thread([this] { run(); })) {}
@@ -32,6 +39,7 @@ void ProgressThread::run() {
     using std::chrono::microseconds;
     constexpr microseconds shortest_sleep{20};
     constexpr microseconds longest_sleep{1000};
+    is_progress_thread = true;
     std::unique_lock lock(mutex_);
     const auto is_called = [&] { return has_new_work_ || ends_; };
     microseconds sleep = shortest_sleep;

@@ -23,7 +23,8 @@ public:
 
     // There is new work.
     void wake();
-    [[nodiscard]] bool is_current() const { return std::this_thread::get_id() == thread_.get_id(); }
+    // Whether the caller is on such a thread.
+    [[nodiscard]] static bool is_current();
 
 private:
     void run();

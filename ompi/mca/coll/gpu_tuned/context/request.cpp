@@ -13,8 +13,6 @@
 namespace gpu_tuned {
 namespace {
 
-constinit thread_local bool is_progress_thread = false;
-
 gpu_tuned_status status_at_end(const Call& call) {
     if (!call.error) [[likely]] {
         return GPU_TUNED_OK;
@@ -226,7 +224,7 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     const auto awaited_since = awaited_since_.load(relaxed);
     const bool is_awaited = profiler_.wait_began() == awaited_since;
     const bool holds_program =
-        is_awaited || (!is_progress_thread && !profiler_.is_in_blocking_call.load(relaxed));
+        is_awaited || (!ProgressThread::is_current() && !profiler_.is_in_blocking_call.load(relaxed));
     if (holds_program) {
         timer.resume(is_awaited ? std::min(began, std::max(awaited_since,
                                                            profiler_.charged_until.load(relaxed)))
@@ -418,7 +416,6 @@ bool ProgressQueue::give_turns() {
 
 ProgressThread::Turn ProgressQueue::give_turns_in_background() {
     using enum ProgressThread::Turn;
-    is_progress_thread = true;
     if (in_background_ == 0) {
         return no_work;
     }
@@ -440,7 +437,7 @@ void ProgressQueue::exclude_this_thread() { is_advancing() = true; }
 
 // An op that calls exit() may be running on that very thread.
 void ProgressQueue::stop_thread() {
-    if (ProgressThread* thread = thread_; thread != nullptr && !thread->is_current()) {
+    if (!ProgressThread::is_current()) {
         delete thread_.exchange(nullptr);
     }
 }

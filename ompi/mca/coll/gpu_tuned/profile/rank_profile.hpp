@@ -95,13 +95,6 @@ std::string pack(RankProfile profile);
 // Throws if it is cut short.
 RankProfile unpack(std::string_view bytes);
 
-inline constexpr std::array<std::string_view, 3> form_names{"blocking", "non-blocking",
-                                                            "persistent"};
-
-constexpr std::string_view name_of(CallForm form) {
-    return form_names[static_cast<std::size_t>(form)];
-}
-
 constexpr std::string_view name_of_memory(bool is_on_device) {
     return is_on_device ? "device" : "host";
 }

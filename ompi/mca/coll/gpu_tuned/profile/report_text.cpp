@@ -1,4 +1,4 @@
-#include "bridge/descriptions.hpp"
+#include "common/number_ranges.hpp"
 #include "common/text.hpp"
 #include "profile/job_report.hpp"
 
