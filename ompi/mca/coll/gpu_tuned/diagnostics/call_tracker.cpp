@@ -188,8 +188,11 @@ void CallTracker::check_peers() const {
     }
 }
 
+// Threads that must not call Open MPI get here too, but only for a rank of this node.
 void CallTracker::follow_failure(int peer, const CallLog::State& state) const {
-    throw std::runtime_error(fmt::format("{} has failed {}{}", name_rank_and_host(comm_, peer),
+    const std::string host =
+        log_of(peer) != nullptr ? comm_.process.traits.host : name_host(comm_, peer);
+    throw std::runtime_error(fmt::format("{} on {} has failed {}{}", name_rank(comm_, peer), host,
                                          state.has_ended(state.latest()) ? "after " : "in ",
                                          name_call(comm_, form_, state.latest())));
 }

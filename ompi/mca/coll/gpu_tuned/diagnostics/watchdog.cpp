@@ -32,7 +32,8 @@ bool awaits(const Links& links, int wanted) {
     return found;
 }
 
-// " on node2, node5", for the first few of those that are not known to be on this node.
+// " on node2, node5", for the first few of those that are not known to be on this node. A thread
+// that avoids Open MPI sees all logs, and so looks up none.
 std::string name_other_hosts(const CallTracker& tracker, std::span<const int> ranks) {
     constexpr std::size_t most_looked_up = 8;
     std::vector<std::string> hosts;
