@@ -106,9 +106,12 @@ void Collector::poll(bool is_at_end) noexcept {
         }
         guarded("the report", [&] {
             if (stage_ == Stage::running) {
-                is_at_end ? begin_ending() : report_after_timeout();
+                is_at_end ? begin_ending() : ask_after_timeout();
             } else if (stage_ == Stage::ending) {
-                advance_ending();
+                receive_finals();
+            }
+            if (has_collected()) {
+                finish();
             }
         });
     }
@@ -130,26 +133,23 @@ void Collector::answer_queries() {
     });
 }
 
-void Collector::report_after_timeout() {
+void Collector::ask_after_timeout() {
     const auto now = coarse_time();
     const int rank = process_.traits.rank_in_job;
     if (auto message = process_.timeouts.take(); message && now >= quiet_until_ && wishes_.any()) {
-        timeout_ = std::move(message);
-        due_ = now + delay_of(rank);
+        timeout_ = PendingTimeout{std::move(*message), now + delay_of(rank)};
         quiet_until_ = now + between_reports;
     }
-    if (timeout_ && now >= due_) {
-        due_ = now + time_to_answer;
+    if (timeout_ && now >= timeout_->ask_at) {
+        std::string message = std::move(timeout_->message);
+        timeout_.reset();
+        answers_due_ = now + time_to_answer;
         for (int peer = 0; peer < wishes_.ranks; ++peer) {
             if (peer != rank) {
                 send(std::to_string(rank), peer, world_tag::profile_query);
             }
         }
-        outputs_.emplace(wishes_, std::exchange(timeout_, std::nullopt)).add(profiler_.snapshot());
-    }
-    if (outputs_ && (now >= due_ || outputs_->has_all_ranks())) {
-        outputs_->finish();
-        outputs_.reset();
+        outputs_.emplace(wishes_, std::move(message)).add(profiler_.snapshot());
     }
 }
 
@@ -166,8 +166,7 @@ void Collector::begin_ending() {
     }
 }
 
-// Peers poll until the last rank has reached MPI_Finalize's barrier, so every send ends.
-void Collector::advance_ending() {
+void Collector::receive_finals() {
     if (world_ != nullptr && awaited_finals_ > 0) {
         receive(world_tag::final_profile, finals_, [&](const std::string& bytes) {
             --awaited_finals_;
@@ -176,11 +175,22 @@ void Collector::advance_ending() {
             }
         });
     }
-    if (world_ == nullptr || (awaited_finals_ == 0 && sends_.empty())) {
-        if (outputs_) {
-            outputs_->finish();
-            outputs_.reset();
-        }
+}
+
+// Peers poll until the last rank has reached MPI_Finalize's barrier, so every send ends.
+bool Collector::has_collected() const {
+    if (stage_ == Stage::running) {
+        return outputs_ && (outputs_->has_all_ranks() || coarse_time() >= answers_due_);
+    }
+    return world_ == nullptr || (awaited_finals_ == 0 && sends_.empty());
+}
+
+void Collector::finish() {
+    if (outputs_) {
+        outputs_->finish();
+        outputs_.reset();
+    }
+    if (stage_ == Stage::ending) {
         stage_ = Stage::ended;
     }
 }

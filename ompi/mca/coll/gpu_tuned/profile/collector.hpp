@@ -35,15 +35,22 @@ private:
         void* request = nullptr;
     };
 
+    struct PendingTimeout {
+        std::string message;
+        std::chrono::milliseconds ask_at;
+    };
+
     void send(std::string bytes, int peer, int tag);
     // Calls take(bytes) for each message with that tag that has arrived whole.
     template <class Take>
     void receive(int tag, std::list<Transfer>& under_way, Take take);
     void poll(bool is_at_end) noexcept;
     void answer_queries();
-    void report_after_timeout();
+    void ask_after_timeout();
     void begin_ending();
-    void advance_ending();
+    void receive_finals();
+    [[nodiscard]] bool has_collected() const;
+    void finish();
 
     Process& process_;
     Profiler& profiler_;
@@ -59,9 +66,9 @@ private:
     std::list<Transfer> answers_;
     std::list<Transfer> finals_;
     int awaited_finals_ = 0;
-    std::optional<std::string> timeout_;  // that it is about to report
-    std::optional<Outputs> outputs_;      // that it awaits profiles for
-    std::chrono::milliseconds due_{};     // when it asks, or stops waiting for answers
+    std::optional<PendingTimeout> timeout_;  // that it is about to report
+    std::optional<Outputs> outputs_;         // that it awaits profiles for
+    std::chrono::milliseconds answers_due_{};
     std::chrono::milliseconds quiet_until_{};
 };
 
