@@ -30,15 +30,24 @@ int thread_id() {
 
 }  // namespace
 
+CallTimer::CallTimer(profile::Profiler& profiler, const CallTracker& tracker)
+    : profiler_(profiler), tracker_(tracker) {
+    if (profiler.is_on()) {
+        profile_.emplace(profiler, tracker.comm(), tracker.form());
+    }
+}
+
 void CallTimer::note_links() {
-    records_in_full_ = true;
-    has_name_ = false;
+    extra_ = Extra::name;
     const bool has_others = tracker_.comm().ranks > 1;
     within_node_ = tracker_.neighbours().size() > 1 ? set_of(Path::shared_memory) : 0;
     between_nodes_ = has_others && !tracker_.sees_all_logs() ? set_of(Path::network) : 0;
+    if (profile_) {
+        profile_->set_usual_paths(within_node_ | between_nodes_);
+    }
 }
 
-[[gnu::noinline]] void CallTimer::name_range(const Call& call) {
+[[gnu::noinline]] void CallTimer::open_range(const Call& call) {
     const CallForm form = tracker_.form();
     const bool blocks = form == CallForm::blocking;
     const std::string name = call.signature.describe();
@@ -46,29 +55,31 @@ void CallTimer::note_links() {
                    blocks);
 }
 
-[[gnu::noinline]] void CallTimer::end_in_full(Clock::time_point now, profile::Row& row,
-                                              const Call& call, PathSet paths) {
+[[gnu::noinline]] void CallTimer::record_in_full(Clock::time_point began, profile::Duration length,
+                                                 profile::Duration time, profile::Row& row,
+                                                 const Call& call, PathSet paths) {
+    paths = (paths != 0 ? paths : within_node_) | between_nodes_;
     const CommInfo& comm = tracker_.comm();
     const bool is_on_device = call.gpus_in_use && call.operands.gpu() != nullptr;
     profile::Row::Counters& counters = is_on_device ? row.on_device : row.on_host;
     paths = is_on_device ? for_device_memory(paths, comm.process) : paths;
-    counters.add_call(call.bytes, time_, paths);
+    counters.add_call(call.bytes, time, paths);
 
     auto wait = late_ranks_.has_looked() ? late_ranks_.finish(tracker_) : LateRanks::Wait{};
     if (wait.rank >= 0) {
         wait.rank = comm.services().rank_in_world(comm.handle, wait.rank);
     }
     if (wait.rank >= 0) {
-        profile_.add_wait(counters, wait.rank, wait.time);
+        profile_->add_wait(counters, wait.rank, wait.time);
     }
-    if (!std::exchange(has_name_, true)) {
-        profile_.note_name();
+    if (extra_ == Extra::name) {
+        profile_->note_name();
+        extra_ = profiler_.traces() ? Extra::trace_event : Extra::none;
     }
-    records_in_full_ = profiler_.traces();
-    if (profiler_.traces()) {
-        profiler_.add({.begin = began_.time_since_epoch(),
-                       .length = now - began_,
-                       .time = time_,
+    if (extra_ == Extra::trace_event) {
+        profiler_.add({.begin = began.time_since_epoch(),
+                       .length = length,
+                       .time = time,
                        .waiting = wait.time,
                        .bytes = call.bytes,
                        .late_rank = wait.rank,

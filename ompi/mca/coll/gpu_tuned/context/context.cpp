@@ -45,7 +45,7 @@ Context::Ready::Ready(CommConfig config, Context& context)
               Policy(config.settings.rules, config.settings.forced, config.job_has_gpus), links,
               {context.form_, config.settings.reproducible, config.settings.device_flags,
                context.comm_.one_kernel_max_bytes,
-               context.timer_ ? &context.timer_->profile() : nullptr}),
+               context.timer_ ? context.timer_->profile() : nullptr}),
       bootstrapped_without_gpus(!config.job_has_gpus &&
                                 config.bootstraps == CommConfig::Bootstraps::never),
       only_executes(!config.settings.check_arguments && !config.settings.reproducible &&
@@ -453,21 +453,21 @@ void Context::end_call() {
 }
 
 [[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
+    const auto lower = [](std::atomic<bool>* flag) { flag->store(false, std::memory_order_relaxed); };
+    const std::unique_ptr<std::atomic<bool>, decltype(lower)> is_in_call(
+        &resources_.profiler.is_in_blocking_call);
+    is_in_call->store(true, std::memory_order_relaxed);
     CallTimer& timer = *timer_;
-    timer.open_range(call);
-    resources_.profiler.is_in_blocking_call.store(true, std::memory_order_relaxed);
-    const auto leave = [](Context* context) {
-        context->resources_.profiler.is_in_blocking_call.store(false, std::memory_order_relaxed);
-        context->timer_->close_range();
-    };
-    const std::unique_ptr<Context, decltype(leave)> leaving(this);
-    const auto began = CallTimer::Clock::now();
-    timer.begin(began);
-    timer.resume(began);
+    timer.begin_blocking(CallTimer::Clock::now());
     run(call);
-    const auto ended = CallTimer::Clock::now();
-    timer.pause(ended);
-    record(call, ended);
+    timer.end_blocking(CallTimer::Clock::now(), row_, call, matching_.paths);
+}
+
+[[gnu::noinline]] void Context::run_in_range(Call& call) {
+    timer_->open_range(call);
+    const auto close = [](CallTimer* timer) { timer->close_range(); };
+    const std::unique_ptr<CallTimer, decltype(close)> range(timer_.get());
+    timer_->profile() != nullptr ? run_timed(call) : run(call);
 }
 
 [[gnu::noinline, gnu::flatten]] void Context::wait() {

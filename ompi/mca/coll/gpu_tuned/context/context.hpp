@@ -85,12 +85,10 @@ public:
 
     // Null unless the job is profiled, by us or by a vendor's profiler.
     [[nodiscard]] CallTimer* timer() const { return timer_.get(); }
-    // These two need one. The second is for a call that the caller has timed, and that has ended.
-    void run_timed(Call& call);
+    // These two need one. The second is for a request that the caller has timed, and that has ended.
+    void run_profiled(Call& call) { timer_->shows_ranges() ? run_in_range(call) : run_timed(call); }
     void record(const Call& call, CallTimer::Clock::time_point now) {
-        if (row_ != nullptr) [[likely]] {
-            timer_->end(now, *row_, call, std::exchange(matching_.paths, 0));
-        }
+        timer_->end(now, row_, call, matching_.paths);
     }
 
     // The plan of a call that has run, if running it was all that the context had to do, and no
@@ -206,6 +204,8 @@ private:
     bool advance_on_gpus();
     void map_peer_buffers();
     void resize(const Resize& wanted);
+    void run_timed(Call& call);
+    void run_in_range(Call& call);
     void end_execution();
     void end_call();
 

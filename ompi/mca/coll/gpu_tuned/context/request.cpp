@@ -168,8 +168,9 @@ bool RequestQueue::advance(bool avoids_open_mpi) {
         if (request.refused_before > 0) [[unlikely]] {
             context_.skip(std::exchange(request.refused_before, 0));
         }
-        const auto status = context_.timer() == nullptr ? take_turns(request.call, changed)
-                                                        : take_timed_turns(request.call, changed);
+        const auto status = context_.timer() == nullptr
+                                ? take_turns(request.call, changed)
+                                : take_profiled_turns(request.call, changed);
         if (!status) {
             break;
         }
@@ -210,15 +211,27 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     return status;
 }
 
+[[gnu::noinline]] std::optional<gpu_tuned_status> RequestQueue::take_profiled_turns(Call& call,
+                                                                                    bool& changed) {
+    CallTimer& timer = *context_.timer();
+    if (!has_started_call_ && timer.shows_ranges()) {
+        guarded("naming a range", [&] { timer.open_range(call); });
+    }
+    const auto status =
+        timer.profile() != nullptr ? take_timed_turns(call, changed) : take_turns(call, changed);
+    if (status) {
+        timer.close_range();
+    }
+    return status;
+}
+
 // A request holds the program during its turns on the program's threads. While the program waits
 // for it, so it does between them, unless another request has been charged for that time.
-[[gnu::noinline]] std::optional<gpu_tuned_status> RequestQueue::take_timed_turns(Call& call,
-                                                                                 bool& changed) {
+std::optional<gpu_tuned_status> RequestQueue::take_timed_turns(Call& call, bool& changed) {
     constexpr auto relaxed = std::memory_order_relaxed;
     CallTimer& timer = *context_.timer();
     const auto began = profile::Clock::now();
     if (!has_started_call_) {
-        guarded("naming a range", [&] { timer.open_range(call); });
         timer.begin(began);
     }
     const auto awaited_since = awaited_since_.load(relaxed);
@@ -239,11 +252,8 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     if (status == GPU_TUNED_OK) {
         guarded("the report", [&] { context_.record(call, ended); });
     }
-    if (status) {
-        timer.close_range();
-        if (waiting.front().next == nullptr) {  // another thread's wait may go on
-            awaited_since_.store({}, relaxed);
-        }
+    if (status && waiting.front().next == nullptr) {  // another thread's wait may go on
+        awaited_since_.store({}, relaxed);
     }
     return status;
 }

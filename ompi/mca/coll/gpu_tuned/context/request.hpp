@@ -89,6 +89,7 @@ public:
 private:
     // Empty while the call goes on.
     std::optional<gpu_tuned_status> take_turns(Call& call, bool& changed);
+    std::optional<gpu_tuned_status> take_profiled_turns(Call& call, bool& changed);
     std::optional<gpu_tuned_status> take_timed_turns(Call& call, bool& changed);
     void advance_context(Call& call, bool& changed);
 

@@ -21,7 +21,7 @@ public:
             if (context_.timer() == nullptr) [[likely]] {
                 context_.run(call);
             } else {
-                context_.run_timed(call);
+                context_.run_profiled(call);
             }
         }
         if (call.error) [[unlikely]] {

@@ -13,13 +13,16 @@ CommKey key_of(const CommInfo& comm) {
     return {comm.ranks, comm.predefined && comm.ranks > 1, ranks.value()};
 }
 
-Totals totals_of(const Row::Counters& counters) {
-    Totals totals{.calls = counters.calls.get(),
+Totals totals_of(const Row::Counters& counters, PathSet usual_paths) {
+    const std::uint64_t usual_calls = counters.usual_calls.get();
+    Totals totals{.calls = counters.calls.get() + usual_calls,
                   .bytes = counters.bytes.get(),
                   .time = Duration(counters.nanoseconds.get()),
                   .waits = counters.waits};
-    std::ranges::transform(counters.calls_by_path, totals.calls_by_path.begin(),
-                           &Row::Counter::get);
+    for (std::size_t path = 0; path < path_names.size(); ++path) {
+        totals.calls_by_path[path] =
+            counters.calls_by_path[path].get() + ((usual_paths >> path & 1) != 0 ? usual_calls : 0);
+    }
     return totals;
 }
 
@@ -60,6 +63,16 @@ void ContextProfile::note_name() {
     }
 }
 
+void ContextProfile::set_usual_paths(PathSet paths) {
+    if (paths != usual_paths_) {
+        const auto lock = profiler_.lock();
+        for (Row& row : rows_) {
+            row.on_host.count(row.on_host.usual_calls.take(), usual_paths_);
+        }
+        usual_paths_ = paths;
+    }
+}
+
 void ContextProfile::add_wait(Row::Counters& counters, int late_rank, Duration wait) {
     const auto lock = profiler_.lock();
     counters.waits[late_rank] += wait;
@@ -69,7 +82,7 @@ void ContextProfile::add_to(RankProfile& profile) const {
     constexpr std::size_t most_rows = 4096;
     for (const Row& row : rows_) {
         for (const Row::Counters* counters : {&row.on_host, &row.on_device}) {
-            const Totals totals = totals_of(*counters);
+            const Totals totals = totals_of(*counters, usual_paths_);
             if (totals.calls == 0) {
                 continue;
             }

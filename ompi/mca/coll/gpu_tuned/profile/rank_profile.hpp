@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <chrono>
+#include <ctime>
 #include <map>
 #include <set>
 #include <string>
@@ -13,8 +14,18 @@
 
 namespace gpu_tuned::profile {
 
-using Clock = std::chrono::steady_clock;
 using Duration = std::chrono::nanoseconds;
+
+// The steady clock, less the call into the C++ library that each reading would take.
+struct Clock {
+    using time_point = std::chrono::steady_clock::time_point;
+
+    static time_point now() noexcept {
+        timespec time;
+        clock_gettime(CLOCK_MONOTONIC, &time);
+        return time_point(std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec));
+    }
+};
 
 inline double seconds_of(Duration time) { return std::chrono::duration<double>(time).count(); }
 
