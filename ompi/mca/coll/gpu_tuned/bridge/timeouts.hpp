@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <optional>
@@ -22,6 +23,9 @@ public:
         const std::scoped_lock lock(mutex_);
         return std::exchange(latest_, std::nullopt);
     }
+
+    // Whether the ranks can be asked for their profiles.
+    std::atomic<bool> can_be_reported = false;
 
 private:
     std::mutex mutex_;

@@ -65,6 +65,7 @@ Context::Context(const CommInfo& comm, ContextResources& resources, int first_ta
     if (resources.profiler.is_on() || resources.profiler.ranges() != nullptr) {
         timer_ = std::make_unique<CallTimer>(resources.profiler, tracker_);
     }
+    resources.profiler.warn_of_missing_ranges();
     if (config.is_inherited) {
         const bool may_hold = !config.job_has_gpus && config.unverified_settings == 0 &&
                               config.bootstraps == CommConfig::Bootstraps::when_all_ranks_wait;

@@ -267,12 +267,21 @@ void report_timeout(const CommInfo& comm, std::string_view call, std::string_vie
                      ? "; aborting, as coll_gpu_tuned_abort_on_timeout is set"
                      : "; it keeps waiting") +
                 rank_suffix());
-    comm.process.timeouts.post(std::move(message));
+    Process& process = comm.process;
+    if (process.timeouts.can_be_reported) {
+        process.timeouts.post(std::move(message));
+    } else if (profile_level_of(comm.settings()) != ProfileLevel::off) {
+        warn_once(fmt::format("no report or trace is written after a time-out, since {}",
+                              process.traits.tolerates_faults
+                                  ? "under --with-ft a rank that is asked for its calls may be dead"
+                                  : "there is no MPI_COMM_WORLD to collect it over"));
+    }
 }
 
 bool is_time_to_abort(const CommInfo& comm, std::chrono::milliseconds waited) {
-    const auto for_profile =
-        comm.process.profile_level != ProfileLevel::off ? time_to_report_timeout : 0s;
+    const bool is_reported =
+        comm.process.profile_level != ProfileLevel::off && comm.process.timeouts.can_be_reported;
+    const auto for_profile = is_reported ? time_to_report_timeout : 0s;
     return comm.settings().abort_on_timeout &&
            waited >=
                std::chrono::seconds(comm.settings().timeout) + from_report_to_abort + for_profile;

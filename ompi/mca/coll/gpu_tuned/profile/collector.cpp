@@ -34,12 +34,14 @@ void Collector::open(void* world, ProfileLevel level) {
     if (!process_.traits.tolerates_faults) {
         process_.profile_level = level;
         world_ = world;
+        process_.timeouts.can_be_reported = true;
     }
 }
 
 // The PML may still use the bytes of an unfinished transfer, so they stay.
 void Collector::close() {
     world_ = nullptr;
+    process_.timeouts.can_be_reported = false;
     for (std::list<Transfer>* transfers : {&sends_, &queries_, &answers_, &finals_}) {
         for (Transfer& transfer : *transfers) {
             if (!has_ended(process_.services, transfer.request)) {

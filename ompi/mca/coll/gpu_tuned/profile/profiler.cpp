@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bridge/guard.hpp"
+#include "common/log.hpp"
 
 namespace gpu_tuned::profile {
 namespace {
@@ -57,13 +58,24 @@ RankProfile Profiler::snapshot() const {
 }
 
 void Profiler::begin_session() {
-    if (!ranges_) {
-        ranges_ = RangeFunctions::find();
+    try {
+        if (!ranges_) {
+            ranges_ = RangeFunctions::find();
+        }
+    } catch (const std::runtime_error& error) {
+        ranges_fault_ = error.what();
     }
     const auto held = lock();
     retired_ = {};
     ring_ = decltype(ring_)();
     events_ = 0;
+}
+
+void Profiler::warn_of_missing_ranges() const {
+    if (!ranges_fault_.empty()) {
+        warn_once("ranges", "NVTX_INJECTION64_PATH is set, but collectives get no NVTX ranges: " +
+                                ranges_fault_);
+    }
 }
 
 void Profiler::begin_wait() {

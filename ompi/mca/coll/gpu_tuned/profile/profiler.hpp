@@ -37,6 +37,8 @@ public:
 
     [[nodiscard]] RankProfile snapshot() const;
     void begin_session();
+    // Not as the session begins, when each rank of a node would print it.
+    void warn_of_missing_ranges() const;
 
     // While a thread of the program is in MPI_Wait or the like, for some request of ours.
     void begin_wait();
@@ -55,6 +57,7 @@ public:
 private:
     const Process& process_;
     std::optional<RangeFunctions> ranges_;
+    std::string ranges_fault_;
     std::atomic<int> waits_ = 0;
     std::atomic<Clock::time_point> wait_began_{};
 

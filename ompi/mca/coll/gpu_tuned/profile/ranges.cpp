@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <stdexcept>
 
 namespace gpu_tuned::profile {
 namespace {
@@ -67,10 +68,16 @@ const void* get_export_table(std::uint32_t id) {
 
 RangeFunctions inject(const char* path) {
     void* const library = dlopen(path, RTLD_LAZY);
+    if (library == nullptr) {
+        throw std::runtime_error(dlerror());
+    }
     const auto initialize = reinterpret_cast<int (*)(decltype(&get_export_table))>(
-        library != nullptr ? dlsym(library, "InitializeInjectionNvtx2") : nullptr);
-    if (initialize == nullptr || initialize(get_export_table) == 0) {
-        return {};
+        dlsym(library, "InitializeInjectionNvtx2"));
+    if (initialize == nullptr) {
+        throw std::runtime_error(std::string(path) + " has no InitializeInjectionNvtx2");
+    }
+    if (initialize(get_export_table) == 0) {
+        throw std::runtime_error(std::string(path) + " has failed to initialise");
     }
     const auto& given = functions[core];
     return {reinterpret_cast<decltype(RangeFunctions::push)>(given[range_push_a]),

@@ -9,7 +9,8 @@ namespace gpu_tuned::profile {
 
 // The two interfaces differ only in their names.
 struct RangeFunctions {
-    // Empty unless the process runs under a profiler that asks for ranges.
+    // Empty unless the process runs under a profiler that asks for ranges. Throws
+    // std::runtime_error if its library cannot be used.
     static std::optional<RangeFunctions> find();
 
     int (*push)(const char* name) = nullptr;
