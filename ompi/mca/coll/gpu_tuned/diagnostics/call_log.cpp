@@ -20,6 +20,14 @@ void CallLog::amend(std::uint64_t call, const CallSignature& signature) {
 }
 
 // The exit state first, so that the rest is no older.
+std::optional<CallLog::LongWait> CallLog::take_long_wait(std::uint64_t call) {
+    std::uint64_t word = long_wait_;
+    const auto wait = std::bit_cast<LongWait>(word);
+    const bool is_taken = word != 0 && wait.call == static_cast<std::uint32_t>(call) &&
+                          long_wait_.compare_exchange_strong(word, 0);
+    return is_taken ? std::optional(wait) : std::nullopt;
+}
+
 CallLog::State CallLog::state() const {
     return {exit_state_.load(std::memory_order_acquire), progress_.load(std::memory_order_acquire),
             std::bit_cast<Unnumbered>(unnumbered_.load(std::memory_order_acquire)),

@@ -13,7 +13,8 @@
 
 namespace gpu_tuned {
 
-// Calls count from 1, and a log whose first line is zeroed is empty. One process writes it.
+// Calls count from 1, and a log whose first line is zeroed is empty. One process writes it, except
+// that any rank of the node may take its long wait.
 class alignas(128) CallLog {
 public:
     // Runs of calls with the same arguments. A sender gets no further ahead on a link.
@@ -33,6 +34,11 @@ public:
     struct Stall {
         std::int32_t peer = 0;
         std::uint32_t checks = 0;  // grows while it does
+    };
+    // A numbered call that is halfway to its time-out, and that no message has told of.
+    struct LongWait {
+        std::uint32_t call = 0;  // the low bits of its number
+        std::int32_t peer = 0;   // one that it waits for; negative if none
     };
     // After any of these, the latest call is the last.
     enum ExitState : std::uint64_t { failed = 1, left = 2, finalizing = 4 };
@@ -62,6 +68,9 @@ public:
     void show(Stall stall) {
         stall_.store(std::bit_cast<std::uint64_t>(stall), std::memory_order_release);
     }
+    void show(LongWait wait) { long_wait_ = std::bit_cast<std::uint64_t>(wait); }
+    // Only once, and only for that call.
+    [[nodiscard]] std::optional<LongWait> take_long_wait(std::uint64_t call);
     // The call that the rank will vote on, from before it enters that until it abstains.
     void intend_to_vote(std::uint64_t call) { votes_on_.store(call, std::memory_order_release); }
     [[nodiscard]] std::uint64_t votes_on() const {
@@ -87,6 +96,7 @@ private:
     std::atomic<std::uint64_t> unnumbered_;
     std::atomic<std::uint64_t> stall_;
     std::atomic<std::uint64_t> votes_on_;
+    std::atomic<std::uint64_t> long_wait_;
     std::array<std::array<std::atomic<std::uint64_t>, Words().size()>, capacity> runs_;
 };
 

@@ -1,8 +1,10 @@
 #include "diagnostics/call_tracker.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
+#include "bridge/clocks.hpp"
 #include "bridge/errors.hpp"
 #include "bridge/guard.hpp"
 #include "common/log.hpp"
@@ -123,6 +125,35 @@ void CallTracker::show_stall(int peer) {
     if (own_ != nullptr && kind_ == Kind::rooted) {
         own_->show(CallLog::Stall{peer, ++stall_checks_});
     }
+}
+
+bool CallTracker::show_long_wait(int peer) {
+    if (region_ == nullptr || !is_numbered()) {
+        return false;
+    }
+    own_->show(CallLog::LongWait{static_cast<std::uint32_t>(call_), peer});
+    return true;
+}
+
+// Ranks time out in the same tick of the clock, and without the flag each would take only its own.
+// The wait for it is bounded, since its holder may have been stopped.
+std::optional<std::vector<CallTracker::LongWait>> CallTracker::take_long_waits() {
+    constexpr std::chrono::milliseconds patience{200};
+    std::vector<LongWait> waits;
+    waits.reserve(ranks_.size());
+    const auto deadline = coarse_time() + patience;
+    while (region_->is_timing_out().test_and_set() && coarse_time() < deadline) {
+        std::this_thread::yield();
+    }
+    const bool speaks = own_->take_long_wait(call_).has_value();
+    for (std::size_t index = 0; speaks && index < ranks_.size(); ++index) {
+        CallLog& log = log_at(index);
+        if (const auto wait = log.take_long_wait(call_); wait && !log.state().has_ended(call_)) {
+            waits.push_back({ranks_[index], wait->peer});
+        }
+    }
+    region_->is_timing_out().clear();
+    return speaks ? std::optional(std::move(waits)) : std::nullopt;
 }
 
 void CallTracker::skip() {

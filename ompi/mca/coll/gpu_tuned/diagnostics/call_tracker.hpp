@@ -123,6 +123,16 @@ public:
     // Tells that an unnumbered call is still waiting for `peer`.
     void show_stall(int peer);
 
+    // So that one message tells of all the node's ranks that are stuck in this call.
+    struct LongWait {
+        int rank;
+        int peer;  // as in CallLog::LongWait
+    };
+    // False if this rank must speak for itself.
+    [[nodiscard]] bool show_long_wait(int peer);
+    // After that. Those of the other ranks, ascending; nothing if one has taken this rank's.
+    [[nodiscard]] std::optional<std::vector<LongWait>> take_long_waits();
+
     [[nodiscard]] bool is_numbered() const { return kind_ == Kind::numbered; }
     [[nodiscard]] MatchBits match_bits() const {
         return identity_.match_bits +

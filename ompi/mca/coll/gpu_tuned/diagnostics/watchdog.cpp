@@ -1,6 +1,8 @@
 #include "diagnostics/watchdog.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "bridge/clocks.hpp"
 #include "bridge/descriptions.hpp"
@@ -52,22 +54,55 @@ std::string name_other_hosts(const CallTracker& tracker, std::span<const int> ra
     return others > most_looked_up ? text + ", ..." : text;
 }
 
-std::string describe_wait(const CallTracker& tracker, const Links& links) {
-    const CommInfo& comm = tracker.comm();
-    std::vector<int> awaited;
+std::vector<int> late_neighbours(const CallTracker& tracker) {
     std::vector<int> late;
-    links.for_each_awaited([&](int peer) { awaited.push_back(peer); });
     for (const int rank : tracker.neighbours()) {
         if (const auto state = tracker.state_of(rank);
             state && state->latest() < tracker.call_record().call) {
             late.push_back(rank);
         }
     }
-    std::ranges::sort(awaited);
-    awaited.erase(std::unique(awaited.begin(), awaited.end()), awaited.end());
+    return late;
+}
+
+// One on another node tells most, since the logs show the state of the others.
+int one_awaited(const CallTracker& tracker, const Links& links) {
+    int chosen = no_rank;
+    links.for_each_awaited([&](int peer) {
+        if (chosen == no_rank || !tracker.state_of(peer)) {
+            chosen = peer;
+        }
+    });
+    return chosen;
+}
+
+// `others` are the waits of the node's ranks that this one speaks for.
+std::string describe_wait(const CallTracker& tracker, const Links& links,
+                          std::span<const CallTracker::LongWait> others) {
+    const CommInfo& comm = tracker.comm();
+    std::set<int> peers;
+    std::vector<int> companions;
+    links.for_each_awaited([&](int peer) { peers.insert(peer); });
+    for (const auto& [rank, peer] : others) {
+        companions.push_back(rank);
+        peers.insert(peer);
+    }
+    peers.erase(no_rank);
+    // Waits for each other tell nothing, unless there are no others.
+    std::vector<int> awaited;
+    std::ranges::copy_if(peers, std::back_inserter(awaited), [&](int peer) {
+        return peer != comm.rank && !std::ranges::binary_search(companions, peer);
+    });
+    if (awaited.empty()) {
+        awaited.assign(peers.begin(), peers.end());
+    }
     std::string text = awaited.empty()
                            ? "its GPU"
                            : name_ranks(comm, awaited) + name_other_hosts(tracker, awaited);
+    if (!companions.empty()) {
+        text += ", together with " + name_ranks(comm, companions);
+    }
+    const std::vector<int> late = late_neighbours(tracker);
     if (!late.empty()) {
         text += fmt::format("; on its node, {} {} not made the call", name_ranks(comm, late),
                             late.size() == 1 ? "has" : "have");
@@ -83,6 +118,7 @@ void Watchdog::note_idle_turn(Links& links, bool avoids_open_mpi) {
         is_stuck_ = true;
         stuck_since_ = inspected_at_ = now;
         waits_are_current_ = false;
+        report_ = report_ == Report::done ? Report::done : Report::none;
         done_peer_ = asked_ = no_rank;
         unconfirmed_ = {};
         next_query_ = before_first_query;
@@ -245,13 +281,26 @@ std::optional<std::string_view> Watchdog::check(const StatusQueries::Answer& ans
 void Watchdog::time_out(const Links& links, Time waited) {
     const CommInfo& comm = tracker_.comm();
     const std::chrono::seconds timeout(comm.settings().timeout);
-    if (timeout <= 0s || waited < timeout) {
+    if (timeout <= 0s || 2 * waited < timeout) {
         return;
     }
-    if (!std::exchange(has_reported_, true)) {
-        report_timeout(
-            comm, fmt::format("{}, {}", tracker_.signature().describe(), tracker_.name_of_call()),
-            describe_wait(tracker_, links));
+    if (report_ == Report::none) {
+        // A rank that waits only for its GPU may be the cause, so it is not put among the others.
+        const int peer = one_awaited(tracker_, links);
+        const bool waits_for_rank = peer != no_rank || !late_neighbours(tracker_).empty();
+        report_ = waits_for_rank && tracker_.show_long_wait(peer) ? Report::shared : Report::alone;
+    }
+    if (waited < timeout) {
+        return;
+    }
+    if (const Report report = std::exchange(report_, Report::done); report != Report::done) {
+        if (const auto others = report == Report::shared ? tracker_.take_long_waits()
+                                                         : std::vector<CallTracker::LongWait>()) {
+            report_timeout(
+                comm,
+                fmt::format("{}, {}", tracker_.signature().describe(), tracker_.name_of_call()),
+                describe_wait(tracker_, links, *others));
+        }
     }
     if (is_time_to_abort(comm, waited)) {
         comm.services().abort_job(comm.handle);

@@ -16,7 +16,10 @@ public:
     Watchdog(CallTracker& tracker, const CallMatching& matching)
         : tracker_(tracker), matching_(matching) {}
 
-    void note_new_call() { is_stuck_ = has_reported_ = false; }
+    void note_new_call() {
+        is_stuck_ = false;
+        report_ = Report::none;
+    }
     void note_progress() { is_stuck_ = false; }
     // After a turn in which every running step was tried and none moved. May throw, also Resize, or
     // end the job. If it `avoids_open_mpi`, it asks no peer for its status.
@@ -24,6 +27,9 @@ public:
 
 private:
     using Time = std::chrono::milliseconds;
+
+    // Of this call's time-out. The first rank of a node to reach it speaks for those that share.
+    enum class Report : std::uint8_t { none, alone, shared, done };
 
     // A possible mismatch: the queried peer keeps answering that nothing more will come from it.
     struct Unconfirmed {
@@ -44,7 +50,7 @@ private:
     CallTracker& tracker_;
     const CallMatching& matching_;
     bool is_stuck_ = false;
-    bool has_reported_ = false;
+    Report report_ = Report::none;
     bool waits_are_current_ = false;
     int done_peer_ = no_rank;  // at the last inspection it was awaited, and yet done with the call
     int asked_ = no_rank;

@@ -38,6 +38,7 @@ bool NodeRegion::has_attached_rank() const {
 void NodeRegion::clear_flags() const {
     aborted().store(false, std::memory_order_relaxed);
     has_failure().store(false, std::memory_order_relaxed);
+    is_timing_out().clear(std::memory_order_relaxed);
     ballot_box().tally.store(0, std::memory_order_relaxed);
     ballot_box().result.store(0, std::memory_order_relaxed);
 }

@@ -34,6 +34,8 @@ public:
     [[nodiscard]] std::atomic<bool>& aborted() const { return header().aborted; }
     // Whether some log shows a failure.
     [[nodiscard]] std::atomic<bool>& has_failure() const { return header().has_failure; }
+    // Held by a rank that is taking the long waits from the logs.
+    [[nodiscard]] std::atomic_flag& is_timing_out() const { return header().is_timing_out; }
     [[nodiscard]] BallotBox& ballot_box() const { return header().ballot_box; }
     // Whether one of the node's ranks uses it, and so may still map its peers' GPU memory. The flag
     // ends that rank's log, in a line that no other writes.
@@ -54,6 +56,7 @@ private:
         std::atomic<Arena::Offset> of_arena;  // see Arena::free()
         std::atomic<bool> aborted;
         std::atomic<bool> has_failure;
+        std::atomic_flag is_timing_out;
         alignas(cache_line_bytes) BallotBox ballot_box;
     };
 
