@@ -76,6 +76,17 @@ private:
     Parse* parse_ = opal_function<Parse>("opal_util_keyval_parse");
 };
 
+// Open MPI does this to every string, at its start and after each colon.
+std::string with_home_expanded(const std::string& value) {
+    const std::string home = job::env("HOME");
+    std::string text = ":" + value;
+    for (std::size_t at = 0; (at = text.find(":~/", at)) != std::string::npos;
+         at += 1 + home.size()) {
+        text.replace(at + 1, 1, home);
+    }
+    return text.substr(1);
+}
+
 Settings settings_in_environment() {
     constexpr std::string_view prefix = "OMPI_MCA_";
     Settings settings;
@@ -122,7 +133,11 @@ Settings ask_open_mpi() {
 }  // namespace
 
 Settings read_settings() {
-    static const Settings settings = ask_open_mpi();  // it cannot be started twice
+    static const Settings as_written = ask_open_mpi();  // it cannot be started twice
+    Settings settings = as_written;
+    for (auto& [name, setting] : settings) {
+        setting.value = with_home_expanded(setting.value);
+    }
     return settings;
 }
 
