@@ -1,6 +1,9 @@
 // The state machine of a call, from its communicator's bootstrap to its end or failure.
 #include "context/context.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -347,6 +350,24 @@ TEST(revocation, fails_a_blocking_call) {
     job.expect_success(job.call_all({}));
     job.mpi.revoke();
     ck_assert(job.call(2, {}).status == GPU_TUNED_REVOKED);
+}
+
+TEST(timeout, says_once_that_fault_tolerance_rules_out_a_report) {
+    std::array<int, 2> ends{};
+    ck_assert_int_eq(pipe2(ends.data(), O_NONBLOCK), 0);
+    ck_assert_int_eq(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
+    gpu_tuned_settings settings{};
+    settings.report = true;
+    Process process{.services = FakeMpi::services(), .settings = &settings};
+    process.traits.tolerates_faults = true;
+    const auto time_out = [&] {
+        report_timeout({.process = process, .forced = {}}, "a call", "rank 1");
+        std::string text(1000, '\0');
+        ck_assert_int_gt(read(ends[0], text.data(), text.size()), 0);
+        return text;
+    };
+    ck_assert(time_out().find("since under --with-ft") != std::string::npos);
+    ck_assert(time_out().find("--with-ft") == std::string::npos);
 }
 
 }  // namespace

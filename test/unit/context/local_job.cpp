@@ -152,6 +152,7 @@ struct LocalJob::Rank {
         };
         process.settings = &settings;
         process.traits.first_of_job = rank == 0;
+        process.traits.host = "this node";
         process.traits.uses_threads = &uses_threads;
         process.traits.tolerates_faults = options.tolerates_faults;
         return process;
