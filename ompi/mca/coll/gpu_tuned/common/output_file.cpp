@@ -36,8 +36,8 @@ int OutputFile::open_file() {
     require(!exists || access(path_.c_str(), W_OK) == 0);
     // Beside it, since a rename is atomic only within a file system.
     temporary_ = fmt::format("{}.{:x}", path_, random_token());
-    const int file =
-        open(temporary_.c_str(), flags | O_CREAT | O_EXCL, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    const int file = open(temporary_.c_str(), flags | O_CREAT | O_EXCL,
+                          exists ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     if (exists) {
         require(file >= 0, "cannot create a file beside ");
         adopt_permissions(file, old);

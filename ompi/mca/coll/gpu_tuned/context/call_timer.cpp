@@ -51,13 +51,12 @@ void CallTimer::note_links() {
     const CallForm form = tracker_.form();
     const bool blocks = form == CallForm::blocking;
     const std::string name = call.signature.describe();
-    range_.emplace(*ranges_, blocks ? name : fmt::format("{} {}", name_of(form), name),
-                   blocks);
+    range_.emplace(*ranges_, blocks ? name : fmt::format("{} {}", name_of(form), name), blocks);
 }
 
-[[gnu::noinline]] void CallTimer::record_in_full(Clock::time_point began, profile::Duration length,
-                                                 profile::Duration time, profile::Row& row,
-                                                 const Call& call, PathSet paths) {
+[[gnu::noinline]] void CallTimer::record_in_full(Clock::time_point now, profile::Duration time,
+                                                 profile::Row& row, const Call& call,
+                                                 PathSet paths) {
     paths = (paths != 0 ? paths : within_node_) | between_nodes_;
     const CommInfo& comm = tracker_.comm();
     const bool is_on_device = call.gpus_in_use && call.operands.gpu() != nullptr;
@@ -70,15 +69,16 @@ void CallTimer::note_links() {
         wait.rank = comm.services().rank_in_world(comm.handle, wait.rank);
     }
     if (wait.rank >= 0) {
-        profile_->add_wait(counters, wait.rank, wait.time);
+        profile()->add_wait(counters, wait.rank, wait.time);
     }
     if (extra_ == Extra::name) {
-        profile_->note_name();
+        profile()->note_name();
         extra_ = profiler_.traces() ? Extra::trace_event : Extra::none;
     }
     if (extra_ == Extra::trace_event) {
+        const auto began = tracker_.form() == CallForm::blocking ? now - time : began_;
         profiler_.add({.begin = began.time_since_epoch(),
-                       .length = length,
+                       .length = now - began,
                        .time = time,
                        .waiting = wait.time,
                        .bytes = call.bytes,

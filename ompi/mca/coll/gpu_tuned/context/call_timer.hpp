@@ -39,7 +39,7 @@ public:
     // `row` is null if the call moved nothing. `paths` are those that the links have noted, and are
     // cleared.
     void end(Clock::time_point now, profile::Row* row, const Call& call, PathSet& paths) {
-        record(now, now - began_, time_, row, call, paths);
+        record(now, time_, row, call, paths);
     }
 
     // A blocking call is one piece.
@@ -48,8 +48,7 @@ public:
         resume(now);
     }
     void end_blocking(Clock::time_point now, profile::Row* row, const Call& call, PathSet& paths) {
-        const profile::Duration time = stop(now);
-        record(now, time, time, row, call, paths);
+        record(now, stop(now), row, call, paths);
     }
 
 private:
@@ -58,25 +57,23 @@ private:
 
     static constexpr Clock::time_point never{};
 
-    profile::Duration stop(Clock::time_point now) {
-        return now - std::exchange(held_since_, {});
-    }
-    void record(Clock::time_point now, profile::Duration length, profile::Duration time,
-                profile::Row* row, const Call& call, PathSet& paths) {
+    profile::Duration stop(Clock::time_point now) { return now - std::exchange(held_since_, {}); }
+    void record(Clock::time_point now, profile::Duration time, profile::Row* row, const Call& call,
+                PathSet& paths) {
         if (row == nullptr) [[unlikely]] {
             return;
         }
         if (late_ranks_.has_looked() || extra_ != Extra::none ||
             (call.gpus_in_use && call.operands.gpu() != nullptr)) [[unlikely]] {
-            record_in_full(now - length, length, time, *row, call, std::exchange(paths, 0));
+            record_in_full(now, time, *row, call, std::exchange(paths, 0));
         } else if (paths == 0) [[likely]] {
             row->on_host.add_usual_call(call.bytes, time);
         } else {
             row->on_host.add_call(call.bytes, time, std::exchange(paths, 0) | between_nodes_);
         }
     }
-    void record_in_full(Clock::time_point began, profile::Duration length, profile::Duration time,
-                        profile::Row& row, const Call& call, PathSet paths);
+    void record_in_full(Clock::time_point now, profile::Duration time, profile::Row& row,
+                        const Call& call, PathSet paths);
 
     profile::Profiler& profiler_;
     const CallTracker& tracker_;

@@ -453,17 +453,6 @@ void Context::end_call() {
     call_ = nullptr;
 }
 
-[[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
-    const auto lower = [](std::atomic<bool>* flag) { flag->store(false, std::memory_order_relaxed); };
-    const std::unique_ptr<std::atomic<bool>, decltype(lower)> is_in_call(
-        &resources_.profiler.is_in_blocking_call);
-    is_in_call->store(true, std::memory_order_relaxed);
-    CallTimer& timer = *timer_;
-    timer.begin_blocking(CallTimer::Clock::now());
-    run(call);
-    timer.end_blocking(CallTimer::Clock::now(), row_, call, matching_.paths);
-}
-
 [[gnu::noinline]] void Context::run_in_range(Call& call) {
     timer_->open_range(call);
     const auto close = [](CallTimer* timer) { timer->close_range(); };

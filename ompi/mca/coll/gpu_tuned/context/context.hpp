@@ -85,8 +85,9 @@ public:
 
     // Null unless the job is profiled, by us or by a vendor's profiler.
     [[nodiscard]] CallTimer* timer() const { return timer_.get(); }
-    // These two need one. The second is for a request that the caller has timed, and that has ended.
-    void run_profiled(Call& call) { timer_->shows_ranges() ? run_in_range(call) : run_timed(call); }
+    // These two need one. The second is for a request that the caller has timed, and that has
+    // ended.
+    inline void run_profiled(Call& call);
     void record(const Call& call, CallTimer::Clock::time_point now) {
         timer_->end(now, row_, call, matching_.paths);
     }
@@ -204,7 +205,7 @@ private:
     bool advance_on_gpus();
     void map_peer_buffers();
     void resize(const Resize& wanted);
-    void run_timed(Call& call);
+    inline void run_timed(Call& call);
     void run_in_range(Call& call);
     void end_execution();
     void end_call();

@@ -25,6 +25,18 @@ inline void Context::run(Call& call) {
     }
 }
 
+inline void Context::run_profiled(Call& call) {
+    timer_->shows_ranges() ? run_in_range(call) : run_timed(call);
+}
+
+inline void Context::run_timed(Call& call) {
+    const profile::Profiler::BlockingCall blocking(resources_.profiler);
+    CallTimer& timer = *timer_;
+    timer.begin_blocking(CallTimer::Clock::now());
+    run(call);
+    timer.end_blocking(CallTimer::Clock::now(), row_, call, matching_.paths);
+}
+
 inline void Context::start(Call& call) {
     KeptSteps& kept = call.kept;
     if (kept.context != id_ || !is_settled_ || call_ != nullptr) [[unlikely]] {

@@ -237,7 +237,7 @@ std::optional<gpu_tuned_status> RequestQueue::take_timed_turns(Call& call, bool&
     const auto awaited_since = awaited_since_.load(relaxed);
     const bool is_awaited = profiler_.wait_began() == awaited_since;
     const bool holds_program =
-        is_awaited || (!ProgressThread::is_current() && !profiler_.is_in_blocking_call.load(relaxed));
+        is_awaited || (!ProgressThread::is_current() && !profiler_.is_in_blocking_call());
     if (holds_program) {
         timer.resume(is_awaited ? std::min(began, std::max(awaited_since,
                                                            profiler_.charged_until.load(relaxed)))

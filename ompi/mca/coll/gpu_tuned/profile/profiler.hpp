@@ -20,6 +20,20 @@ public:
         virtual void add_to(RankProfile& profile) const = 0;
     };
 
+    // While one exists, a blocking call is being charged, also for its turns of requests.
+    class BlockingCall {
+    public:
+        explicit BlockingCall(Profiler& profiler) : flag_(profiler.is_in_blocking_call_) {
+            flag_.store(true, std::memory_order_relaxed);
+        }
+        BlockingCall(const BlockingCall&) = delete;
+        BlockingCall& operator=(const BlockingCall&) = delete;
+        ~BlockingCall() { flag_.store(false, std::memory_order_relaxed); }
+
+    private:
+        std::atomic<bool>& flag_;
+    };
+
     explicit Profiler(const Process& process) : process_(process) {}
 
     [[nodiscard]] bool is_on() const { return process_.profile_level != ProfileLevel::off; }
@@ -51,13 +65,15 @@ public:
     }
     // Up to here, requests have been charged for the program's time.
     std::atomic<Clock::time_point> charged_until{};
-    // A blocking call is being charged, also for the turns that it gives to requests.
-    std::atomic<bool> is_in_blocking_call = false;
+    [[nodiscard]] bool is_in_blocking_call() const {
+        return is_in_blocking_call_.load(std::memory_order_relaxed);
+    }
 
 private:
     const Process& process_;
     std::optional<RangeFunctions> ranges_;
     std::string ranges_fault_;
+    std::atomic<bool> is_in_blocking_call_ = false;
     std::atomic<int> waits_ = 0;
     std::atomic<Clock::time_point> wait_began_{};
 
