@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import gzip
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -233,7 +234,7 @@ class Report(unittest.TestCase):
     def test_advice_on_tuning_can_be_pasted(self) -> None:
         unsized = job(row(2, collective="alltoallv", min_bytes=None, max_bytes=None))
         self.assertIn("tune -o site.csv --coll alltoallv --memory device\n", self.text(unsized))
-        for name, word in {"my $job": "'my $job'", "it's": "REPORT"}.items():
+        for name, word in {"my $job": "'my $job'", "it's": r"'it'\''s'", "\x1b[2J": "REPORT"}.items():
             (self.folder / self.save(job(row(2)))).rename(self.folder / name)
             self.assertIn(f" --from {word} -o", self.tool("report", name).stdout)
 
@@ -305,7 +306,10 @@ class Report(unittest.TestCase):
         ):
             with self.subTest(cause):
                 self.assertIn(cause, self.refusal(content))
-        for path, cause in (("absent", "No such file"), (".", "Is a directory"), ("/dev/zero", "limit of 64 MiB")):
+        os.mkfifo(self.folder / "fifo")
+        os.truncate(self.folder / "job.json", 64 * MIB + 1)
+        for path, cause in (("absent", "No such file"), (".", "Is a directory"), ("/dev/zero", "it is a device"),
+                            ("fifo", "nothing writes to"), ("job.json", "limit of 64 MiB")):
             self.assertIn(cause, self.tool("report", path, status=1).stderr)
 
     def test_a_page_that_cannot_be_written(self) -> None:

@@ -45,7 +45,7 @@ Context::Ready::Ready(CommConfig config, Context& context)
               Policy(config.settings.rules, config.settings.forced, config.job_has_gpus), links,
               {context.form_, config.settings.reproducible, config.settings.device_flags,
                context.comm_.one_kernel_max_bytes,
-               context.timer_ ? &context.timer_->profile() : nullptr, config.memory}),
+               context.timer_ ? context.timer_->profile() : nullptr, config.memory}),
       bootstrapped_without_gpus(!config.job_has_gpus &&
                                 config.bootstraps == CommConfig::Bootstraps::never),
       only_executes(!config.settings.check_arguments && !config.settings.reproducible &&
@@ -65,6 +65,7 @@ Context::Context(const CommInfo& comm, ContextResources& resources, int first_ta
     if (resources.profiler.is_on() || resources.profiler.ranges() != nullptr) {
         timer_ = std::make_unique<CallTimer>(resources.profiler, tracker_);
     }
+    resources.profiler.warn_of_missing_ranges();
     if (config.is_inherited) {
         const bool may_hold = !config.job_has_gpus && config.unverified_settings == 0 &&
                               config.bootstraps == CommConfig::Bootstraps::when_all_ranks_wait;
@@ -467,22 +468,11 @@ void Context::end_call() {
     call_ = nullptr;
 }
 
-[[gnu::noinline, gnu::flatten]] void Context::run_timed(Call& call) {
-    CallTimer& timer = *timer_;
-    timer.open_range(call);
-    resources_.profiler.is_in_blocking_call.store(true, std::memory_order_relaxed);
-    const auto leave = [](Context* context) {
-        context->resources_.profiler.is_in_blocking_call.store(false, std::memory_order_relaxed);
-        context->timer_->close_range();
-    };
-    const std::unique_ptr<Context, decltype(leave)> leaving(this);
-    const auto began = CallTimer::Clock::now();
-    timer.begin(began);
-    timer.resume(began);
-    run(call);
-    const auto ended = CallTimer::Clock::now();
-    timer.pause(ended);
-    record(call, ended);
+[[gnu::noinline]] void Context::run_in_range(Call& call) {
+    timer_->open_range(call);
+    const auto close = [](CallTimer* timer) { timer->close_range(); };
+    const std::unique_ptr<CallTimer, decltype(close)> range(timer_.get());
+    timer_->profile() != nullptr ? run_timed(call) : run(call);
 }
 
 [[gnu::noinline, gnu::flatten]] void Context::wait() {

@@ -13,8 +13,6 @@
 namespace gpu_tuned {
 namespace {
 
-constinit thread_local bool is_progress_thread = false;
-
 gpu_tuned_status status_at_end(const Call& call) {
     if (!call.error) [[likely]] {
         return GPU_TUNED_OK;
@@ -170,8 +168,9 @@ bool RequestQueue::advance(bool avoids_open_mpi) {
         if (request.refused_before > 0) [[unlikely]] {
             context_.skip(std::exchange(request.refused_before, 0));
         }
-        const auto status = context_.timer() == nullptr ? take_turns(request.call, changed)
-                                                        : take_timed_turns(request.call, changed);
+        const auto status = context_.timer() == nullptr
+                                ? take_turns(request.call, changed)
+                                : take_profiled_turns(request.call, changed);
         if (!status) {
             break;
         }
@@ -212,21 +211,33 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     return status;
 }
 
+[[gnu::noinline]] std::optional<gpu_tuned_status> RequestQueue::take_profiled_turns(Call& call,
+                                                                                    bool& changed) {
+    CallTimer& timer = *context_.timer();
+    if (!has_started_call_ && timer.shows_ranges()) {
+        guarded("naming a range", [&] { timer.open_range(call); });
+    }
+    const auto status =
+        timer.profile() != nullptr ? take_timed_turns(call, changed) : take_turns(call, changed);
+    if (status) {
+        timer.close_range();
+    }
+    return status;
+}
+
 // A request holds the program during its turns on the program's threads. While the program waits
 // for it, so it does between them, unless another request has been charged for that time.
-[[gnu::noinline]] std::optional<gpu_tuned_status> RequestQueue::take_timed_turns(Call& call,
-                                                                                 bool& changed) {
+std::optional<gpu_tuned_status> RequestQueue::take_timed_turns(Call& call, bool& changed) {
     constexpr auto relaxed = std::memory_order_relaxed;
     CallTimer& timer = *context_.timer();
     const auto began = profile::Clock::now();
     if (!has_started_call_) {
-        guarded("naming a range", [&] { timer.open_range(call); });
         timer.begin(began);
     }
     const auto awaited_since = awaited_since_.load(relaxed);
     const bool is_awaited = profiler_.wait_began() == awaited_since;
     const bool holds_program =
-        is_awaited || (!is_progress_thread && !profiler_.is_in_blocking_call.load(relaxed));
+        is_awaited || (!ProgressThread::is_current() && !profiler_.is_in_blocking_call());
     if (holds_program) {
         timer.resume(is_awaited ? std::min(began, std::max(awaited_since,
                                                            profiler_.charged_until.load(relaxed)))
@@ -241,11 +252,8 @@ std::optional<gpu_tuned_status> RequestQueue::take_turns(Call& call, bool& chang
     if (status == GPU_TUNED_OK) {
         guarded("the report", [&] { context_.record(call, ended); });
     }
-    if (status) {
-        timer.close_range();
-        if (waiting.front().next == nullptr) {  // another thread's wait may go on
-            awaited_since_.store({}, relaxed);
-        }
+    if (status && waiting.front().next == nullptr) {  // another thread's wait may go on
+        awaited_since_.store({}, relaxed);
     }
     return status;
 }
@@ -418,7 +426,6 @@ bool ProgressQueue::give_turns() {
 
 ProgressThread::Turn ProgressQueue::give_turns_in_background() {
     using enum ProgressThread::Turn;
-    is_progress_thread = true;
     if (in_background_ == 0) {
         return no_work;
     }
@@ -440,7 +447,7 @@ void ProgressQueue::exclude_this_thread() { is_advancing() = true; }
 
 // An op that calls exit() may be running on that very thread.
 void ProgressQueue::stop_thread() {
-    if (ProgressThread* thread = thread_; thread != nullptr && !thread->is_current()) {
+    if (!ProgressThread::is_current()) {
         delete thread_.exchange(nullptr);
     }
 }
