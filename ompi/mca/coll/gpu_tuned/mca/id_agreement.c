@@ -67,6 +67,8 @@ static void release(gpu_tuned_id_agreements* agreements) {
         if (round != NULL) {
             agreements->held = round->next;
             agreements->current = agreement_of(round->input);
+            agreements->last_input = round->input;
+            agreements->last_op = MPI_MAX;
         }
         gpu_tuned_unlock(&mutex);
         if (round == NULL) {
@@ -77,12 +79,22 @@ static void release(gpu_tuned_id_agreements* agreements) {
     }
 }
 
+static void end_agreement(gpu_tuned_id_agreements* agreements) {
+    gpu_tuned_lock(&mutex);
+    agreements->current = agreements->last_input = NULL;
+    agreements->last_op = NULL;
+    gpu_tuned_unlock(&mutex);
+    release(agreements);
+}
+
 void gpu_tuned_start_id_round(gpu_tuned_id_agreements* agreements, const gpu_tuned_call* call,
                               gpu_tuned_request* request) {
     const void* input = call->send.address;
+    const void* result = call->collective != GPU_TUNED_REDUCE ? call->receive.address : NULL;
     bool is_held = false;
     gpu_tuned_lock(&mutex);
-    if (call->op == MPI_MAX && input != agreements->current && !agreements->has_failed) {
+    if (call->op == MPI_MAX && input != agreements->current && !agreements->has_failed &&
+        !gpu_tuned_is_activation(input, result, call->op)) {
         if (agreements->current == NULL && agreements->held == NULL) {
             agreements->current = agreement_of(input);
         } else {
@@ -91,19 +103,32 @@ void gpu_tuned_start_id_round(gpu_tuned_id_agreements* agreements, const gpu_tun
     }
     if (call->op != NULL && !is_held) {
         agreements->last_input = input;
+        agreements->last_op = call->op;
     }
-    const bool is_last = !is_held && call->collective != GPU_TUNED_REDUCE &&
-                         call->receive.address == agreements->last_input;
+    if (!GPU_TUNED_ACTIVATES_INTER_COMMUNICATORS && call->collective == GPU_TUNED_BCAST &&
+        agreements->last_op == MPI_MIN) {
+        agreements->id_is_found = result;
+    }
+    const bool is_last =
+        !is_held && result != NULL &&
+        gpu_tuned_is_activation(agreements->last_input, result, agreements->last_op);
     gpu_tuned_unlock(&mutex);
 
     if (!is_held) {
         gpu_tuned_request_start(request);
     }
     if (is_last) { /* Only now, so that the next agreement comes behind it in the queue. */
-        gpu_tuned_lock(&mutex);
-        agreements->current = agreements->last_input = NULL;
-        gpu_tuned_unlock(&mutex);
-        release(agreements);
+        end_agreement(agreements);
+    }
+}
+
+void gpu_tuned_end_id_round(gpu_tuned_id_agreements* agreements) {
+    gpu_tuned_lock(&mutex);
+    const bool is_last = agreements->id_is_found != NULL && *agreements->id_is_found != 0;
+    agreements->id_is_found = NULL;
+    gpu_tuned_unlock(&mutex);
+    if (is_last) {
+        end_agreement(agreements);
     }
 }
 

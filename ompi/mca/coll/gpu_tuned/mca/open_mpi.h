@@ -182,6 +182,14 @@ typedef ptrdiff_t gpu_tuned_displacement_unit;
 
 static inline bool gpu_tuned_is_real16(int op_type) { return op_type == OMPI_OP_BASE_TYPE_REAL16; }
 
+/* See id_agreement.h. The buffers are members of one struct. In a maximum that looks for an id, the
+ * result comes before the input. */
+static inline bool gpu_tuned_is_activation(const int* input, const int* result,
+                                           const ompi_op_t* op) {
+    return op == MPI_MAX && result == input + 1;
+}
+#define GPU_TUNED_ACTIVATES_INTER_COMMUNICATORS 0
+
 #else
 
 #if OMPI_MAJOR_VERSION == 5
@@ -199,6 +207,12 @@ typedef int gpu_tuned_count;
 typedef int gpu_tuned_displacement_unit;
 
 static inline bool gpu_tuned_is_real16(int op_type) { return (void)op_type, false; }
+
+static inline bool gpu_tuned_is_activation(const int* input, const int* result,
+                                           const ompi_op_t* op) {
+    return (void)op, result == input;
+}
+#define GPU_TUNED_ACTIVATES_INTER_COMMUNICATORS 1
 
 #endif
 

@@ -105,8 +105,7 @@ int gpu_tuned_make_request(const gpu_tuned_call* call, bool persistent, void* ca
     gpu_tuned_call round;
     if (kind == GPU_TUNED_ID_ROUND) {
         round = gpu_tuned_cast_vote(&request->id_round, call);
-        /* The last round passes one buffer twice, and such a call would be translated every time.
-         */
+        /* A round that passes one buffer twice would be translated every time. */
         if (round.send.address == round.receive.address) {
             round.in_place = true;
             round.send.address = MPI_IN_PLACE;
@@ -142,6 +141,8 @@ void gpu_tuned_complete_request(void* owner, gpu_tuned_status status) {
     } else if (ours->id_round.result != NULL) {
         gpu_tuned_count_votes(&ours->id_round, request->req_mpi_object.comm,
                               &ours->agreements->proposed_id);
+    } else if (ours->agreements != NULL) {
+        gpu_tuned_end_id_round(ours->agreements);
     }
     request->req_status.MPI_ERROR = gpu_tuned_mpi_error(status);
     gpu_tuned_signal_completion(request);
