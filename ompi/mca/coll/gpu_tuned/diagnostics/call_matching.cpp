@@ -84,16 +84,22 @@ std::optional<CallTracker::CallRecord> CallMatching::record_of_message(
 }
 
 // For a peer that has gone on to a later call. At the true size it may have had nothing to send in
-// this one. Its log tells at once, or else the watchdog will ask for it.
+// this one. Its log tells at once, or else the watchdog will ask for it. A root that is several
+// links ahead may have written over its record, and then the watchdog finds that of a rank in
+// between.
 bool CallMatching::may_be_wrong_peer(int peer) const {
     if (!may_resize()) {
         return false;
     }
-    if (!tracker_.state_of(peer)) {
+    const auto state = tracker_.state_of(peer);
+    if (!state) {
         return tracker_.status_queries().can_ask(peer);
     }
-    if (const auto theirs = tracker_.signature_of(peer);
-        theirs && !theirs->conflicts_with(tracker_.signature())) {
+    const auto theirs = tracker_.signature_of(peer);
+    if (!theirs) {
+        return state->latest() > tracker_.call_record().call;
+    }
+    if (!theirs->conflicts_with(tracker_.signature())) {
         check_log(peer, *theirs);
     }
     return false;
