@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <atomic>
+#include <cstring>
 
 #include "bridge/library_calls.h"
 #include "component.hpp"
@@ -12,13 +13,23 @@ using namespace gpu_tuned::lib;
 
 namespace {
 
-// Null if the component is not loaded. Looking may search the file system, so it is done once after
-// MPI has started. MPI_Initialized does not tell that of a session.
+// Its handles and constants are not those that the component's table takes.
+bool uses_standard_abi() {
+    Dl_info next{};
+    return dladdr(dlsym(RTLD_NEXT, "PMPI_Pack"), &next) != 0 &&
+           std::strstr(next.dli_fname, "libmpi_abi") != nullptr;
+}
+
+// Null if the component is not loaded, or cannot serve this program. Looking may search the file
+// system, so it is done once after MPI has started. MPI_Initialized does not tell that of a
+// session.
 const gpu_tuned_library_calls* component(bool mpi_has_started) {
     static constinit std::atomic<const void*> table = nullptr;
     static constinit std::atomic<bool> is_known = false;
     if (!is_known) {
-        table = find_in_component(SPELLING_OF(GPU_TUNED_LIBRARY_CALLS)).symbol;
+        if (!uses_standard_abi()) {
+            table = find_in_component(SPELLING_OF(GPU_TUNED_LIBRARY_CALLS)).symbol;
+        }
         is_known = table != nullptr || mpi_has_started;
     }
     return static_cast<const gpu_tuned_library_calls*>(table.load());

@@ -36,7 +36,7 @@ mpi_test_scripts = \
 	%D%/topology.tap
 TESTS += $(mpi_test_scripts)
 LONG_TESTS += %D%/matrix.tap %D%/cluster.tap %D%/random.tap %D%/huge.tap
-EXTRA_DIST += $(mpi_test_scripts) %D%/harness.sh %D%/huge.tap %D%/mpirun-nodes
+EXTRA_DIST += $(mpi_test_scripts) %D%/harness.sh %D%/huge.tap %D%/mpirun-nodes %D%/standard_abi.c
 LONG_TESTS += %D%/staging.tap %D%/field_faults.tap %D%/personalities.tap %D%/applications.tap
 LONG_TESTS += %D%/budgets.tap %D%/device_flags.tap %D%/topology.tap %D%/cuda.tap
 LONG_TESTS += %D%/enqueue.tap %D%/many_ranks.tap %D%/one_kernel.tap

@@ -22,7 +22,7 @@ struct Ruled {
 constexpr std::array ruled{Ruled{allreduce, 10, "ring", "tree"},
                            Ruled{allreduce, long_count, "ring", "tree"},
                            Ruled{allgather, 10, "ring", "bruck"},
-                           Ruled{alltoallv, 10, "linear", "pairwise"},
+                           Ruled{alltoallv, 10, "linear", "pairwise", false},
                            Ruled{bcast, 10, "binomial", "chain", false},
                            Ruled{bcast, long_count, "binomial", "chain"},
                            Ruled{reduce, long_count, "binomial", "linear"},

@@ -10,12 +10,17 @@ namespace {
 // Stock Open MPI sends that much without waiting for its receiver, and some programs rely on that.
 constexpr std::uint64_t most_eager_bytes = std::uint64_t{64} << 10;
 
+bool may_be_sparse(Collective collective) {
+    return collective == Collective::alltoallv || collective == Collective::alltoallw;
+}
+
 }  // namespace
 
 bool may_end_early(const Query& query) {
     const bool flows_one_way = has_root(query.collective) || query.collective == Collective::scan ||
                                query.collective == Collective::exscan;
-    return flows_one_way && message_bytes(query) <= most_eager_bytes;
+    return may_be_sparse(query.collective) ||
+           (flows_one_way && message_bytes(query) <= most_eager_bytes);
 }
 
 Bounds sizes_ending_alike(const Query& query) {
@@ -24,7 +29,8 @@ Bounds sizes_ending_alike(const Query& query) {
 }
 
 std::optional<std::string_view> why_no_agreement_round(const Query& query) {
-    if (query.collective == Collective::gatherv || query.collective == Collective::scatterv) {
+    if (query.collective == Collective::gatherv || query.collective == Collective::scatterv ||
+        may_be_sparse(query.collective)) {
         return "a rank without data need not wait for the others";
     }
     // Unlike in a bcast or scatter, no one rank's size holds for all.

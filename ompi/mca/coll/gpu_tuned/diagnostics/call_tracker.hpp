@@ -130,6 +130,7 @@ public:
     };
     // False if this rank must speak for itself.
     [[nodiscard]] bool show_long_wait(int peer);
+    void withdraw_long_wait() { own_->show(CallLog::LongWait{}); }
     // After that. Those of the other ranks, ascending; nothing if one has taken this rank's.
     [[nodiscard]] std::optional<std::vector<LongWait>> take_long_waits();
 

@@ -118,6 +118,9 @@ void Watchdog::note_idle_turn(Links& links, bool avoids_open_mpi) {
         is_stuck_ = true;
         stuck_since_ = inspected_at_ = now;
         waits_are_current_ = false;
+        if (report_ == Report::shared) {
+            tracker_.withdraw_long_wait();
+        }
         report_ = report_ == Report::done ? Report::done : Report::none;
         done_peer_ = asked_ = no_rank;
         unconfirmed_ = {};

@@ -118,7 +118,8 @@ static int enable(mca_coll_base_module_t* module, ompi_communicator_t* comm) {
 }
 
 gpu_tuned_communicator* gpu_tuned_find_communicator(const ompi_communicator_t* comm) {
-    mca_coll_base_module_t* module = comm->c_coll->coll_reduce_local_module;
+    /* No component that may come after ours has this slot. */
+    mca_coll_base_module_t* module = comm->c_coll->coll_neighbor_alltoallw_init_module;
     return module != NULL && module->super.obj_class == OBJ_CLASS(gpu_tuned_module)
                ? gpu_tuned_communicator_of(module)
                : NULL;
