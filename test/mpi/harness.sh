@@ -80,6 +80,12 @@ needs_gpus() { use_simulator "$build" "${GPU_TUNED_TEST_RUNTIME-}" || exit "$ski
 # That major version, or a later one.
 needs_open_mpi() { ((${ompi_version%%.*} >= $1)) || skip "needs Open MPI $1, and this is $ompi_version"; }
 
+# With the parameters that have been exported. Parts of 6.0.0rc2 crash.
+needs_stock_to_run() {
+    [[ $ompi_version != 6.* ]] || launch 2 --mca coll ^gpu_tuned "$build/test/mpi/warm_calls" ||
+        skip "this crashes without the component too"
+}
+
 needs_memory_gib() {
     local available
     available=$(awk '$1 == "MemAvailable:" { print int($2 / 1048576) }' /proc/meminfo)
