@@ -36,7 +36,7 @@ mpi_test_scripts = \
 	%D%/topology.tap
 TESTS += $(mpi_test_scripts)
 LONG_TESTS += %D%/matrix.tap %D%/cluster.tap %D%/random.tap %D%/huge.tap
-EXTRA_DIST += $(mpi_test_scripts) %D%/harness.sh %D%/huge.tap %D%/mpirun-nodes %D%/standard_abi.c
+EXTRA_DIST += $(mpi_test_scripts) %D%/harness.sh %D%/huge.tap %D%/mpirun-nodes
 LONG_TESTS += %D%/staging.tap %D%/field_faults.tap %D%/personalities.tap %D%/applications.tap
 LONG_TESTS += %D%/budgets.tap %D%/device_flags.tap %D%/topology.tap %D%/cuda.tap
 LONG_TESTS += %D%/enqueue.tap %D%/many_ranks.tap %D%/one_kernel.tap
@@ -93,6 +93,12 @@ test_mpi_narrow_tags_la_SOURCES = %D%/narrow_tags.c
 test_mpi_narrow_tags_la_CPPFLAGS = $(mca_coll_gpu_tuned_la_CPPFLAGS)
 test_mpi_narrow_tags_la_LIBADD = $(OMPI_LIBS)
 test_mpi_narrow_tags_la_LDFLAGS = $(test_mpi_grown_struct_la_LDFLAGS)
+
+# Only so that it is compiled and linted with any Open MPI. Its test builds it for the other ABI.
+check_PROGRAMS += %D%/standard_abi
+test_mpi_standard_abi_SOURCES = %D%/standard_abi.c
+test_mpi_standard_abi_CPPFLAGS = $(OMPI_CPPFLAGS)
+test_mpi_standard_abi_LDADD = $(OMPI_LIBS)
 
 check_LTLIBRARIES += %D%/other_series.la
 test_mpi_other_series_la_SOURCES = %D%/other_series.c
