@@ -143,9 +143,11 @@ void beside_the_world() {
 void threads() {
     constexpr int thread_count = 3;
     constexpr int calls = 2000;
-    const Party single("single");
+    // Open MPI 6 grants a session no more than the first one has.
+    const Party first("first",
+                      OMPI_MAJOR_VERSION >= 6 ? "MPI_THREAD_MULTIPLE" : "MPI_THREAD_SINGLE");
     const Watch watch;
-    exercise(single.comm());
+    exercise(first.comm());
     const Party multiple("multiple", "MPI_THREAD_MULTIPLE");
     std::vector<MPI_Comm> comms(thread_count);
     for (MPI_Comm& comm : comms) {

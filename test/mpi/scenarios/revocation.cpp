@@ -130,6 +130,7 @@ SCENARIO(revoking_ends_device_messages) {
     const Message message(Memory::device, 3 * mebibyte);
     const int last = world().size() - 1;
     for (const bool sends : {false, true}) {
+        now_testing(sends ? "a send" : "a receive");
         MPI_Comm comm = copy_of_world();
         meanwhile([&] { MPIX_Comm_revoke(comm); },
                   [&] {
