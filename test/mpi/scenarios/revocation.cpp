@@ -136,8 +136,12 @@ SCENARIO(revoking_ends_device_messages) {
                   [&] {
                       MPI_Request request =
                           sends ? message.isend(last, 0, comm) : message.irecv(last, 0, comm);
-                      expect_class(class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)),
-                                   MPIX_ERR_REVOKED);
+                      const int outcome = class_of(MPI_Wait(&request, MPI_STATUS_IGNORE));
+                      // Open MPI 6 may drop a send before its rank hears of the revocation. It
+                      // then reports success, as it does for a send from host memory.
+                      if (!(OMPI_MAJOR_VERSION >= 6 && sends && outcome == MPI_SUCCESS)) {
+                          expect_class(outcome, MPIX_ERR_REVOKED);
+                      }
                   });
         shrink_and_sum(comm, world().size(), Form::blocking, Memory::device);
     }
